@@ -37,7 +37,8 @@ const char *kerf_gpu_program(kerf_arena *arena, const kerf_gpu_kernel *const *ke
 // Programs must be built with these, so that arithmetic rounds as the reference's does. The
 // OpenCL option is for devices that have CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT.
 #define KERF_GPU_OPENCL_OPTION "-cl-fp32-correctly-rounded-divide-sqrt"
-#define KERF_GPU_CUDA_OPTION "--fmad=false"
+// NVRTC 11 reads hexadecimal floats only as C++17.
+#define KERF_GPU_CUDA_OPTIONS "--fmad=false", "--std=c++17"
 
 // Buffers: only the slots.
 const kerf_gpu_kernel *kerf_gpu_plan_vprogram(kerf_arena *arena, const kerf_vprogram *program);

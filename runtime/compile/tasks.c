@@ -140,7 +140,8 @@ static void add_reference(kerf_timed_task *task, const kerf_op *op) {
   task->vector_ops = REFERENCE_COST * elements;
 }
 
-static void add_kernel(const kerf_isa *isa, kerf_timed_task *task, const kerf_step *step) {
+static void add_kernel(const kerf_target *target, kerf_timed_task *task, const kerf_step *step) {
+  const kerf_isa *isa = target->cpu.isa;
   const kerf_matmul *scores = &step->attention.scores;
   const kerf_sliding *window = &step->pooling.window;
   switch (step->kind) {
@@ -148,6 +149,8 @@ static void add_kernel(const kerf_isa *isa, kerf_timed_task *task, const kerf_st
     case KERF_STEP_MATMUL:
       add_matmul(task, &step->matmul);
       task->flops /= kerf_speedup(isa, step->matmul.arithmetic);
+      if (step->gemm && step->gemm->dtype != KERF_F32)
+        task->flops /= target->gpu->facts.tensor_speedup;
       break;
     case KERF_STEP_CONVOLUTION:
       add_convolution(task, &step->convolution);
@@ -247,7 +250,7 @@ void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_sc
     if (step->kind == KERF_STEP_START || step->kind == KERF_STEP_WAIT)
       add_exchange(&l, &task, step);
     else
-      add_kernel(target->cpu.isa, &task, step);
+      add_kernel(target, &task, step);
     KERF_PUSH(arena, workload->tasks, task);
   }
 }

@@ -1,6 +1,11 @@
 #include "runtime/device/cache.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/map.h"
 #include "formats/cache_folder.h"
@@ -46,11 +51,58 @@ kerf_binary kerf_cache_read(kerf_arena *arena, const kerf_cache_entry *entry) {
                                kerf_file_read(&file, sizeof head, data, (int64_t)bytes));
     binary = (kerf_binary){data, bytes};
   }
+  if (!status) (void)futimens(file.descriptor, NULL);  // So that it is the last to be trimmed.
   kerf_file_close(&file);
   bool is_whole = !status && binary.bytes &&
                   memcmp(&head, (header[]){header_for(entry, binary)}, sizeof head) == 0;
   kerf_status_free(status);
   return is_whole ? binary : (kerf_binary){0};
+}
+
+typedef struct cached_file {
+  const char *path;
+  struct stat info;
+} cached_file;
+
+static int newest_first(const void *a, const void *b) {
+  struct timespec x = ((const cached_file *)a)->info.st_mtim;
+  struct timespec y = ((const cached_file *)b)->info.st_mtim;
+  if (x.tv_sec != y.tv_sec) return x.tv_sec < y.tv_sec ? 1 : -1;
+  return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
+}
+
+static kerf_status trim(kerf_arena *scratch, const char *path, struct dirent *const *names,
+                        int count) {
+  cached_file *files = KERF_NEW(scratch, cached_file, count);
+  int found = 0, folder_length = (int)(strrchr(path, '/') - path);
+  for (int i = 0; i < count; i++) {
+    cached_file *file = &files[found];
+    file->path = kerf_arena_printf(scratch, "%.*s/%s", folder_length, path, names[i]->d_name);
+    found += lstat(file->path, &file->info) == 0 && S_ISREG(file->info.st_mode);
+  }
+  qsort(files, (size_t)found, sizeof *files, newest_first);
+  int64_t bytes = 0;
+  for (int i = 0; i < found; i++) {
+    bytes += files[i].info.st_size;
+    if (bytes > KERF_CACHE_BYTES && strcmp(files[i].path, path) != 0) unlink(files[i].path);
+  }
+  return NULL;
+}
+
+static kerf_status trim_guarded(const char *path, struct dirent *const *names, int count) {
+  KERF_RETURN_GUARDED(scratch, trim(scratch, path, names, count));
+}
+
+// Deletes the files beside `path` that were used longest ago, until the rest fit the limit.
+static void trim_around(char *path) {
+  char *slash = strrchr(path, '/');
+  struct dirent **names = NULL;
+  *slash = '\0';
+  int count = scandir(path, &names, NULL, NULL);
+  *slash = '/';
+  if (count > 0) kerf_status_free(trim_guarded(path, names, count));
+  for (int i = 0; i < count; i++) free(names[i]);
+  free(names);
 }
 
 void kerf_cache_write(const kerf_cache_entry *entry, kerf_binary binary) {
@@ -65,6 +117,7 @@ void kerf_cache_write(const kerf_cache_entry *entry, kerf_binary binary) {
     status = kerf_replacement_finish(&file, NULL);
   }
   kerf_status_free(status);
+  trim_around(entry->path);
 }
 
 kerf_status kerf_cache_keep_source(kerf_arena *arena, const kerf_cache_entry *entry,
@@ -73,6 +126,7 @@ kerf_status kerf_cache_keep_source(kerf_arena *arena, const kerf_cache_entry *en
   char *path = kerf_arena_printf(arena, "%s.txt", entry->path);
   kerf_make_folders_above(path);
   kerf_status status = kerf_file_replace(path, source, strlen(source));
+  trim_around(path);
   if (!status) return kerf_status_while(failure, "compiling the text in %s", path);
   return kerf_status_first(failure, status);
 }

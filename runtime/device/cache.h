@@ -5,6 +5,9 @@
 
 #include "runtime/device/driver.h"
 
+// Past this size, each write deletes the entries that were used longest ago.
+enum { KERF_CACHE_BYTES = 256 << 20 };
+
 typedef struct kerf_cache_entry {
   char *path;    // NULL if there is no folder for caches.
   uint64_t key;  // A second hash of what the path is named for.

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/device/toolkit.h"
+#include "base/map.h"
+#include "runtime/device/cublas.h"
+#include "runtime/device/nvrtc.h"
 
 enum { BLOCK_ALIGNMENT = 256 };  // Of what cuMemAlloc gives.
 
@@ -76,6 +78,13 @@ static kerf_status find_capability(const library *cu, int device, int *out) {
   return NULL;
 }
 
+// How many times faster than f32 the tensor cores multiply 16-bit floats, by NVIDIA's data sheets.
+static double tensor_speedup(int capability) {
+  if (capability < 70) return 1;
+  if (capability < 80) return 8;
+  return capability % 10 == 0 && capability < 120 ? 15 : 4;  // The A100, H100 and B200; the rest.
+}
+
 static kerf_status describe(const library *cu, int version, int ordinal, kerf_device_facts *out) {
   int device = 0, capability = 0, processors = 0, kilohertz = 0;
   size_t bytes = 0;
@@ -83,6 +92,9 @@ static kerf_status describe(const library *cu, int version, int ordinal, kerf_de
   KERF_TRY(CALL(cu, cuDeviceGetName, out->name, sizeof out->name - 1, device));
   KERF_TRY(CALL(cu, cuDeviceTotalMem, &bytes, device));
   KERF_TRY(find_capability(cu, device, &capability));
+  char uuid[16];  // Unlike the bus, it tells MIG instances apart.
+  KERF_TRY(CALL(cu, cuDeviceGetUuid, (CUuuid *)uuid, device));
+  out->identity = kerf_hash(0, uuid, sizeof uuid);
   // These only guide the choice of a GPU and of a plan.
   kerf_status_free(CALL(cu, cuDeviceGetPCIBusId, out->bus_id, sizeof out->bus_id - 1, device));
   kerf_status_free(ASK(cu, device, MULTIPROCESSOR_COUNT, &processors));
@@ -91,6 +103,7 @@ static kerf_status describe(const library *cu, int version, int ordinal, kerf_de
                  version % 1000 / 10, capability);
   out->memory_bytes = out->largest_block = bytes;
   out->flops = 2e3 * (capability > 80 ? 128 : 64) * processors * kilohertz;
+  out->tensor_speedup = tensor_speedup(capability);
   out->has_f64 = out->has_blas = true;
   return NULL;
 }
@@ -106,10 +119,10 @@ static kerf_status list(kerf_device_facts *out, int *count) {
   return found ? NULL : no_device();
 }
 
-static kerf_status make_streams(cuda *c, int version, kerf_device_facts *facts) {
+static kerf_status make_streams(cuda *c, kerf_device_facts *facts) {
   for (int queue = 0; queue < KERF_QUEUE_COUNT; queue++)
     KERF_TRY(CALL(&c->cu, cuStreamCreate, &c->streams[queue], KERF_CU_STREAM_NON_BLOCKING));
-  KERF_TRY(kerf_cublas_open(version, c->streams[KERF_COMPUTE_QUEUE], &c->cublas));
+  KERF_TRY(kerf_cublas_open(&c->nvrtc.toolkit, c->streams[KERF_COMPUTE_QUEUE], &c->cublas));
   facts->has_blas = c->cublas.handle != NULL;
   return NULL;
 }
@@ -124,7 +137,7 @@ static kerf_status open_device(void *state, kerf_device_facts *facts) {
   CUcontext context = NULL;
   KERF_TRY(CALL(&c->cu, cuDevicePrimaryCtxRetain, &context, c->device));
   c->context = context;
-  RETURN_IN_CONTEXT(c, make_streams(c, version, facts));
+  RETURN_IN_CONTEXT(c, make_streams(c, facts));
 }
 
 static void destroy_streams(cuda *c) {

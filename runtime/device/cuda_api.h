@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 typedef unsigned long long CUdeviceptr;
+typedef struct CUuuid_st CUuuid;  // 16 bytes.
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
@@ -24,6 +25,7 @@ typedef struct cublasContext *cublasHandle_t;
   F(unsigned, cuDeviceGet, , (int *, int)) \
   F(unsigned, cuDeviceGetName, , (char *, int, int)) \
   F(unsigned, cuDeviceGetPCIBusId, , (char *, int, int)) \
+  F(unsigned, cuDeviceGetUuid, _v2, (CUuuid *, int)) \
   F(unsigned, cuDeviceGetAttribute, , (int *, unsigned, int)) \
   F(unsigned, cuDeviceTotalMem, _v2, (size_t *, int)) \
   F(unsigned, cuDevicePrimaryCtxRetain, , (CUcontext *, int)) \

@@ -20,9 +20,11 @@ typedef struct kerf_device_facts {
   kerf_backend backend;
   int ordinal;  // Among those that the process can see.
   char name[96], driver[96];
-  char bus_id[20];  // "0000:3b:00.0"; empty if it is unknown.
+  char bus_id[20];    // "0000:3b:00.0"; empty if it is unknown.
+  uint64_t identity;  // The same in every process of a host; 0 if it is unknown.
   uint64_t memory_bytes, largest_block;
-  double flops;  // An estimate of its f32 peak; 0 for a CPU, whatever its backend.
+  double flops;           // An estimate of its f32 peak; 0 for a CPU, whatever its backend.
+  double tensor_speedup;  // Of kerf_device_multiply on 16-bit operands, over f32.
   bool has_f64;
   bool has_blas;  // So it has kerf_device_multiply. Opening the device may find that it has not.
 } kerf_device_facts;

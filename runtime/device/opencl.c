@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/library.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "kernels/gpu/gpu.h"
 #include "runtime/device/driver.h"
@@ -108,6 +109,7 @@ static void describe(const library *cl, cl_device_id device, kerf_device_facts *
       ASK(cl, device, DEVICE_PCI_BUS_INFO_KHR, bus))
     (void)snprintf(out->bus_id, sizeof out->bus_id, "%04x:%02x:%02x.%x", bus[0], bus[1] & 0xff,
                    bus[2] & 0xff, bus[3] & 0xf);
+  if (*out->bus_id) out->identity = kerf_hash(0, out->bus_id, strlen(out->bus_id));
   enum { USUAL_LANES = 64 };  // Of a compute unit. OpenCL does not say.
   if (ASK(cl, device, DEVICE_TYPE, type) && !(type & KERF_CL_DEVICE_TYPE_CPU) &&
       ASK(cl, device, DEVICE_MAX_COMPUTE_UNITS, units) &&

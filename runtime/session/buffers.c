@@ -1,5 +1,7 @@
 #include "runtime/session/buffers.h"
 
+#include <string.h>
+
 static const kerf_tensor *lent(const kerf_terms *terms, int shard) {
   bool is_set = shard >= 0 && shard < terms->tensors.count && terms->tensors.at[shard].data;
   return is_set ? &terms->tensors.at[shard] : NULL;
@@ -72,11 +74,19 @@ kerf_status kerf_point_at_buffers(const kerf_runner *runner, const kerf_layouts 
       return KERF_ERROR(KERF_INVALID, "rank %d gives %s as the memory for result %d, and needs %s",
                         kerf_session_rank(runner->session), KERF_TYPE_TEXT(&given->type),
                         tie->index, KERF_TYPE_TEXT(&outs->tensors[i].type));
-    void *data = given ? given->data : runner->result_memory.at + tie->offset;
-    outs->data[i] = outs->tensors[i].data = data;
+    void *own = runner->result_memory.at + tie->offset, *data = given ? given->data : own;
+    outs->tensors[i].data = data;
+    outs->data[i] = runner->result_memory.device->facts.backend == KERF_ON_CPU ? data : own;
     if (tie->shard != KERF_SPARE) layouts->results[tie->index].tensors[tie->shard].data = data;
   }
   for (int i = 0; i < outs->count; i++)
     if (lent_for(runner, &outs->at[i])) KERF_TRY(check_apart(runner, layouts, i));
   return NULL;
+}
+
+void kerf_deliver_results(const kerf_layouts *layouts) {
+  const kerf_ties *outs = &layouts->outs;
+  for (int i = 0; i < outs->count; i++)
+    if (outs->data[i] != outs->tensors[i].data)
+      memcpy(outs->tensors[i].data, outs->data[i], kerf_type_bytes(&outs->tensors[i].type));
 }

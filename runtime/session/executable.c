@@ -152,8 +152,10 @@ static kerf_status compile_guarded(compilation *c) {
 static kerf_status make_room_for_results(kerf_runner *runner, const kerf_compiled *executable) {
   size_t bytes = executable->layouts.result_bytes + KERF_ALIGNMENT;
   kerf_session *session = runner->session;
-  return kerf_device_reserve(session->gpus->driver ? session->gpus : session->host,
-                             KERF_PINNED_MEMORY, bytes, "results", &runner->result_memory);
+  kerf_device *owner = session->host;
+  for (int i = 0; i < session->gpu_lists[kerf_session_rank(session)]->count; i++)
+    if (session->gpus[i].driver) owner = &session->gpus[i];
+  return kerf_device_reserve(owner, KERF_PINNED_MEMORY, bytes, "results", &runner->result_memory);
 }
 
 static kerf_status prepare(const compilation *c) {

@@ -65,9 +65,12 @@ static kerf_status evaluate(const kerf_compiled *executable, kerf_checks *checks
 static kerf_status execute(kerf_runner *runner, const kerf_compiled *executable,
                            kerf_checks *checks) {
   const kerf_layouts *layouts = &executable->layouts;
-  if (executable->program)
-    return kerf_program_run(executable->program, (const void *const *)layouts->args.data,
-                            layouts->outs.data, checks);
+  if (executable->program) {
+    KERF_TRY(kerf_program_run(executable->program, (const void *const *)layouts->args.data,
+                              layouts->outs.data, checks));
+    kerf_deliver_results(layouts);
+    return NULL;
+  }
   kerf_status status = kerf_runner_leads(runner) ? evaluate(executable, checks) : NULL;
   if (!status && kerf_runner_leads(runner))
     kerf_update_state(executable->graph, layouts->outs.tensors);

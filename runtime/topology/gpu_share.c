@@ -1,7 +1,5 @@
 #include "runtime/topology/gpu_share.h"
 
-#include <string.h>
-
 #include "base/map.h"
 #include "runtime/topology/topology.h"
 
@@ -11,7 +9,7 @@ kerf_gpu_view kerf_view_gpus(uint64_t group, const kerf_device_facts *gpus, int 
   const char *bus_ids[KERF_MAX_GPUS];
   for (int i = 0; i < count; i++) {
     bus_ids[i] = gpus[i].bus_id;
-    view.ids[i] = *bus_ids[i] ? kerf_hash(0, bus_ids[i], strlen(bus_ids[i])) : (uint64_t)i;
+    view.ids[i] = gpus[i].identity ? gpus[i].identity : (uint64_t)i;
   }
   if (count > 1) kerf_find_near_devices(bus_ids, count, cpus, view.is_near);
   return view;

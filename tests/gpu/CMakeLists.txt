@@ -11,6 +11,19 @@ foreach(name nvrtc.so.99 cublas.so.99 nvrtc.so.95)
   file(CREATE_LINK libcuda.so.1 ${double}/lib${name} SYMBOLIC)
 endforeach()
 
+target_compile_definitions(kerf_cuda_double PRIVATE OLD_TOOLKIT=0)
+
+# An older toolkit, off the loader's path. Its builtins need only be a library of that name.
+add_library(kerf_old_nvrtc SHARED double/toolkit.c)
+add_library(kerf_old_builtins SHARED ${PROJECT_SOURCE_DIR}/base/modes.c)
+target_compile_definitions(kerf_old_nvrtc PRIVATE OLD_TOOLKIT=1)
+target_link_libraries(kerf_old_nvrtc PRIVATE kerf_cuda_double kerf_runtime)
+target_link_options(kerf_old_nvrtc PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
+set_target_properties(kerf_old_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 98)
+set_target_properties(kerf_old_builtins PROPERTIES OUTPUT_NAME nvrtc-builtins SOVERSION 98.0)
+set_target_properties(kerf_old_nvrtc kerf_old_builtins
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${double}/old/lib)
+
 kerf_unit_tests(kerf_runtime kerf_test_engine kerf_test_runtime)
 target_link_libraries(gpu_cuda_test PRIVATE kerf_cuda_double)
 find_path(KERF_CUDA_HEADERS nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)

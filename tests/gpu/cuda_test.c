@@ -1,6 +1,8 @@
 // The CUDA host path on the double, in dry runs: what it calls, and each of those calls failing.
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/gpu/double/double.h"
 #include "tests/runtime/fixture.h"
@@ -84,5 +86,38 @@ static void a_runner_outlives_a_batch_that_does_not_fit(void) {
   fixture_close(&f);
 }
 
-TEST_MAIN(TEST(a_run_queues_its_launches_and_waits_once), TEST(any_call_may_fail),
+static void a_result_in_the_callers_memory_does_not_block(void) {
+  set_up("none 1");
+  fixture f = {0};
+  REQUIRE_OK(run_bert(&f, (kerf_runner_options){0}));
+  kerf_tensor own = *kerf_runner_result(f.runner, 0);
+  size_t bytes = kerf_type_bytes(&own.type);
+  own.data = memset(KERF_NEW(&test_arena, char, bytes), 1, bytes);
+  REQUIRE_OK(kerf_runner_set_result(f.runner, 0, &own));
+  double_rewind();
+  REQUIRE_OK(kerf_runner_run(f.runner));
+  CU_ASSERT_EQUAL(double_calls("cuStreamSynchronize"), 0);
+  CU_ASSERT_PTR_NULL(memchr(own.data, 1, bytes));  // A dry run downloads zeros.
+  fixture_close(&f);
+}
+
+static volatile sig_atomic_t stop_requests;
+static void note_stop(KERF_UNUSED int number) { stop_requests++; }
+
+static void a_signal_during_a_compile_reaches_the_programs_handler(void) {
+  set_up("none 1");
+  setenv("KERF_DOUBLE_SIGNAL", kerf_arena_printf(&test_arena, "%d", (int)getpid()), 1);
+  struct sigaction action = {.sa_handler = note_stop}, before;
+  REQUIRE(sigaction(SIGTERM, &action, &before) == 0);
+  fixture f = {0};
+  REQUIRE_OK(run_bert(&f, (kerf_runner_options){0}));
+  CU_ASSERT_EQUAL(stop_requests, 1);
+  fixture_close(&f);
+  sigaction(SIGTERM, &before, NULL);
+  unsetenv("KERF_DOUBLE_SIGNAL");
+}
+
+TEST_MAIN(TEST(a_result_in_the_callers_memory_does_not_block),
+          TEST(a_signal_during_a_compile_reaches_the_programs_handler),
+          TEST(a_run_queues_its_launches_and_waits_once), TEST(any_call_may_fail),
           TEST(a_runner_outlives_a_batch_that_does_not_fit))

@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+#include <utime.h>
 
 #include "base/memory.h"
 #include "kernels/gpu/gpu.h"
+#include "runtime/device/cache.h"
 #include "tests/gpu/gpu.h"
 #include "tests/runtime/fixture.h"
 
@@ -104,6 +107,20 @@ static void kernels_are_cached_and_a_damaged_entry_is_built_again(void) {
   kerf_device_close(device);
 }
 
+static void the_cache_drops_what_was_used_longest_ago(void) {
+  setenv("XDG_CACHE_HOME", scratch_path("full"), 1);
+  kerf_cache_entry entries[3];
+  for (int i = 0; i < 3; i++) entries[i] = kerf_cache_entry_for(&test_arena, "any", &"abc"[i]);
+  kerf_cache_write(&entries[0], (kerf_binary){"used", 4});
+  kerf_cache_write(&entries[1], (kerf_binary){"idle", 4});
+  REQUIRE(truncate(entries[1].path, KERF_CACHE_BYTES) == 0);
+  for (int i = 0; i < 2; i++)
+    REQUIRE(utime(entries[i].path, &(struct utimbuf){1000 + i, 1000 + i}) == 0);
+  CU_ASSERT_EQUAL(kerf_cache_read(&test_arena, &entries[0]).bytes, 4);
+  kerf_cache_write(&entries[2], (kerf_binary){"new", 3});
+  for (int i = 0; i < 3; i++) CU_ASSERT_EQUAL(access(entries[i].path, F_OK) == 0, i != 1);
+}
+
 static void a_program_that_does_not_build_shows_the_compilers_error(void) {
   kerf_device *device = test_gpu();
   if (!device) return;
@@ -129,4 +146,5 @@ static void the_program_keeps_its_signals(void) {
 TEST_MAIN(TEST(the_program_keeps_its_signals), TEST(a_queue_follows_a_mark_on_another),
           TEST(too_large_a_block_is_refused_and_the_old_one_stays),
           TEST(kernels_are_cached_and_a_damaged_entry_is_built_again),
+          TEST(the_cache_drops_what_was_used_longest_ago),
           TEST(a_program_that_does_not_build_shows_the_compilers_error))

@@ -25,7 +25,7 @@ RANKS=1
 CUDA_VISIBLE_DEVICES='' fails 'CUDA driver' "${RUN[@]}" --device cuda
 
 export LD_LIBRARY_PATH=$DOUBLE KERF_DOUBLE_DRY=1
-unset CUDA_VISIBLE_DEVICES
+unset CUDA_VISIBLE_DEVICES CUDA_HOME
 CUDA_VISIBLE_DEVICES=-1 fails "no GPU with CUDA_VISIBLE_DEVICES='-1'" "${RUN[@]}" --device cuda
 KERF_DOUBLE_VERSION=90000 fails 'cannot load .*NVRTC.*libnvrtc.so.90' "${RUN[@]}" --device cuda
 KERF_DOUBLE_VERSION=95000 kerf 0 "${RUN[@]}" --device cuda
@@ -34,6 +34,25 @@ kerf 0 "${RUN[@]}" --device cuda --precision int8
 says_once 'GPUs keep to f32'
 kerf 0 "${RUN[@]}" --device cuda --reference
 says_once 'the reference runs on the CPU'
+
+# CUDA_HOME wins over a newer toolkit, and a toolkit that has dropped the GPU is passed over.
+CUDA_HOME=$DOUBLE/old XDG_CACHE_HOME=$WORK/old kerf 0 "${RUN[@]}" --device cuda
+says_once 'cuBLAS is not installed'
+export KERF_DOUBLE_SM=70
+fails 'NVRTC 99.0 cannot compile for sm_70' "${RUN[@]}" --device cuda
+LD_LIBRARY_PATH=$DOUBLE:$DOUBLE/old/lib kerf 0 "${RUN[@]}" --device cuda
+unset KERF_DOUBLE_SM
+
+# The planner knows that the tensor cores are many times faster.
+predicted() { # PRECISION
+  kerf 0 plan product.mlir --device cuda --precision "$1" --devices 1 --json
+  jq .predicted_ms out
+}
+square='tensor<8192x8192xf32>'
+echo "func.func @main(%a: $square, %b: $square) -> $square {
+  %c = stablehlo.dot %a, %b : ($square, $square) -> $square
+  return %c : $square }" >product.mlir
+json_holds ". > 5 * $(predicted bf16)" <(predicted f32)
 
 # One rank fails, and the job ends with its error.
 on_rank_1() { # FAILURE PATTERN
@@ -61,6 +80,8 @@ kerf 0 devices --device cpu --json
 gpus_are '[]'
 RANKS=3 kerf 0 devices --device cuda --json
 gpus_are '["task:0/device:GPU:0 Double 0", "task:1/device:GPU:0 Double 1", "task:2/device:GPU:0 Double 0"]'
+KERF_DOUBLE_MIG=1 RANKS=2 kerf 0 devices --device cuda --json
+gpus_are '["task:0/device:GPU:0 Double 0", "task:1/device:GPU:0 Double 1"]'
 CUDA_VISIBLE_DEVICES=1 kerf 0 devices --device cuda --json
 gpus_are '["task:0/device:GPU:0 Double 1"]'
 

@@ -75,6 +75,21 @@ static void an_encoder_copies_only_its_input_and_its_result(void) {
   CU_ASSERT_EQUAL(stats.downloaded_bytes, RUNS * kerf_type_bytes(&x->type));
 }
 
+static void weights_may_be_larger_than_the_devices_largest_buffer(void) {
+  enum { WIDTH = 64, LAYERS = 5, LAYER_BYTES = WIDTH * WIDTH * sizeof(float) };
+  kerf_device *gpu = test_gpu();
+  if (!gpu) return;
+  kerf_builder b = kerf_builder_for(kerf_graph_new(&test_arena));
+  kerf_value *x = layer_input(&b, KERF_SHAPE(3, WIDTH));
+  for (int layer = 0; layer < LAYERS; layer++)
+    x = kerf_build_unary(&b, KERF_OP_TANH, layer_dense(&b, x, WIDTH));
+  uint64_t largest = gpu->facts.largest_block;
+  gpu->facts.largest_block = (uint64_t)2 * LAYER_BYTES;
+  kerf_engine_stats stats = expect_answer(&b, finish_graph(&b, x), &gpu, 1);
+  gpu->facts.largest_block = largest;
+  CU_ASSERT(stats.weight_bytes >= (size_t)LAYERS * LAYER_BYTES);
+}
+
 // A window of a larger input, transposed or not, so that its rows are not dense.
 static kerf_value *operand(kerf_builder *b, kerf_dtype dtype, int64_t batch, int64_t rows,
                            int64_t columns, bool flips) {
@@ -145,6 +160,7 @@ static void random_graphs_match_the_reference(void) {
 }
 
 TEST_MAIN(TEST(an_encoder_copies_only_its_input_and_its_result),
+          TEST(weights_may_be_larger_than_the_devices_largest_buffer),
           TEST(blas_takes_operands_in_every_layout_and_type),
           TEST(collectives_join_gpus_and_a_cpu_in_one_rank),
           TEST(random_graphs_match_the_reference))

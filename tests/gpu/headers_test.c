@@ -2,8 +2,8 @@
 // each function's type and symbol, and each constant. And tries the real NVRTC.
 #include <string.h>
 
+#include "runtime/device/nvrtc.h"
 #include "runtime/device/opencl_api.h"
-#include "runtime/device/toolkit.h"
 #include "tests/support/test.h"
 
 #define SPELLED(name) #name

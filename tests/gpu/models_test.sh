@@ -32,6 +32,11 @@ RANKS=2 kerf 0 run "${CHECKED[@]}" --config "$PLACED"
 exits 0 launch -n 1 "$KERF" run "${ANYWHERE[@]}" --mesh model=2 --device cpu : \
   -n 1 "$KERF" run "${CHECKED[@]}" --mesh model=2
 
+# Two ranks share one GPU.
+CUDA_VISIBLE_DEVICES=0 RANKS=2 kerf 0 run "${CHECKED[@]}" --mesh model=2
+[[ $DEVICE != cuda ]] || kerf 0 run "$BERT" --input "$BERT_INPUTS" --expect "$BERT_ANSWER" \
+  --device cuda --precision bf16 --tolerance 2e-2
+
 # The third run finds the state that the others left on the device.
 kerf 0 bench "$ROOT/tests/gpu/host_steps.mlir" --device "$DEVICE" --runs 1 --output state.npy
 says_once 'sort has no GPU kernel'

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/device/toolkit.h"
+#include "runtime/device/nvrtc.h"
 #include "tests/gpu_kernels/trial.h"
 
 enum { NEWEST_DRIVER = 14000 };
@@ -27,7 +27,7 @@ static bool reports_no_spills(const char *log) {
 }
 
 static bool compiles_for(const kerf_nvrtc *nvrtc, const char *source) {
-  const char *options[] = {nvrtc->target, KERF_GPU_CUDA_OPTION, "--disable-warnings",
+  const char *options[] = {nvrtc->target, KERF_GPU_CUDA_OPTIONS, "--disable-warnings",
                            "--ptxas-options=-v"};
   nvrtcProgram program = NULL;
   REQUIRE(nvrtc->call.nvrtcCreateProgram(&program, source, "kerf.cu", 0, NULL, NULL) == 0);

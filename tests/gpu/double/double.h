@@ -6,10 +6,16 @@
 // not wait for what it needs gets the wrong data. Kernels really run, on the first OpenCL device.
 //
 //   KERF_DOUBLE_DRY      If set, nothing is compiled, computed or copied, so OpenCL is not needed.
-//   KERF_DOUBLE_FAIL     "NAME N": the Nth call, from 1, of the functions that start with NAME
-//   fails. KERF_DOUBLE_VERSION  CUDA's. It has all its libraries at 99000, no cuBLAS at 95000, and
-//   no
+//   KERF_DOUBLE_FAIL     "NAME N": call N, from 1, of the functions that start with NAME fails.
+//   KERF_DOUBLE_SPOIL    If set, every download gives wrong bytes.
+//   KERF_DOUBLE_SIGNAL   A process that gets SIGTERM, with the compiler, during each compile.
+//   KERF_DOUBLE_MIG      If set, the GPUs are instances of one card, and share its bus.
+//   KERF_DOUBLE_SM       The GPUs' compute capability, by default 90.
+//   KERF_DOUBLE_VERSION  CUDA's. It has all its libraries at 99000, no cuBLAS at 95000, and no
 //                        NVRTC either at 90000.
+//
+// The folder old/lib has NVRTC 98. Like CUDA 11's, it reads hexadecimal floats only as C++17, and
+// still compiles for sm_70. Like CUDA 13's, it looks for its builtins by name alone.
 #ifndef KERF_TESTS_GPU_DOUBLE_DOUBLE_H
 #define KERF_TESTS_GPU_DOUBLE_DOUBLE_H
 

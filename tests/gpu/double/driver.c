@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "tests/gpu/double/double.h"
@@ -10,15 +11,23 @@
 enum { GPUS = 2, MEMORY_BYTES = 1 << 30, MOST_NAMES = 64, MOST_BLOCKS = 256, DEEPEST = 4 };
 enum { INVALID_VALUE = 1, UNKNOWN = 999 };
 
+// It is shared with child processes, since kerf compiles in one.
 static struct {
-  const char *name;
-  int count;
-} calls[MOST_NAMES];
-static bool has_failed, is_started;
+  struct {
+    const char *name;
+    int count;
+  } calls[MOST_NAMES];
+  bool has_failed;
+} * tally;
+static bool is_started;
 static struct CUctx_st contexts[GPUS];
 static CUcontext stack[DEEPEST];
 static int depth, visible[GPUS], visible_count;
 static kerf_device opencl;
+
+__attribute__((constructor)) static void start_tally(void) {
+  tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
 
 void breach(const char *function, const char *rule) {
   (void)fprintf(stderr, "the CUDA double: in %s, it does not hold that %s\n", function, rule);
@@ -31,29 +40,29 @@ void must(kerf_status status) {
 
 int double_calls(const char *name) {
   int count = 0;
-  for (int i = 0; calls[i].name; i++)
-    if (strncmp(calls[i].name, name, strcspn(name, " ")) == 0) count += calls[i].count;
+  for (int i = 0; tally->calls[i].name; i++)
+    if (strncmp(tally->calls[i].name, name, strcspn(name, " ")) == 0)
+      count += tally->calls[i].count;
   return count;
 }
 
 bool double_rewind(void) {
   DEMAND(depth == 0);
-  bool had_failed = has_failed;
-  memset(calls, 0, sizeof calls);
-  has_failed = false;
+  bool had_failed = tally->has_failed;
+  memset(tally, 0, sizeof *tally);
   return had_failed;
 }
 
 bool should_fail(const char *function) {
   int i = 0;
-  while (calls[i].name && calls[i].name != function) i++;
-  calls[i].name = function;
-  calls[i].count++;
+  while (tally->calls[i].name && tally->calls[i].name != function) i++;
+  tally->calls[i].name = function;
+  tally->calls[i].count++;
   const char *asked = getenv("KERF_DOUBLE_FAIL");
   size_t length = asked ? strcspn(asked, " ") : 0;
   bool fails = asked && strncmp(function, asked, length) == 0 &&
                double_calls(asked) == strtol(asked + length, NULL, 10);
-  has_failed |= fails;
+  tally->has_failed |= fails;
   return fails;
 }
 
@@ -127,8 +136,20 @@ unsigned cuDeviceGetName(char *name, int length, int device) {
 
 unsigned cuDeviceGetPCIBusId(char *id, int length, int device) {
   DEMAND(length >= 13);
-  (void)snprintf(id, (size_t)length, "0000:%02X:00.0", 0x3b + gpu_of(device));
+  (void)snprintf(id, (size_t)length, "0000:%02X:00.0",
+                 0x3b + (getenv("KERF_DOUBLE_MIG") ? 0 : gpu_of(device)));
   return 0;
+}
+
+unsigned cuDeviceGetUuid_v2(CUuuid *uuid, int device) {
+  MAY_FAIL(UNKNOWN);
+  memset(uuid, 1 + gpu_of(device), 16);
+  return 0;
+}
+
+int capability(void) {
+  const char *asked = getenv("KERF_DOUBLE_SM");
+  return asked ? (int)strtol(asked, NULL, 10) : 90;
 }
 
 unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
@@ -136,8 +157,8 @@ unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
   switch (attribute) {
     case KERF_CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *value = 1980000; return 0;
     case KERF_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 132; return 0;
-    case KERF_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; return 0;
-    case KERF_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; return 0;
+    case KERF_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = capability() / 10; return 0;
+    case KERF_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = capability() % 10; return 0;
     default: return INVALID_VALUE;
   }
 }
@@ -290,6 +311,7 @@ static void copy_down(void *work) {
   copy *c = work;
   if (backing()) must(kerf_device_read(backing(), c->host, c->device, c->bytes));
   if (!backing()) memset(c->host, 0, c->bytes);
+  if (getenv("KERF_DOUBLE_SPOIL")) memset(c->host, 0x41, (c->bytes + 1) / 2);
 }
 
 // Pageable memory is read at once, and pinned memory only in the copy's turn.
@@ -307,5 +329,6 @@ unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream
   copy c = {(void *)(uintptr_t)from, to, bytes};
   DEMAND(is_on_device(c.device, bytes));
   enqueue(stream, copy_down, &c, sizeof c);
-  return 0;
+  // A copy into pageable memory holds its caller until the stream has done it.
+  return block_at((uintptr_t)to, bytes, true) ? 0 : cuStreamSynchronize(stream);
 }

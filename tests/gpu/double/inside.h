@@ -21,6 +21,7 @@ bool should_fail(const char *function);
 struct CUctx_st {
   int users, objects;
 };
+int capability(void);  // Of its GPUs, as 90.
 // Where the work is really done. NULL in a dry run.
 kerf_device *backing(void);
 void must(kerf_status status);

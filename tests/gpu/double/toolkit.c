@@ -1,11 +1,15 @@
 // The double's NVRTC and cuBLAS.
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/gpu/double/inside.h"
 
 enum { NVRTC_COMPILATION = 6, NVRTC_INTERNAL = 11, CUBLAS_EXECUTION_FAILED = 13 };
-static const int architectures[] = {75, 80, 90};
+static const int architectures[] = {OLD_TOOLKIT ? 70 : 75, 80, 90};
 static const char failure_log[] =
     "kerf.cu(1): warning: one\nkerf.cu(2): error: as the test asked\n";
 
@@ -13,7 +17,7 @@ const char *nvrtcGetErrorString(KERF_UNUSED unsigned error) { return "NVRTC_ERRO
 
 unsigned nvrtcVersion(int *major, int *minor) {
   MAY_FAIL(NVRTC_INTERNAL);
-  *major = 99;
+  *major = OLD_TOOLKIT ? 98 : 99;
   *minor = 0;
   return 0;
 }
@@ -46,9 +50,35 @@ unsigned nvrtcDestroyProgram(nvrtcProgram *program) {
   return 0;
 }
 
+static bool has_option(int count, const char *const *options, const char *wanted) {
+  while (count-- > 0)
+    if (strcmp(options[count], wanted) == 0) return true;
+  return false;
+}
+
+static void end_process(KERF_UNUSED int number) { _exit(4); }
+
+// The real compiler ends the process on these signals while it works.
+static void take_signals(void) {
+  struct sigaction action = {.sa_handler = end_process}, terminate, interrupt;
+  sigaction(SIGTERM, &action, &terminate);
+  sigaction(SIGINT, &action, &interrupt);
+  const char *target = getenv("KERF_DOUBLE_SIGNAL");
+  if (target) DEMAND(kill((pid_t)strtol(target, NULL, 10), SIGTERM) == 0 && raise(SIGTERM) == 0);
+  sigaction(SIGTERM, &terminate, NULL);
+  sigaction(SIGINT, &interrupt, NULL);
+}
+
 unsigned nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
   MAY_FAIL(NVRTC_COMPILATION);
-  DEMAND(count > 0 && strcmp(options[0], "--gpu-architecture=sm_90") == 0);
+  char target[40];
+  (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", capability());
+  DEMAND(has_option(count, options, target));
+  take_signals();
+  if (OLD_TOOLKIT) {
+    DEMAND(dlopen("libnvrtc-builtins.so.98.0", RTLD_NOW));
+    DEMAND(!strstr((const char *)program, "0x1p") || has_option(count, options, "--std=c++17"));
+  }
   return strstr((const char *)program, "#error") ? NVRTC_COMPILATION : 0;
 }
 
