@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/random.h"
 
@@ -26,6 +27,10 @@ uint64_t kerf_hash(uint64_t seed, const void *data, size_t bytes) {
   word = 0;
   memcpy(&word, at, bytes);
   return mix(hash, word);
+}
+
+uint64_t kerf_digest(uint64_t seed, const void *data, size_t bytes) {
+  return XXH3_64bits_withSeed(data, bytes, seed);
 }
 
 // Returns the key's entry, or the free one where it would go.

@@ -6,6 +6,8 @@
 
 // The same on every machine of one byte order. Chain calls by passing the last hash as `seed`.
 uint64_t kerf_hash(uint64_t seed, const void *data, size_t bytes);
+// As that, for long runs of bytes: XXH3. Stored files hold the results of both.
+uint64_t kerf_digest(uint64_t seed, const void *data, size_t bytes);
 
 // `{0}` is an empty map.
 typedef struct kerf_map {

@@ -90,3 +90,17 @@ const char *kerf_without_numbers(kerf_arena *arena, const char *name) {
   *end = '\0';
   return pattern;
 }
+
+bool kerf_is_listed(const char *name, const char *const *names) {
+  while (*names && strcmp(name, *names) != 0) names++;
+  return *names != NULL;
+}
+
+bool kerf_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool kerf_ends_with(const char *text, const char *suffix) {
+  size_t length = strlen(text), suffix_length = strlen(suffix);
+  return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}

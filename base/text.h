@@ -21,4 +21,10 @@ const char *kerf_without_numbers(kerf_arena *arena, const char *name);
 const char *kerf_nearest_names(kerf_arena *arena, const char *wanted, const char *const *names,
                                int count);
 
+// A list of names that ends with NULL, and whether one holds a name.
+#define KERF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+bool kerf_is_listed(const char *name, const char *const *names);
+bool kerf_starts_with(const char *text, const char *prefix);
+bool kerf_ends_with(const char *text, const char *suffix);
+
 #endif

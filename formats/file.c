@@ -9,10 +9,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
+#include "base/map.h"
+
 static kerf_status require_regular(const char *path, const struct stat *info) {
   if (S_ISREG(info->st_mode)) return NULL;
   if (S_ISDIR(info->st_mode)) return KERF_ERROR_IN(path, KERF_INVALID, "is a folder, not a file");
   return KERF_ERROR_IN(path, KERF_INVALID, "is a pipe or a device, and kerf needs a regular file");
+}
+
+// On a shared file system each host has its own number for the device. Without it, an inode's
+// number and time of change still tell files apart, if that time is finer than seconds.
+static uint64_t origin_of(const struct stat *info) {
+  char host[256] = "";
+  bool is_coarse = info->st_ctim.tv_nsec == 0;
+  if (is_coarse) (void)gethostname(host, sizeof host - 1);
+  uint64_t facts[] = {info->st_ino, info->st_size, info->st_ctim.tv_sec, info->st_ctim.tv_nsec,
+                      is_coarse ? info->st_dev : 0};
+  return kerf_hash(kerf_hash(0, host, strlen(host)), facts, sizeof facts);
 }
 
 kerf_status kerf_file_open(const char *path, kerf_file *out) {
@@ -22,8 +36,10 @@ kerf_status kerf_file_open(const char *path, kerf_file *out) {
   kerf_status status = out->descriptor < 0 || fstat(out->descriptor, &info) != 0
                            ? KERF_ERROR_IN(path, KERF_INVALID, "cannot open: %s", strerror(errno))
                            : require_regular(path, &info);
+  if (!status) status = kerf_inputs_add(path, &info);
   if (status) kerf_file_close(out);
   out->size = info.st_size;
+  out->origin = origin_of(&info);
   return status;
 }
 
@@ -72,6 +88,20 @@ kerf_status kerf_path_read_text(const char *path, kerf_arena *arena, const kerf_
   return status;
 }
 
+kerf_status kerf_path_digest(const char *path, uint64_t *hash) {
+  kerf_file file;
+  KERF_TRY(kerf_file_open(path, &file));
+  kerf_status status = NULL;
+  char piece[64 << 10];
+  for (int64_t at = 0; at < file.size && !status; at += (int64_t)sizeof piece) {
+    int64_t bytes = file.size - at < (int64_t)sizeof piece ? file.size - at : (int64_t)sizeof piece;
+    status = kerf_file_read(&file, at, piece, bytes);
+    if (!status) *hash = kerf_digest(*hash, piece, (size_t)bytes);
+  }
+  kerf_file_close(&file);
+  return status;
+}
+
 bool kerf_path_exists(const char *path) {
   struct stat info;
   return lstat(path, &info) == 0;
@@ -116,6 +146,7 @@ kerf_status kerf_replacement_start(const char *path, kerf_replacement *out) {
   bool exists = stat(path, &old) == 0;
   if (exists) {
     KERF_TRY(require_regular(path, &old));
+    KERF_TRY(kerf_refuse_overwriting_input(path));
     if (access(path, W_OK) != 0 || !realpath(path, out->target))
       return kerf_cannot_write(path, errno);
   } else {

@@ -12,6 +12,7 @@ typedef struct kerf_file {
   const char *path;  // Not copied.
   int descriptor;    // -1 when closed.
   int64_t size;
+  uint64_t origin;  // Two processes get the same only for the same file, not for a copy.
 } kerf_file;
 
 // Refuses folders, pipes and devices, and never blocks on one. On failure `out` is closed.
@@ -27,8 +28,11 @@ KERF_MUST_USE kerf_status kerf_file_read_text(const kerf_file *file, kerf_arena 
 KERF_MUST_USE kerf_status kerf_path_read_text(const char *path, kerf_arena *arena,
                                               const kerf_text_file **out);
 
-bool kerf_path_exists(
-    const char *path);  // A dangling link exists, so that opening it says why not.
+// Folds all of the file's bytes into `*hash`.
+KERF_MUST_USE kerf_status kerf_path_digest(const char *path, uint64_t *hash);
+
+// A dangling link exists, so that opening it says why not.
+bool kerf_path_exists(const char *path);
 bool kerf_path_is_folder(const char *path);
 bool kerf_path_ends_with(const char *path, const char *suffix);  // In any letter case.
 const char *kerf_path_join(kerf_arena *arena, const char *folder, const char *name);
@@ -46,7 +50,7 @@ typedef struct kerf_replacement {
   int error;  // The errno of the first write that failed; later writes do nothing.
 } kerf_replacement;
 
-// After success, kerf_replacement_finish must follow.
+// After success, kerf_replacement_finish must follow. It refuses an input (see base/inputs.h).
 KERF_MUST_USE kerf_status kerf_replacement_start(const char *path, kerf_replacement *out);
 void kerf_replacement_write(kerf_replacement *file, const void *data, size_t bytes);
 // Returns `status` or the file's own error. Unless that is success, the target is as it was.

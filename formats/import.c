@@ -1,5 +1,8 @@
 #include "formats/import.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/hub/hub.h"
 #include "formats/mlir/mlir.h"
@@ -24,7 +27,9 @@ static const char *advice_for(const char *path, kerf_recognition found) {
                  : "is a zip archive, as PyTorch and Keras save; export the model as MLIR text "
                    "(see docs/models.md)";
     case KERF_FILE_FOREIGN: return found.advice;
-    default: return "is a binary file; a model is an MLIR text file or a checkpoint folder";
+    default:
+      return "is a binary file, or text in UTF-16; a model is an MLIR text file in UTF-8 or a "
+             "checkpoint folder";
   }
 }
 
@@ -36,6 +41,8 @@ static kerf_status import_path(kerf_model *model, const char *path, kerf_file *f
     KERF_TRY(kerf_hub_fetch(&model->arena, path, &(kerf_hub_options){0}, &snapshot));
     return kerf_read_checkpoint(model, snapshot.folder);
   }
+  const char *hint = kerf_hub_hint(&model->arena, path);
+  if (*hint) return KERF_ERROR_IN(path, KERF_INVALID, "cannot open: %s%s", strerror(ENOENT), hint);
   KERF_TRY(kerf_file_open(path, file));
   kerf_recognition found;
   KERF_TRY(kerf_recognize(file, &found));

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "formats/checkpoint/encoder.h"
+#include "formats/checkpoint/lora.h"
 #include "formats/checkpoint/positions.h"
 #include "formats/checkpoint/weights.h"
-#include "formats/tokenizer/tokenizer.h"
+#include "formats/file.h"
 
 typedef enum module_kind { MATRIX, DENSE, NORM } module_kind;  // A matrix has no bias.
 
@@ -40,7 +41,8 @@ static const module_spec block_specs[KERF_BLOCK_PARTS] = {
 typedef struct importer {
   kerf_model *model;
   kerf_encoder *encoder;
-  const kerf_weights *weights;
+  kerf_weights *weights;
+  kerf_checkpoint_folders folders;
   const char *described;  // What the weights' config.json describes.
   size_t own_prefix;      // The length of what variables' names have before their tensors'.
 } importer;
@@ -117,26 +119,28 @@ static kerf_status declare_head(const importer *self) {
 
 static kerf_status declare_dense_step(importer self, const kerf_sentence_step *step,
                                       kerf_encoder_module *module) {
+  kerf_arena *arena = &self.model->arena;
+  const char *folder = kerf_path_join(arena, self.folders.top, step->name);
   bool has_weights = self.weights->path;
-  KERF_TRY(kerf_weights_open(self.model, step->folder, "", &self.weights));
+  KERF_TRY(kerf_weights_open(self.model, folder, "", &self.weights));
   if (has_weights && !self.weights->path)
-    return KERF_ERROR_IN(step->folder, KERF_INVALID,
+    return KERF_ERROR_IN(folder, KERF_INVALID,
                          "lacks model.safetensors; load the model in sentence-transformers, and "
                          "save it with save_pretrained");
   self.described = "Dense module";
   self.own_prefix = strlen(step->name) + 1;
-  return declare_module(&self, kerf_arena_printf(&self.model->arena, "%s.linear", step->name),
-                        step->has_bias ? DENSE : MATRIX, step->outputs, step->inputs, module);
+  return declare_module(&self, kerf_arena_printf(arena, "%s.linear", step->name),
+                        step->has_bias ? DENSE : MATRIX, step->width,
+                        self.encoder->sentence.steps.at[step->input].width, module);
 }
 
 // As sentence-transformers counts them: without the separator at the end.
-static kerf_status count_prompt_tokens(kerf_arena *arena, const char *folder,
-                                       kerf_encoder *encoder) {
+static kerf_status count_prompt_tokens(kerf_arena *arena, kerf_encoder *encoder) {
   const kerf_tokenizer *tokenizer;
-  KERF_TRY(kerf_tokenizer_load(arena, folder, &tokenizer));
+  KERF_TRY(kerf_tokenizer_load(arena, encoder->sentence.tokenizer, &tokenizer));
   const char *prompt = encoder->sentence.prompt;
   kerf_encode_request request = {{prompt, strlen(prompt)},
-                                 .lower_case = encoder->sentence.lower_case};
+                                 .max_tokens = kerf_tokenizer_max_tokens(tokenizer)};
   kerf_encoding encoding;
   KERF_TRY(kerf_tokenizer_encode(tokenizer, arena, &request, &encoding));
   encoder->prompt_tokens =
@@ -144,19 +148,28 @@ static kerf_status count_prompt_tokens(kerf_arena *arena, const char *folder,
   return NULL;
 }
 
-static kerf_status declare_sentence(const importer *self, const char *folder,
-                                    const char *encoder_folder) {
+static kerf_status declare_sentence(const importer *self) {
   kerf_arena *arena = &self->model->arena;
   kerf_encoder *encoder = self->encoder;
   kerf_sentence_config *sentence = &encoder->sentence;
-  KERF_TRY(
-      kerf_read_sentence_config(arena, folder, encoder->config.sizes[KERF_SIZE_HIDDEN], sentence));
+  KERF_TRY(kerf_read_sentence_config(arena, &self->folders, &encoder->config, KERF_FOR_VECTORS,
+                                     sentence));
   encoder->steps = KERF_NEW(arena, kerf_encoder_module, sentence->steps.count);
-  for (int i = 0; i < sentence->steps.count; i++)
-    if (sentence->steps.at[i].folder)
-      KERF_TRY(declare_dense_step(*self, &sentence->steps.at[i], &encoder->steps[i]));
-  if (sentence->pools_prompt || !*sentence->prompt) return NULL;
-  return count_prompt_tokens(arena, encoder_folder, encoder);
+  int64_t hidden = encoder->config.sizes[KERF_SIZE_HIDDEN];
+  if (!sentence->steps.at[0].is_per_token) {
+    encoder->steps[0] = encoder->pooler;
+    if (!encoder->pooler.name || strcmp(encoder->pooler.name, "pooler.dense") != 0)
+      KERF_TRY_IN(declare_module(self, "pooler.dense", DENSE, hidden, hidden, &encoder->steps[0]),
+                  "building the pooler_output that modality_config asks for");
+  }
+  bool skips_prompt = false;
+  for (int i = 0; i < sentence->steps.count; i++) {
+    const kerf_sentence_step *step = &sentence->steps.at[i];
+    if (step->module == KERF_MODULE_DENSE)
+      KERF_TRY(declare_dense_step(*self, step, &encoder->steps[i]));
+    skips_prompt |= step->module == KERF_MODULE_POOLING && !step->pools_prompt;
+  }
+  return skips_prompt && *sentence->prompt ? count_prompt_tokens(arena, encoder) : NULL;
 }
 
 kerf_status kerf_read_checkpoint(kerf_model *model, const char *folder) {
@@ -164,15 +177,17 @@ kerf_status kerf_read_checkpoint(kerf_model *model, const char *folder) {
   kerf_encoder *encoder = KERF_NEW(arena, kerf_encoder, 1);
   const kerf_encoder_config *config = &encoder->config;
   importer self = {model, encoder};
-  const char *encoder_folder;
-  KERF_TRY(kerf_find_encoder_folder(arena, folder, &encoder_folder));
-  KERF_TRY(kerf_read_encoder_config(arena, encoder_folder, &encoder->config));
+  KERF_TRY(kerf_find_checkpoint_folders(arena, folder, &self.folders));
+  KERF_TRY(kerf_read_encoder_config(arena, self.folders.base, &encoder->config));
   self.described =
       kerf_arena_printf(arena, "%s%s", config->family->class_prefix, config->architecture->name);
-  KERF_TRY(kerf_weights_open(model, encoder_folder, config->family->weight_prefix, &self.weights));
+  const char *prefix = config->family->weight_prefix;
+  KERF_TRY(kerf_weights_open(model, self.folders.base, prefix, &self.weights));
+  if (self.folders.has_adapter)
+    KERF_TRY(kerf_merge_adapter(model, self.folders.encoder, prefix, self.weights));
   KERF_TRY(declare_layers(&self));
   KERF_TRY(declare_head(&self));
-  kerf_status problem = declare_sentence(&self, folder, encoder_folder);
+  kerf_status problem = declare_sentence(&self);
   if (problem) {
     encoder->sentence_code = kerf_status_code(problem);
     encoder->sentence_error = kerf_arena_printf(arena, "%s", kerf_status_message(problem));

@@ -9,7 +9,8 @@
 enum { MAX_LAYERS = 10000, MAX_SIZE = 1 << 30 };
 
 static const kerf_architecture architectures[] = {
-    {"Model", KERF_HEAD_POOLER},
+    {"Model", KERF_HEAD_POOLER},  // Also for a class that kerf does not know.
+    {"ForCausalLM", KERF_HEAD_NONE, .pools_last = true},
     {"ForPreTraining", KERF_HEAD_NONE},
     {"ForMaskedLM", KERF_HEAD_NONE},
     {"ForSequenceClassification", KERF_HEAD_SEQUENCE},
@@ -60,6 +61,8 @@ static const struct {
     {"add_cross_attention", "cross-attention"},
     {"pruned_heads", "pruned attention heads"},
     {"quantization_config", "quantized checkpoints"},
+    {"transformers_weights", "weights under another file name"},
+    {"configuration_files", "a config for each version of Transformers"},
 };
 
 typedef struct reader {
@@ -68,7 +71,11 @@ typedef struct reader {
   kerf_encoder_config *out;
 } reader;
 
+// A family with its own keys also answers to three of BERT's, which then come first.
 static const char *own_key(const reader *r, const char *key) {
+  if (json_object_get(r->root, key) &&
+      kerf_is_listed(key, KERF_NAMES("hidden_size", "num_attention_heads", "num_hidden_layers")))
+    return key;
   for (const char *const *pair = r->out->family->renamed_keys; pair && *pair; pair += 2)
     if (strcmp(pair[0], key) == 0) return pair[1];
   return key;
@@ -111,9 +118,7 @@ static kerf_status refuse_other_models(const reader *r) {
                          "is not a model's config: it has no model_type");
   KERF_TRY(require_text(r, "position_embedding_type", "absolute"));
   for (size_t i = 0; i < KERF_COUNT(refused_settings); i++) {
-    const json_t *value = setting(r, refused_settings[i].key);
-    if (!value || json_is_false(value) || (json_is_object(value) && !json_object_size(value)))
-      continue;
+    if (!kerf_json_is_set(setting(r, refused_settings[i].key))) continue;
     return KERF_ERROR_AT(r->out->loc, KERF_UNSUPPORTED, "%s is set, and kerf does not support %s",
                          refused_settings[i].key, refused_settings[i].meaning);
   }
@@ -132,28 +137,17 @@ static kerf_status read_family(const reader *r) {
   return unsupported(r, "model_type", type, choices.data);
 }
 
-// Transformers goes by model_type, so the name may have another family's prefix.
-static const char *without_class_prefix(const char *name) {
-  for (const kerf_family *family = kerf_families; family->model_type; family++)
-    if (strncmp(name, family->class_prefix, strlen(family->class_prefix)) == 0)
-      return name + strlen(family->class_prefix);
-  return "";
-}
-
 static kerf_status read_architecture(const reader *r) {
   const json_t *list = setting(r, "architectures");
   const char *name =
       json_array_size(list) ? json_string_value(json_array_get(list, 0)) : "BertModel";
   if (!name || (list && !json_is_array(list)))
     return KERF_ERROR_AT(r->out->loc, KERF_INVALID, "architectures must be a list of names");
-  kerf_text choices = {.arena = r->arena};
-  for (size_t i = 0; i < KERF_COUNT(architectures); i++) {
-    r->out->architecture = &architectures[i];
-    if (strcmp(without_class_prefix(name), architectures[i].name) == 0) return NULL;
-    kerf_text_printf(&choices, "%s%s%s", i ? ", " : "", r->out->family->class_prefix,
-                     architectures[i].name);
-  }
-  return unsupported(r, "architecture", name, choices.data);
+  // Transformers goes by model_type, so only the end of the name counts.
+  r->out->architecture = &architectures[0];
+  for (size_t i = 0; i < KERF_COUNT(architectures); i++)
+    if (kerf_ends_with(name, architectures[i].name)) r->out->architecture = &architectures[i];
+  return NULL;
 }
 
 static kerf_status read_activation(const reader *r) {
@@ -177,7 +171,7 @@ static kerf_status read_sizes(const reader *r) {
     int64_t size = size_settings[i].fallback;
     if (size_settings[i].size == KERF_SIZE_VOCABULARY) size = family->vocabulary;
     if (size_settings[i].size == KERF_SIZE_LAYERS) size = family->layer_count;
-    if (setting(r, key)) size = json_integer_value(setting(r, key));
+    if (setting(r, key)) size = kerf_json_get_count(setting(r, key), 0);
     if (size < 1 || size > size_settings[i].limit)
       return KERF_ERROR_AT(r->out->loc, KERF_INVALID, "%s must be an integer from 1 to %" PRId64,
                            key, size_settings[i].limit);
@@ -207,7 +201,7 @@ static kerf_status read_padding(const reader *r) {
 }
 
 static kerf_status read_number_formats(const reader *r) {
-  const json_t *epsilon = setting(r, "layer_norm_eps");
+  const json_t *epsilon = r->out->family->has_fixed_epsilon ? NULL : setting(r, "layer_norm_eps");
   if (epsilon && (!json_is_number(epsilon) || json_number_value(epsilon) < 0))
     return KERF_ERROR_AT(r->out->loc, KERF_INVALID, "layer_norm_eps must be a number, at least 0");
   r->out->norm_epsilon = epsilon ? json_number_value(epsilon) : 1e-12;
@@ -224,6 +218,8 @@ static kerf_status read_number_formats(const reader *r) {
 static kerf_status read_settings(void *context, json_t *root) {
   reader *r = context;
   r->root = root;
+  if (!json_is_object(root))
+    return KERF_ERROR_AT(r->out->loc, KERF_INVALID, "does not hold a JSON object");
   KERF_TRY(read_family(r));
   KERF_TRY(refuse_other_models(r));
   KERF_TRY(read_architecture(r));
@@ -242,7 +238,7 @@ kerf_status kerf_read_encoder_config(kerf_arena *arena, const char *folder,
     return KERF_ERROR_IN(folder, KERF_INVALID,
                          "is a folder without config.json; a model is a checkpoint folder or an "
                          "MLIR text file (see docs/models.md)");
-  return kerf_json_read_file(file->path, read_settings, &(reader){.arena = arena, .out = out});
+  return kerf_json_read_settings(file->path, read_settings, &(reader){.arena = arena, .out = out});
 }
 
 int64_t kerf_longest_sequence(const kerf_encoder_config *config) {

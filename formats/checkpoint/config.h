@@ -30,6 +30,7 @@ typedef struct kerf_architecture {
   kerf_head head;
   const char *head_module;  // The dense layer that gives the logits, if not the family's own.
   int labels;               // 0 if config.json decides.
+  bool pools_last;          // Without modules.json, a text's vector is that of its last token.
 } kerf_architecture;
 
 typedef struct kerf_encoder_config {

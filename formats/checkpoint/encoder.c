@@ -182,33 +182,50 @@ static void build_results(const context *c, kerf_value *hidden) {
   }
 }
 
-static kerf_value *pooled_tokens(const context *c) {
+static kerf_value *pooled_tokens(const context *c, bool pools_prompt) {
   kerf_builder *b = c->b;
   kerf_value *mask = c->call->args[ATTENTION_MASK];
   kerf_type type = {KERF_I32, c->call->args[INPUT_IDS]->type.shape};
   kerf_value *kept = kerf_layer_differs(b, mask ? mask : kerf_build_splat(b, &type, 1), 0);
-  if (!c->encoder->prompt_tokens) return kept;
+  if (pools_prompt || !c->encoder->prompt_tokens) return kept;
   kerf_value *positions = kerf_build_iota(b, &type, 1);
   kerf_value *is_past_prompt = kerf_build_compare(
       b, KERF_GE, positions, kerf_build_splat(b, &type, c->encoder->prompt_tokens));
   return kerf_build_binary(b, KERF_OP_AND, kept, is_past_prompt);
 }
 
+static kerf_value *pool_tokens(const context *c, const kerf_sentence_step *step, kerf_value *x) {
+  kerf_builder *b = c->b;
+  b->scope = "pooling";
+  kerf_value *kept = pooled_tokens(c, step->pools_prompt);
+  int count = step->poolings.count;
+  kerf_value **parts = KERF_NEW(b->graph->arena, kerf_value *, count);
+  for (int i = 0; i < count; i++) parts[i] = kerf_layer_pool(b, step->poolings.at[i], x, kept);
+  return count == 1 ? parts[0] : kerf_build_concatenate(b, parts, count, 1);
+}
+
+static kerf_value *sentence_step(const context *c, int index, kerf_value *x) {
+  const kerf_sentence_step *step = &c->encoder->sentence.steps.at[index];
+  const kerf_encoder_module *module = &c->encoder->steps[index];
+  switch (step->module) {
+    case KERF_MODULE_POOLING: return pool_tokens(c, step, x);
+    case KERF_MODULE_NORMALIZE: return kerf_layer_unit_length(c->b, x);
+    case KERF_MODULE_DENSE:
+      x = dense(c, module, x);
+      return step->activation ? step->activation(c->b, x) : x;
+    default:
+      if (step->is_per_token) return x;
+      return kerf_layer_tanh(c->b, dense(c, module, kerf_layer_pick(c->b, x, 1, 0)));
+  }
+}
+
 static kerf_value *sentence_vectors(const context *c, kerf_value *hidden) {
   kerf_builder *b = c->b;
   const kerf_sentence_config *sentence = &c->encoder->sentence;
-  b->scope = "pooling";
-  kerf_value *kept = pooled_tokens(c);
-  int count = sentence->poolings.count;
-  kerf_value **parts = KERF_NEW(b->graph->arena, kerf_value *, count);
-  for (int i = 0; i < count; i++)
-    parts[i] = kerf_layer_pool(b, sentence->poolings.at[i], hidden, kept);
-  kerf_value *x = count == 1 ? parts[0] : kerf_build_concatenate(b, parts, count, 1);
-  for (int i = 0; i < sentence->steps.count; i++) {
-    const kerf_sentence_step *step = &sentence->steps.at[i];
-    x = step->folder ? dense(c, &c->encoder->steps[i], x) : kerf_layer_unit_length(b, x);
-    if (step->activation) x = step->activation(b, x);
-  }
+  kerf_value **features = KERF_NEW(b->graph->arena, kerf_value *, sentence->steps.count);
+  for (int i = 0; i <= sentence->result; i++)
+    features[i] = sentence_step(c, i, i == 0 ? hidden : features[sentence->steps.at[i].input]);
+  kerf_value *x = features[sentence->result];
   return kerf_build_slice(b, x,
                           &(kerf_box){.shape = KERF_SHAPE(x->type.shape.dims[0], sentence->width)});
 }
@@ -229,7 +246,8 @@ kerf_status kerf_encoder_build(__attribute__((unused)) const kerf_model *model, 
     c.distance_bias = kerf_distance_bias(b, enter(&c, &encoder->distances),
                                          call->args[INPUT_IDS]->type.shape.dims[1]);
   kerf_value *x = embed(&c);
-  for (int64_t layer = 0; layer < encoder->config.sizes[KERF_SIZE_LAYERS]; layer++)
+  int64_t layers = embeds ? encoder->sentence.layers : encoder->config.sizes[KERF_SIZE_LAYERS];
+  for (int64_t layer = 0; layer < layers; layer++)
     x = block(&c, &encoder->blocks[layer * KERF_BLOCK_PARTS], x);
   if (embeds)
     call->results[0] = sentence_vectors(&c, x);

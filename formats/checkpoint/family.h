@@ -34,6 +34,7 @@ typedef struct kerf_family {
   const kerf_classifier *classifier;
   int vocabulary, layer_count, pad_id;  // Defaults.
   bool has_token_types;
+  bool has_fixed_epsilon;       // Its norms ignore layer_norm_eps.
   bool positions_skip_padding;  // They count the other tokens, from the padding's id plus one.
   const char *distance_table;   // Adds to attention's scores by the distance between tokens.
 } kerf_family;

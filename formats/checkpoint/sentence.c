@@ -2,184 +2,189 @@
 
 #include <string.h>
 
+#include "base/text.h"
+#include "formats/checkpoint/sentence_modules.h"
 #include "formats/file.h"
 #include "formats/json.h"
 
-enum { MAX_WIDTH = 1 << 24 };
-static const char VECTOR[] = "sentence_embedding";
+const char *const kerf_sentence_settings_files[] = {
+    "sentence_bert_config.json",       "sentence_roberta_config.json",
+    "sentence_distilbert_config.json", "sentence_camembert_config.json",
+    "sentence_albert_config.json",     "sentence_xlm-roberta_config.json",
+    "sentence_xlnet_config.json",      NULL};
 
 typedef struct reader {
   kerf_arena *arena;
-  const char *folder;
-  int64_t hidden;
+  const kerf_checkpoint_folders *folders;
+  const kerf_encoder_config *encoder;
+  kerf_text_purpose purpose;
   kerf_sentence_config *out;
-  const char *path;    // Of the file being read.
-  const char *module;  // Its folder's name.
-  const char *encoder_folder;
+  const char *path;  // Of the file being read.
+  bool scores;       // The text goes to the model's head.
 } reader;
 
-static kerf_status read_in(reader r, const char *folder, const char *name, kerf_json_reader read) {
-  r.path = kerf_path_join(r.arena, folder, name);
-  return kerf_json_read_settings(r.path, read, &r);
-}
-
-static const char *last_name(const char *dotted) {
-  const char *dot = strrchr(dotted, '.');
-  return dot ? dot + 1 : dotted;
-}
-
-// In the order in which the results of several flags are joined.
-static const struct {
-  const char *name, *flag;
-  kerf_pooling_mode pooling;
-} poolings[] = {
-    {"cls", "pooling_mode_cls_token", KERF_POOL_FIRST},
-    {"max", "pooling_mode_max_tokens", KERF_POOL_MAX},
-    {"mean", "pooling_mode_mean_tokens", KERF_POOL_MEAN},
-    {"mean_sqrt_len_tokens", "pooling_mode_mean_sqrt_len_tokens", KERF_POOL_OVER_ROOT},
-    {"weightedmean", "pooling_mode_weightedmean_tokens", KERF_POOL_WEIGHTED},
-    {"lasttoken", "pooling_mode_lasttoken", KERF_POOL_LAST},
-};
-
-static kerf_status add_pooling(const reader *r, const json_t *name) {
-  const char *text = json_is_string(name) ? json_string_value(name) : "";
-  for (size_t i = 0; i < KERF_COUNT(poolings); i++) {
-    if (strcmp(text, poolings[i].name) != 0) continue;
-    KERF_PUSH(r->arena, r->out->poolings, poolings[i].pooling);
-    return NULL;
-  }
-  return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED, "the pooling_mode '%s' is not supported", text);
-}
-
-static kerf_status read_pooling(void *context, json_t *root) {
-  const reader *r = context;
+// The encoder's output is named alone, or by a path such as ["hidden_states", -2].
+static kerf_status read_encoder_output(const reader *r, const json_t *output) {
   kerf_sentence_config *out = r->out;
-  if (!root) return KERF_ERROR_IN(r->path, KERF_INVALID, "is missing, and modules.json needs it");
-  const json_t *mode = json_object_get(root, "pooling_mode");
-  if (json_is_string(mode)) KERF_TRY(add_pooling(r, mode));
-  for (size_t i = 0; i < json_array_size(mode); i++)
-    KERF_TRY(add_pooling(r, json_array_get(mode, i)));
-  bool is_named = out->poolings.count;
-  for (size_t i = 0; !is_named && i < KERF_COUNT(poolings); i++)
-    if (kerf_json_get_flag(root, poolings[i].flag, false))
-      KERF_PUSH(r->arena, out->poolings, poolings[i].pooling);
-  if (!out->poolings.count) KERF_PUSH(r->arena, out->poolings, KERF_POOL_MEAN);
-  out->pools_prompt = kerf_json_get_flag(root, "include_prompt", true);
-  out->width = r->hidden * out->poolings.count;
-  return NULL;
-}
-
-static kerf_status read_dense(void *context, json_t *root) {
-  static const struct {
-    const char *name;
-    kerf_activation build;
-  } activations[] = {{"Identity", NULL},        {"Tanh", kerf_layer_tanh},
-                     {"ReLU", kerf_layer_relu}, {"GELU", kerf_layer_gelu},
-                     {"SiLU", kerf_layer_silu}, {"Sigmoid", kerf_layer_sigmoid}};
-  const reader *r = context;
-  if (!root) return KERF_ERROR_IN(r->path, KERF_INVALID, "is missing, and modules.json needs it");
-  kerf_sentence_step step = {r->module, kerf_path_join(r->arena, r->folder, r->module),
-                             kerf_json_get_count(json_object_get(root, "in_features"), 0),
-                             kerf_json_get_count(json_object_get(root, "out_features"), 0),
-                             kerf_json_get_flag(root, "bias", true)};
-  if (step.inputs != r->out->width || step.outputs < 1 || step.outputs > MAX_WIDTH)
-    return KERF_ERROR_IN(r->path, KERF_INVALID,
-                         "in_features must be %" PRId64 ", and out_features from 1 to %d",
-                         r->out->width, MAX_WIDTH);
-  const char *input = kerf_json_get_text(root, "module_input_name", VECTOR);
-  if (kerf_json_get_flag(root, "use_residual", false) || strcmp(input, VECTOR) != 0 ||
-      strcmp(kerf_json_get_text(root, "module_output_name", VECTOR), VECTOR) != 0)
-    return KERF_ERROR_IN(
-        r->path, KERF_UNSUPPORTED,
-        "kerf builds a Dense module only from %s to itself, and without use_residual", VECTOR);
-  const char *name = kerf_json_get_text(root, "activation_function", "Tanh");
-  for (size_t i = 0; i < KERF_COUNT(activations); i++) {
-    if (strcmp(last_name(name), activations[i].name) != 0) continue;
-    step.activation = activations[i].build;
-    KERF_PUSH(r->arena, r->out->steps, step);
-    r->out->width = step.outputs;
+  const char *name = json_string_value(json_is_array(output) ? json_array_get(output, 0) : output);
+  const json_t *index = json_array_get(output, 1);
+  double layers = json_number_value(index);
+  if (layers < 0) layers += (double)out->layers + 1;
+  if (!name) name = "";
+  if (!index && strcmp(name, r->scores ? "logits" : "last_hidden_state") == 0) return NULL;
+  if (!r->scores && !index && strcmp(name, "pooler_output") == 0) {
+    out->steps.at[0].is_per_token = false;
     return NULL;
   }
-  return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED, "the activation_function '%s' is not supported",
-                       name);
-}
-
-static kerf_status read_module(reader r, const json_t *module, bool is_first) {
-  const char *type = kerf_json_get_text(module, "type", ""), *kind = last_name(type);
-  r.module = kerf_arena_printf(r.arena, "%s", kerf_json_get_text(module, "path", ""));
-  const char *folder = kerf_path_join(r.arena, r.folder, r.module);
-  bool is_pooled = r.out->poolings.count;
-  if (strcmp(kind, "Dropout") == 0 || (is_first && strcmp(kind, "Transformer") == 0)) return NULL;
-  if (!is_first && !is_pooled && strcmp(kind, "Pooling") == 0)
-    return read_in(r, folder, "config.json", read_pooling);
-  if (is_pooled && strcmp(kind, "Dense") == 0) return read_in(r, folder, "config.json", read_dense);
-  if (is_pooled && strcmp(kind, "Normalize") == 0) {
-    KERF_PUSH(r.arena, r.out->steps, (kerf_sentence_step){r.module});
+  if (!r->scores && strcmp(name, "hidden_states") == 0 && json_array_size(output) == 2 &&
+      json_is_number(index) && layers >= 0 && layers <= (double)out->layers) {
+    out->layers = (int64_t)layers;
     return NULL;
   }
-  return KERF_ERROR_IN(r.path, KERF_UNSUPPORTED,
-                       "the module '%s' is not supported there; kerf builds a Transformer, then a "
-                       "Pooling, then any of Dense, Normalize and Dropout",
-                       type);
+  return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED,
+                       "modality_config has a method_output_name that kerf does not support");
 }
 
-static kerf_status read_modules(void *context, json_t *root) {
-  const reader *r = context;
-  if (root && !json_is_array(root)) return KERF_ERROR_IN(r->path, KERF_INVALID, "must hold a list");
-  for (size_t i = 0; i < json_array_size(root); i++)
-    KERF_TRY(read_module(*r, json_array_get(root, i), i == 0));
-  if (!r->out->poolings.count) KERF_PUSH(r->arena, r->out->poolings, KERF_POOL_MEAN);
-  return NULL;
+static kerf_status read_modality(const reader *r, const json_t *root) {
+  const json_t *modalities = json_object_get(root, "modality_config");
+  if (!modalities) return NULL;
+  const json_t *text = json_object_get(modalities, "text");
+  if (json_object_get(modalities, "message") ||
+      strcmp(kerf_json_get_text(text, "method", ""), "forward") != 0)
+    return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED,
+                         "kerf supports a modality_config only for plain text, through the method "
+                         "'forward', and not for messages");
+  r->out->steps.at[0].output =
+      kerf_arena_printf(r->arena, "%s", kerf_json_get_text(root, "module_output_name", ""));
+  return read_encoder_output(r, json_object_get(text, "method_output_name"));
 }
 
+// The tokenizer reads its own part of this file.
 static kerf_status read_encoder_settings(void *context, json_t *root) {
-  kerf_sentence_config *out = ((const reader *)context)->out;
-  int64_t limit = kerf_json_get_count(json_object_get(root, "max_seq_length"), out->max_tokens);
-  out->max_tokens = (int)kerf_min(limit, INT32_MAX);
-  out->lower_case = kerf_json_get_flag(root, "do_lower_case", out->lower_case);
+  const reader *r = context;
+  if (!json_object_size(root)) return NULL;
+  r->out->tokenizer.sentence_settings = r->path;
+  const char *wanted = r->scores ? "sequence-classification" : "feature-extraction";
+  const char *task = kerf_json_get_text(root, "transformer_task", "feature-extraction");
+  if (strcmp(task, wanted) != 0)
+    return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED,
+                         "the transformer_task '%s' is not supported here; kerf builds %s", task,
+                         wanted);
+  KERF_TRY(kerf_json_refuse_keys(r->path, root, KERF_NAMES("tokenizer_name_or_path")));
+  // These choose only how PyTorch computes, or are overruled as the model is loaded.
+  const char *const *harmless =
+      KERF_NAMES("trust_remote_code", "attn_implementation", "dtype", "torch_dtype", "device_map",
+                 "low_cpu_mem_usage", "use_safetensors", "use_cache", "token", "revision",
+                 "cache_dir", "local_files_only");
+  for (const char *const *key =
+           KERF_NAMES("model_args", "model_kwargs", "config_args", "config_kwargs");
+       *key; key++)
+    KERF_TRY(kerf_json_admit_keys(r->path, *key, json_object_get(root, *key), harmless));
+  return read_modality(r, root);
+}
+
+static kerf_status read_steps(reader r) {
+  kerf_sentence_config *out = r.out;
+  for (const char *const *name = kerf_sentence_settings_files;
+       *name && !out->tokenizer.sentence_settings; name++) {
+    r.path = kerf_path_join(r.arena, r.folders->encoder, *name);
+    KERF_TRY(kerf_json_read_settings(r.path, read_encoder_settings, &r));
+  }
+  KERF_TRY(kerf_read_sentence_modules(r.arena, r.folders->top, out));
+  r.path = kerf_path_join(r.arena, r.folders->top, "modules.json");
+  if (r.scores && (out->steps.count > 1 || r.encoder->architecture->head != KERF_HEAD_SEQUENCE))
+    return KERF_ERROR_IN(r.path, KERF_UNSUPPORTED,
+                         "kerf builds a CrossEncoder only of one Transformer module, whose "
+                         "architectures end in ForSequenceClassification");
+  if (r.scores) return NULL;
+  out->result = kerf_find_feature(out, KERF_TEXT_FEATURE);
+  if (out->result >= 0 && !out->steps.at[out->result].is_per_token) return NULL;
+  return KERF_ERROR_IN(r.path, KERF_UNSUPPORTED,
+                       "no module gives a text one vector, with the module_output_name %s",
+                       KERF_TEXT_FEATURE);
+}
+
+static kerf_status read_prompt(const reader *r, const json_t *root) {
+  const char *name = kerf_json_get_text(root, "default_prompt_name", NULL);
+  const json_t *prompts = json_object_get(root, "prompts");
+  if (!name) return NULL;
+  // sentence-transformers gives every model these two, which are empty by default.
+  if (!json_object_get(prompts, name) && !kerf_is_listed(name, KERF_NAMES("query", "document")))
+    return KERF_ERROR_IN(r->path, KERF_INVALID, "prompts lacks the default one, '%s'", name);
+  r->out->prompt = kerf_arena_printf(r->arena, "%s", kerf_json_get_text(prompts, name, ""));
   return NULL;
+}
+
+static kerf_status refuse_chat_template(void *context, json_t *settings) {
+  const reader *r = context;
+  const char *folder = r->out->tokenizer.folder;
+  if (!kerf_json_is_set(json_object_get(settings, "chat_template")) &&
+      !kerf_path_exists(kerf_path_join(r->arena, folder, "chat_template.jinja")))
+    return NULL;
+  return KERF_ERROR_IN(folder, KERF_UNSUPPORTED,
+                       "has a chat_template, which sentence-transformers would put around each "
+                       "text, and kerf does not support");
+}
+
+static kerf_status use_default_steps(reader *r) {
+  kerf_sentence_config *out = r->out;
+  kerf_sentence_step pooling = {KERF_MODULE_POOLING, "", KERF_TEXT_FEATURE, .width = out->width,
+                                .pools_prompt = true};
+  KERF_PUSH(r->arena, pooling.poolings,
+            r->encoder->architecture->pools_last ? KERF_POOL_LAST : KERF_POOL_MEAN);
+  out->result = out->steps.count;
+  KERF_PUSH(r->arena, out->steps, pooling);
+  // Only Transformers' pipelines run such a head, and they use no template.
+  if (r->scores && r->encoder->sizes[KERF_SIZE_LABELS] > 1) return NULL;
+  return kerf_json_read_settings(
+      kerf_path_join(r->arena, out->tokenizer.folder, "tokenizer_config.json"),
+      refuse_chat_template, r);
 }
 
 static kerf_status read_model_settings(void *context, json_t *root) {
-  const reader *r = context;
+  reader *r = context;
   kerf_sentence_config *out = r->out;
-  const char *name = kerf_json_get_text(root, "default_prompt_name", NULL);
-  const char *prompt = name ? kerf_json_get_text(json_object_get(root, "prompts"), name, NULL) : "";
-  if (!prompt)
-    return KERF_ERROR_IN(r->path, KERF_INVALID, "prompts lacks the default one, '%s'", name);
-  out->prompt = kerf_arena_printf(r->arena, "%s", prompt);
+  const char *type = kerf_json_get_text(root, "model_type", "SentenceTransformer");
+  bool has_modules = kerf_path_exists(kerf_path_join(r->arena, r->folders->top, "modules.json"));
+  bool is_cross = has_modules && strcmp(type, "CrossEncoder") == 0;
+  if (has_modules && !is_cross && strcmp(type, "SentenceTransformer") != 0)
+    return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED,
+                         "the model_type '%s' is not supported; kerf builds a SentenceTransformer "
+                         "or a CrossEncoder",
+                         type);
+  r->scores = r->purpose == KERF_FOR_HEAD &&
+              (is_cross || r->encoder->architecture->head >= KERF_HEAD_SEQUENCE);
+  if (!has_modules || is_cross != r->scores) return use_default_steps(r);
+  KERF_TRY(read_steps(*r));
   int64_t cut = kerf_json_get_count(json_object_get(root, "truncate_dim"), 0);
+  out->width = out->steps.at[out->result].width;
   if (cut) out->width = kerf_min(out->width, cut);
   const char *activation = kerf_json_get_text(root, "activation_fn", NULL);
   if (activation) out->score_activation = kerf_arena_printf(r->arena, "%s", activation);
-  return NULL;
+  return read_prompt(r, root);
 }
 
-static kerf_status read_first_module(void *context, json_t *root) {
-  reader *r = context;
-  const char *name = kerf_json_get_text(json_array_get(root, 0), "path", "");
-  if (*name) r->encoder_folder = kerf_path_join(r->arena, r->folder, name);
-  return NULL;
+// An adapter that was saved alone may have no tokenizer, and then takes its base's.
+static const char *tokenizer_folder(kerf_arena *arena, const kerf_checkpoint_folders *folders) {
+  for (const char *const *name = KERF_NAMES("tokenizer.json", "vocab.txt", "vocab.json"); *name;
+       name++)
+    if (kerf_path_exists(kerf_path_join(arena, folders->encoder, *name))) return folders->encoder;
+  return folders->base;
 }
 
-kerf_status kerf_find_encoder_folder(kerf_arena *arena, const char *folder, const char **out) {
-  reader r = {arena, folder, .encoder_folder = folder};
-  KERF_TRY(kerf_json_read_settings(kerf_path_join(arena, folder, "modules.json"), read_first_module,
-                                   &r));
-  *out = r.encoder_folder;
-  return NULL;
-}
-
-kerf_status kerf_read_sentence_config(kerf_arena *arena, const char *folder, int64_t hidden,
+kerf_status kerf_read_sentence_config(kerf_arena *arena, const kerf_checkpoint_folders *folders,
+                                      const kerf_encoder_config *encoder, kerf_text_purpose purpose,
                                       kerf_sentence_config *out) {
-  static const char *const kinds[] = {"xlm-roberta", "camembert", "distilbert", "roberta", "bert"};
-  *out = (kerf_sentence_config){.width = hidden, .pools_prompt = true};
-  reader r = {arena, folder, hidden, out};
-  KERF_TRY(kerf_find_encoder_folder(arena, folder, &r.encoder_folder));
-  KERF_TRY(read_in(r, folder, "modules.json", read_modules));
-  for (size_t i = 0; i < KERF_COUNT(kinds); i++)
-    KERF_TRY(read_in(r, r.encoder_folder,
-                     kerf_arena_printf(arena, "sentence_%s_config.json", kinds[i]),
-                     read_encoder_settings));
-  return read_in(r, folder, "config_sentence_transformers.json", read_model_settings);
+  *out = (kerf_sentence_config){
+      .layers = encoder->sizes[KERF_SIZE_LAYERS],
+      .width = encoder->sizes[KERF_SIZE_HIDDEN],
+      .tokenizer = {tokenizer_folder(arena, folders), encoder->loc.file->path},
+      .prompt = ""};
+  KERF_PUSH(arena, out->steps,
+            (kerf_sentence_step){KERF_MODULE_ENCODER, "", KERF_TOKEN_FEATURE, .width = out->width,
+                                 .is_per_token = true});
+  reader r = {arena,   folders,
+              encoder, purpose,
+              out,     kerf_path_join(arena, folders->top, "config_sentence_transformers.json")};
+  return kerf_json_read_settings(r.path, read_model_settings, &r);
 }

@@ -6,12 +6,15 @@
 #include "base/text.h"
 #include "formats/checkpoint/sentence.h"
 #include "formats/file.h"
+#include "formats/hub/hub.h"
 #include "formats/json.h"
 
 enum { MAX_LABELS = 1 << 20 };
 
 typedef struct reader {
   kerf_arena *arena;
+  const char *folder;
+  kerf_text_purpose purpose;
   const kerf_sentence_config *sentence;
   kerf_text_model *out;
 } reader;
@@ -27,64 +30,69 @@ static void read_labels(const reader *r, json_t *names) {
   r->out->labels = labels;
 }
 
+static kerf_status read_activation(const reader *r, const char *name) {
+  static const char *const names[] = {[KERF_SCORE_SOFTMAX] = ".Softmax",
+                                      [KERF_SCORE_SIGMOID] = ".Sigmoid",
+                                      [KERF_SCORE_LOGITS] = ".Identity",
+                                      [KERF_SCORE_TANH] = ".Tanh",
+                                      [KERF_SCORE_RELU] = ".ReLU"};
+  for (kerf_scoring scoring = 0; scoring < KERF_COUNT(names); scoring++) {
+    r->out->scoring = scoring;
+    if (kerf_starts_with(name, "torch.") && kerf_ends_with(name, names[scoring])) return NULL;
+  }
+  return KERF_ERROR_IN(r->folder, KERF_UNSUPPORTED,
+                       "the cross-encoder's activation_fn '%s' is not supported", name);
+}
+
 // As sentence-transformers scores a cross-encoder, and else as Transformers' pipelines do.
-static kerf_scoring scoring_of(const reader *r, const json_t *config) {
+static kerf_status read_scoring(const reader *r, const json_t *config) {
+  if (r->out->head != KERF_HEAD_SEQUENCE || r->purpose == KERF_FOR_VECTORS) return NULL;
   const char *activation = kerf_json_get_text(config, "sbert_ce_default_activation_function", "");
   activation = kerf_json_get_text(json_object_get(config, "sentence_transformers"), "activation_fn",
                                   activation);
   if (r->sentence->score_activation) activation = r->sentence->score_activation;
+  if (*activation) return read_activation(r, activation);
   const char *problem = kerf_json_get_text(config, "problem_type", "");
-  if (r->out->head != KERF_HEAD_SEQUENCE) return KERF_SCORE_SOFTMAX;
-  if (kerf_path_ends_with(activation, ".Identity")) return KERF_SCORE_LOGITS;
-  if (kerf_path_ends_with(activation, ".Sigmoid")) return KERF_SCORE_SIGMOID;
-  if (strcmp(problem, "regression") == 0) return KERF_SCORE_LOGITS;
-  bool are_apart = r->out->label_count == 1 || strcmp(problem, "multi_label_classification") == 0;
-  return are_apart ? KERF_SCORE_SIGMOID : KERF_SCORE_SOFTMAX;
+  if (r->out->label_count == 1 || strcmp(problem, "multi_label_classification") == 0)
+    r->out->scoring = KERF_SCORE_SIGMOID;
+  if (strcmp(problem, "regression") == 0) r->out->scoring = KERF_SCORE_LOGITS;
+  return NULL;
 }
 
 static kerf_status read_head(void *context, json_t *config) {
   const reader *r = context;
-  r->out->scoring = scoring_of(r, config);
   read_labels(r, json_object_get(config, "id2label"));
-  return NULL;
+  return read_scoring(r, config);
 }
 
-static kerf_status read_tokenizer_limit(void *context, json_t *settings) {
-  kerf_text_model *out = context;
-  int64_t limit = kerf_json_get_count(json_object_get(settings, "max_len"), out->max_tokens);
-  limit = kerf_json_get_count(json_object_get(settings, "model_max_length"), limit);
-  if (limit) out->max_tokens = (int)kerf_min(out->max_tokens, limit);
-  return NULL;
-}
-
-kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_text_model *out) {
-  const char *encoder_folder;
+kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_text_purpose purpose,
+                                 kerf_text_model *out) {
+  kerf_checkpoint_folders folders;
   kerf_encoder_config config;
   kerf_sentence_config sentence;
   if (!kerf_path_is_folder(folder))
     return KERF_ERROR_IN(folder, KERF_INVALID,
-                         "is not a checkpoint folder, which text needs for its tokenizer");
-  KERF_TRY(kerf_find_encoder_folder(arena, folder, &encoder_folder));
-  KERF_TRY(kerf_read_encoder_config(arena, encoder_folder, &config));
-  KERF_TRY(kerf_read_sentence_config(arena, folder, config.sizes[KERF_SIZE_HIDDEN], &sentence));
+                         "is not a checkpoint folder, which text needs for its tokenizer%s",
+                         kerf_hub_hint(arena, folder));
+  KERF_TRY(kerf_find_checkpoint_folders(arena, folder, &folders));
+  KERF_TRY(kerf_read_encoder_config(arena, folders.base, &config));
+  KERF_TRY(kerf_read_sentence_config(arena, &folders, &config, purpose, &sentence));
   if (config.sizes[KERF_SIZE_LABELS] > MAX_LABELS)
     return KERF_ERROR_AT(config.loc, KERF_UNSUPPORTED, "has more than %d labels", MAX_LABELS);
   *out = (kerf_text_model){.max_tokens = (int)kerf_longest_sequence(&config),
                            .pad_id = config.pad_id,
                            .vocabulary = (int32_t)config.sizes[KERF_SIZE_VOCABULARY],
                            .token_types = (int32_t)config.sizes[KERF_SIZE_TOKEN_TYPES],
-                           .lower_case = sentence.lower_case,
                            .prompt = sentence.prompt,
                            .width = (int)sentence.width,
                            .head = config.architecture->head,
                            .label_count = (int)config.sizes[KERF_SIZE_LABELS]};
-  KERF_TRY(kerf_tokenizer_load(arena, encoder_folder, &out->tokenizer));
-  if (sentence.max_tokens)
-    out->max_tokens = (int)kerf_min(out->max_tokens, sentence.max_tokens);
-  else
-    KERF_TRY(kerf_json_read_settings(kerf_path_join(arena, encoder_folder, "tokenizer_config.json"),
-                                     read_tokenizer_limit, out));
-  return kerf_json_read_file(config.loc.file->path, read_head, &(reader){arena, &sentence, out});
+  KERF_TRY(kerf_tokenizer_load(arena, sentence.tokenizer, &out->tokenizer));
+  out->tokenizer_folder = sentence.tokenizer.folder;
+  int limit = kerf_tokenizer_max_tokens(out->tokenizer);
+  if (limit) out->max_tokens = (int)kerf_min(out->max_tokens, limit);
+  return kerf_json_read_settings(config.loc.file->path, read_head,
+                                 &(reader){arena, folder, purpose, &sentence, out});
 }
 
 // A tokenizer may have tokens that its model lacks, and most texts never meet them.
@@ -104,9 +112,9 @@ static kerf_status fit_to_model(const kerf_text_model *model, kerf_encoding *enc
 kerf_status kerf_text_model_encode(const kerf_text_model *model, kerf_arena *arena,
                                    kerf_string text, const kerf_string *second,
                                    kerf_encoding *out) {
-  kerf_encode_request request = {text, {0}, model->max_tokens, model->lower_case};
+  kerf_encode_request request = {text, {0}, model->max_tokens};
   if (second) request.second = (kerf_string){second->bytes ? second->bytes : "", second->length};
-  if (!second && *model->prompt) {
+  if (*model->prompt) {
     kerf_text whole = {.arena = arena};
     kerf_text_printf(&whole, "%s", model->prompt);
     kerf_text_append(&whole, text.bytes, text.length);
@@ -118,8 +126,11 @@ kerf_status kerf_text_model_encode(const kerf_text_model *model, kerf_arena *are
 
 void kerf_text_model_score(const kerf_text_model *model, float *row) {
   int count = model->label_count;
-  for (int i = 0; model->scoring == KERF_SCORE_SIGMOID && i < count; i++)
-    row[i] = (float)(1 / (1 + exp(-(double)row[i])));
+  for (int i = 0; i < count; i++) {
+    if (model->scoring == KERF_SCORE_SIGMOID) row[i] = (float)(1 / (1 + exp(-(double)row[i])));
+    if (model->scoring == KERF_SCORE_TANH) row[i] = tanhf(row[i]);
+    if (model->scoring == KERF_SCORE_RELU && row[i] < 0) row[i] = 0;
+  }
   if (model->scoring == KERF_SCORE_SOFTMAX) kerf_softmax_of(row, count);
 }
 

@@ -6,7 +6,7 @@
 #ifndef KERF_FORMATS_CHECKPOINT_TEXT_MODEL_H
 #define KERF_FORMATS_CHECKPOINT_TEXT_MODEL_H
 
-#include "formats/checkpoint/config.h"
+#include "formats/checkpoint/sentence.h"
 #include "formats/tokenizer/tokenizer.h"
 
 #define KERF_EMBED_FUNCTION "embed"
@@ -15,17 +15,19 @@
 typedef enum kerf_scoring {
   KERF_SCORE_SOFTMAX,
   KERF_SCORE_SIGMOID,
-  KERF_SCORE_LOGITS
+  KERF_SCORE_LOGITS,
+  KERF_SCORE_TANH,
+  KERF_SCORE_RELU
 } kerf_scoring;
 
 typedef struct kerf_text_model {
   const kerf_tokenizer *tokenizer;
+  const char *tokenizer_folder;
   int max_tokens;  // Of a text or a pair, special tokens included.
   int32_t pad_id;
   int32_t vocabulary, token_types;  // How many of each the encoder has.
-  bool lower_case;
-  const char *prompt;  // Goes before each single text; often "".
-  int width;           // Of a sentence vector.
+  const char *prompt;               // Goes before a text, or the first of a pair; often "".
+  int width;                        // Of a sentence vector.
 
   kerf_head head;  // A reranker is KERF_HEAD_SEQUENCE with one label.
   int label_count;
@@ -35,9 +37,9 @@ typedef struct kerf_text_model {
 
 // Loads the tokenizer too, and reads no weights. All of it lives in `arena`; call it under a guard.
 KERF_MUST_USE kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder,
-                                               kerf_text_model *out);
+                                               kerf_text_purpose purpose, kerf_text_model *out);
 
-// kerf_tokenizer_encode with the model's limit, case and prompt. `second` is NULL for a single
+// kerf_tokenizer_encode with the model's limit and prompt. `second` is NULL for a single
 // text. Offsets count from the start of the prompt.
 KERF_MUST_USE kerf_status kerf_text_model_encode(const kerf_text_model *model, kerf_arena *arena,
                                                  kerf_string text, const kerf_string *second,

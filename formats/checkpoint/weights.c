@@ -11,7 +11,12 @@ static const struct {
 } old_suffixes[] = {{".gamma", ".weight"}, {".beta", ".bias"}};
 
 static const char *usual_name(kerf_arena *arena, const char *name, const char *prefix) {
-  if (strncmp(name, prefix, strlen(prefix)) == 0) name += strlen(prefix);
+  static const char adapter_prefix[] = "base_model.model.", wrapped[] = ".base_layer";  // PEFT's.
+  if (kerf_starts_with(name, adapter_prefix)) name += strlen(adapter_prefix);
+  if (kerf_starts_with(name, prefix)) name += strlen(prefix);
+  const char *part = strstr(name, wrapped);
+  if (part)
+    name = kerf_arena_printf(arena, "%.*s%s", (int)(part - name), name, part + strlen(wrapped));
   const char *dot = strrchr(name, '.');
   for (size_t i = 0; dot && i < KERF_COUNT(old_suffixes); i++)
     if (strcmp(dot, old_suffixes[i].old) == 0)
@@ -21,6 +26,11 @@ static const char *usual_name(kerf_arena *arena, const char *name, const char *p
 
 const kerf_variable *kerf_weights_find(const kerf_weights *self, const char *name) {
   return kerf_map_get(&self->tensors, name, strlen(name));
+}
+
+void kerf_weights_put(kerf_weights *self, kerf_arena *arena, const char *name,
+                      const kerf_variable *tensor) {
+  kerf_map_put(&self->tensors, arena, name, strlen(name), (void *)tensor);
 }
 
 static kerf_status index_tensors(kerf_weights *self, kerf_arena *arena, const char *prefix) {
@@ -34,7 +44,7 @@ static kerf_status index_tensors(kerf_weights *self, kerf_arena *arena, const ch
     if (twin)
       return KERF_ERROR_AT(tensor->loc, KERF_INVALID, "'%s' and '%s' are both the weight '%s'",
                            twin->name, tensor->name, name);
-    kerf_map_put(&self->tensors, arena, name, strlen(name), (void *)tensor);
+    kerf_weights_put(self, arena, name, tensor);
     self->names[self->name_count++] = name;
   }
   return NULL;
@@ -64,17 +74,25 @@ static void close_weights(kerf_model *model) {
     kerf_tensor_file_close(weights->file);
 }
 
-kerf_status kerf_weights_open(kerf_model *model, const char *folder, const char *prefix,
-                              const kerf_weights **out) {
-  kerf_weights *self = KERF_NEW(&model->arena, kerf_weights, 1);
-  *out = self;
-  KERF_TRY(kerf_tensor_file_in_folder(&model->arena, folder, &self->path));
-  if (!self->path) return refuse_other_weights(&model->arena, folder);
+kerf_status kerf_weights_open_file(kerf_model *model, const char *path, const char *prefix,
+                                   kerf_weights **out) {
+  kerf_weights *self = *out = KERF_NEW(&model->arena, kerf_weights, 1);
+  self->path = path;
+  if (!path) return NULL;
   KERF_TRY(kerf_tensor_file_open(self->path, &self->file));
   self->next = model->importer;
   model->importer = self;
   model->close = close_weights;
   return index_tensors(self, &model->arena, prefix);
+}
+
+kerf_status kerf_weights_open(kerf_model *model, const char *folder, const char *prefix,
+                              kerf_weights **out) {
+  const char *path;
+  KERF_TRY(kerf_tensor_file_in_folder(&model->arena, folder, &path));
+  if (path && kerf_ends_with(path, "/adapter_model.safetensors")) path = NULL;
+  if (!path) KERF_TRY(refuse_other_weights(&model->arena, folder));
+  return kerf_weights_open_file(model, path, prefix, out);
 }
 
 kerf_status kerf_weights_bind(const kerf_weights *self, kerf_arena *arena, const char *name,
@@ -87,7 +105,7 @@ kerf_status kerf_weights_bind(const kerf_weights *self, kerf_arena *arena, const
                          "it%s%s",
                          name, needed_by, *nearest ? "; the nearest names are " : "", nearest);
   }
-  KERF_TRY(kerf_tensor_usable(tensor));
+  if (tensor->type.dtype == KERF_U8) KERF_TRY(kerf_tensor_usable(tensor));
   if (!kerf_dtype_is_float(tensor->type.dtype))
     return KERF_ERROR_AT(tensor->loc, KERF_UNSUPPORTED, "the weight '%s' is %s, and must be floats",
                          tensor->name, KERF_TYPE_TEXT(&tensor->type));

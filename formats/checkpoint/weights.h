@@ -17,7 +17,13 @@ typedef struct kerf_weights {
 
 // The model owns them, and closes them. Their usual names lack `prefix`.
 KERF_MUST_USE kerf_status kerf_weights_open(kerf_model *model, const char *folder,
-                                            const char *prefix, const kerf_weights **out);
+                                            const char *prefix, kerf_weights **out);
+// The same for one file. With a NULL `path` there are no weights.
+KERF_MUST_USE kerf_status kerf_weights_open_file(kerf_model *model, const char *path,
+                                                 const char *prefix, kerf_weights **out);
+// Adds the tensor, or replaces the one of that name.
+void kerf_weights_put(kerf_weights *self, kerf_arena *arena, const char *name,
+                      const kerf_variable *tensor);
 const kerf_variable *kerf_weights_find(const kerf_weights *self, const char *name);
 // Gives `variable`, which has its shape, the element type and source of the tensor `name`.
 // `needed_by` is what config.json describes.

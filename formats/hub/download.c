@@ -11,25 +11,34 @@
 
 #include "base/clock.h"
 #include "base/shape.h"
+#include "base/text.h"
 #include "formats/file.h"
 #include "formats/hub/repository.h"
 
-enum { MAX_TRIES = 4, RETRY_MICROSECONDS = 100000, POLL_MICROSECONDS = 50000, CHUNK = 1 << 20 };
+// The hub counts requests in windows of five minutes.
+enum { MAX_TRIES = 4, LONGEST_WAIT_SECONDS = 330, CHUNK = 1 << 20 };
+static const double RETRY_SECONDS = 0.1, POLL_SECONDS = 0.05;
 
 typedef struct download {
   kerf_repository *repository;
-  const char *file, *url, *path;  // The path is that of the incomplete file.
+  const char *file, *url, *path;  // The path is that of this process's own partial file.
   const kerf_http_reply *about;
   int64_t done;
-  bool is_started, is_too_long;
+  bool is_locked, is_started, is_too_long;
   int error;  // The errno of a write that failed.
 } download;
 
-bool kerf_hub_retries(kerf_status *status, int failures) {
+bool kerf_hub_retries(const kerf_repository *self, kerf_status *status, int failures) {
   if (kerf_status_code(*status) != KERF_SYSTEM || failures >= MAX_TRIES) return false;
+  double asked = self->http.retry_after;
+  if (asked > LONGEST_WAIT_SECONDS) {
+    *status = kerf_status_while(*status, "the hub asks for a wait of %.0f s", asked);
+    return false;
+  }
   kerf_status_free(*status);
   *status = NULL;
-  usleep(RETRY_MICROSECONDS * failures * failures);
+  if (asked > 0) kerf_notify(&self->options->notifier, "the hub asks for a wait of %.0f s", asked);
+  kerf_sleep(asked > 0 ? asked : RETRY_SECONDS * failures * failures);
   return true;
 }
 
@@ -58,15 +67,17 @@ static void show_progress(const download *d, int64_t done) {
 }
 
 // Waits for as long as the holder's download grows, or could still be trying again.
-static kerf_status take_lock(const download *d) {
+static kerf_status take_lock(download *d) {
   kerf_repository *r = d->repository;
   char *path = kerf_arena_printf(r->arena, "%s/%s.lock", r->locks, d->about->etag);
   kerf_make_folders_above(path);
   r->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (r->lock < 0) return system_error(path, "made", errno);
   double patience = (MAX_TRIES + 1) * (r->http.timeout + 1), changed = kerf_now();
-  // On a file system without locks, the checksum catches two writers.
-  for (int64_t seen = 0; flock(r->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+  // Where locks do not reach across hosts, each host downloads a copy of its own.
+  for (int64_t seen = 0;;) {
+    d->is_locked = flock(r->lock, LOCK_EX | LOCK_NB) == 0;
+    if (d->is_locked || errno != EWOULDBLOCK) return NULL;
     int64_t bytes = bytes_so_far(d);
     if (bytes != seen) {
       changed = kerf_now();
@@ -75,9 +86,8 @@ static kerf_status take_lock(const download *d) {
     if (kerf_now() - changed > patience)
       return KERF_ERROR_IN(path, KERF_SYSTEM,
                            "is held by a process that has downloaded nothing for %.0f s", patience);
-    usleep(POLL_MICROSECONDS);
+    kerf_sleep(POLL_SECONDS);
   }
-  return NULL;
 }
 
 static bool take_bytes(void *context, long status, const char *bytes, size_t count) {
@@ -122,7 +132,7 @@ static kerf_status receive(download *d) {
     }
     if (d->done > furthest) failures = 0;
     furthest = kerf_max(furthest, d->done);
-    if (!kerf_hub_retries(&status, (int)failures)) return status;
+    if (!kerf_hub_retries(d->repository, &status, (int)failures)) return status;
   }
 }
 
@@ -171,15 +181,49 @@ static kerf_status receive_sound(download *d) {
                     d->about->etag);
 }
 
-static kerf_status download_locked(download *d, const char *path) {
+// A partial file is named for its host. Locks do work within a host, so one of this host's that is
+// found under the lock was left by a process that was killed.
+static void claim_abandoned(const download *d, const char *prefix) {
+  kerf_arena *arena = d->repository->arena;
+  const char *folder = kerf_path_join(arena, d->repository->folder, "blobs");
+  const char *name = strrchr(prefix, '/') + 1;
+  DIR *blobs = opendir(folder);
+  if (!blobs) return;
+  for (const struct dirent *entry; (entry = readdir(blobs));)
+    if (kerf_starts_with(entry->d_name, name) &&
+        renameat(dirfd(blobs), entry->d_name, AT_FDCWD, d->path) == 0)
+      break;
+  closedir(blobs);
+}
+
+// No two processes ever write one file. What a broken download left is claimed by renaming it,
+// which only one can do.
+static kerf_status open_partial(download *d, const char *left_over) {
   kerf_repository *r = d->repository;
-  KERF_TRY(take_lock(d));
-  if (access(path, F_OK) == 0) return NULL;
+  uint64_t unique = 0;
+  if (getentropy(&unique, sizeof unique) != 0) return system_error(left_over, "named", errno);
+  char host[HOST_NAME_MAX + 1] = "";
+  (void)gethostname(host, HOST_NAME_MAX);
+  const char *prefix = kerf_arena_printf(r->arena, "%s.%s.", left_over, host);
+  d->path = kerf_arena_printf(r->arena, "%s%016" PRIx64, prefix, unique);
+  if (rename(left_over, d->path) != 0 && d->is_locked) claim_abandoned(d, prefix);
   r->partial = open(d->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (r->partial < 0) return system_error(d->path, "made", errno);
   d->done = lseek(r->partial, 0, SEEK_END);
   if (d->done > d->about->size) d->done = 0;
-  KERF_TRY(receive_sound(d));
+  return NULL;
+}
+
+static kerf_status download_locked(download *d, const char *path, const char *left_over) {
+  kerf_repository *r = d->repository;
+  KERF_TRY(take_lock(d));
+  if (access(path, F_OK) == 0) return NULL;
+  KERF_TRY(open_partial(d, left_over));
+  kerf_status status = receive_sound(d);
+  if (status) {
+    (void)rename(d->path, left_over);
+    return status;
+  }
   if (ftruncate(r->partial, d->done) == 0 && fsync(r->partial) == 0 && rename(d->path, path) == 0)
     return NULL;
   return system_error(path, "written", errno);
@@ -187,9 +231,10 @@ static kerf_status download_locked(download *d, const char *path) {
 
 kerf_status kerf_download_blob(kerf_repository *self, const char *file, const char *url,
                                const kerf_http_reply *about, const char *path) {
-  char *partial = kerf_arena_printf(self->arena, "%s.incomplete", path);
-  kerf_make_folders_above(partial);
-  kerf_status status = download_locked(&(download){self, file, url, partial, about}, path);
+  char *left_over = kerf_arena_printf(self->arena, "%s.incomplete", path);
+  kerf_make_folders_above(left_over);
+  kerf_status status =
+      download_locked(&(download){self, file, url, .about = about}, path, left_over);
   if (self->partial >= 0) close(self->partial);
   if (self->lock >= 0) close(self->lock);
   self->partial = self->lock = -1;

@@ -162,6 +162,7 @@ kerf_status kerf_http_request(kerf_http_client *http, kerf_arena *arena, const c
                               int64_t offset, kerf_http_sink sink, void *context,
                               kerf_http_reply *out) {
   *out = (kerf_http_reply){.size = -1};
+  http->retry_after = 0;
   if (!http->handle) KERF_TRY(open_client(http, arena));
   const client *c = http->handle;
   assert(c);
@@ -170,6 +171,9 @@ kerf_status kerf_http_request(kerf_http_client *http, kerf_arena *arena, const c
     KERF_TRY(exchange_once(&e, arena, url, offset));
     const char *next = NULL;
     c->api.curl_easy_getinfo(c->curl, CURLINFO_REDIRECT_URL, &next);
+    curl_off_t wait = 0;
+    c->api.curl_easy_getinfo(c->curl, CURLINFO_RETRY_AFTER, &wait);
+    http->retry_after = (double)wait;
     if (!next) return NULL;
     if (!sink && e.has_linked_etag) {
       out->status = 200;

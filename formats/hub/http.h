@@ -7,8 +7,9 @@
 // Set the first three, and close it after use.
 typedef struct kerf_http_client {
   const char *endpoint;
-  const char *token;  // May be NULL. Only the endpoint's own scheme, host and port ever get it.
-  double timeout;     // Seconds of silence.
+  const char *token;   // May be NULL. Only the endpoint's own scheme, host and port ever get it.
+  double timeout;      // Seconds of silence.
+  double retry_after;  // Seconds for which the last reply asked to be left alone, or 0.
   void *handle;
 } kerf_http_client;
 

@@ -2,10 +2,11 @@
 // them is whole.
 #include "formats/hub/hub.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "formats/checkpoint/config.h"
+#include "formats/checkpoint/sentence.h"
 #include "formats/file.h"
 #include "formats/hub/repository.h"
 #include "formats/json.h"
@@ -13,11 +14,19 @@
 typedef struct fetcher {
   kerf_repository repository;
   const char *encoder;  // Its folder in the repository with a slash, or "".
-  kerf_text doubts;     // Files of which an offline cache does not know whether they exist.
+  kerf_text doubts;     // Files that are not here, and that the hub has not said it lacks.
 } fetcher;
 
 bool kerf_is_hub_name(const char *path) {
   return strncmp(path, "hf:", 3) == 0 && !kerf_path_exists(path);
+}
+
+const char *kerf_hub_hint(kerf_arena *arena, const char *path) {
+  const char *slash = strchr(path, '/');
+  if (!slash || !isalnum((uint8_t)*path) || !slash[1] || strchr(slash + 1, '/') ||
+      kerf_path_exists(kerf_arena_string(arena, path, slash - path)))
+    return "";
+  return kerf_arena_printf(arena, "; for a model of the Hugging Face hub, write hf:%s", path);
 }
 
 static const char *joined(const fetcher *f, const char *prefix, const char *name) {
@@ -45,7 +54,7 @@ static kerf_status require(fetcher *f, const char *file) {
 static kerf_status get_settings(fetcher *f, const char *file, bool *found) {
   kerf_repository *r = &f->repository;
   KERF_TRY(kerf_repository_get(r, file, found));
-  if (!*found && r->is_offline && !kerf_repository_lacks(r, file))
+  if (!*found && !kerf_repository_lacks(r, file))
     kerf_text_printf(&f->doubts, "%s%s", f->doubts.length ? ", " : "", file);
   return NULL;
 }
@@ -56,7 +65,6 @@ static kerf_status get_all(fetcher *f, const char *prefix, const char *const *na
     KERF_TRY(kerf_repository_get(&f->repository, joined(f, prefix, *names), &(bool){false}));
   return NULL;
 }
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static kerf_status get_modules(void *context, json_t *modules) {
   fetcher *f = context;
@@ -66,17 +74,15 @@ static kerf_status get_modules(void *context, json_t *modules) {
     const char *path = kerf_json_get_text(module, "path", "");
     const char *prefix = joined(f, path, *path ? "/" : "");
     if (i == 0) f->encoder = prefix;
-    if (kerf_path_ends_with(type, ".Pooling")) KERF_TRY(get_all(f, prefix, NAMES("config.json")));
+    if (kerf_path_ends_with(type, ".Pooling") || kerf_path_ends_with(type, ".Normalize"))
+      KERF_TRY(get_all(f, prefix, KERF_NAMES("config.json")));
     if (kerf_path_ends_with(type, ".Dense"))
-      KERF_TRY(get_all(f, prefix, NAMES("config.json", "model.safetensors")));
+      KERF_TRY(get_all(f, prefix, KERF_NAMES("config.json", "model.safetensors")));
   }
   bool found;
   KERF_TRY(get_settings(f, "config_sentence_transformers.json", &found));
-  KERF_TRY(get_settings(f, joined(f, f->encoder, "sentence_bert_config.json"), &found));
-  if (found) return NULL;
-  return get_all(f, f->encoder,
-                 NAMES("sentence_roberta_config.json", "sentence_distilbert_config.json",
-                       "sentence_camembert_config.json", "sentence_xlm-roberta_config.json"));
+  KERF_TRY(get_settings(f, joined(f, f->encoder, kerf_sentence_settings_files[0]), &found));
+  return found ? NULL : get_all(f, f->encoder, kerf_sentence_settings_files + 1);
 }
 
 static kerf_status get_sentence_files(fetcher *f) {
@@ -88,11 +94,11 @@ static kerf_status get_sentence_files(fetcher *f) {
 static kerf_status get_tokenizer(fetcher *f) {
   bool found;
   KERF_TRY(get_settings(f, joined(f, f->encoder, "tokenizer_config.json"), &found));
+  KERF_TRY(
+      get_all(f, f->encoder,
+              KERF_NAMES("special_tokens_map.json", "added_tokens.json", "chat_template.jinja")));
   KERF_TRY(kerf_repository_get(&f->repository, joined(f, f->encoder, "tokenizer.json"), &found));
-  if (found) return NULL;
-  return get_all(f, f->encoder,
-                 NAMES("special_tokens_map.json", "added_tokens.json", "merges.txt", "vocab.json",
-                       "vocab.txt"));
+  return found ? NULL : get_all(f, f->encoder, KERF_NAMES("merges.txt", "vocab.json", "vocab.txt"));
 }
 
 static kerf_status get_parts(void *context, json_t *index) {
@@ -107,8 +113,8 @@ static kerf_status get_parts(void *context, json_t *index) {
 
 static kerf_status refuse_other_weights(fetcher *f) {
   kerf_repository *r = &f->repository;
-  for (const char *const *name = NAMES("pytorch_model.bin", "pytorch_model.bin.index.json"); *name;
-       name++) {
+  for (const char *const *name = KERF_NAMES("pytorch_model.bin", "pytorch_model.bin.index.json");
+       *name; name++) {
     bool found;
     KERF_TRY(kerf_repository_has(r, joined(f, f->encoder, *name), &found));
     if (found)
@@ -135,17 +141,25 @@ static kerf_status fetch(fetcher *f, kerf_arena *arena, const char *name,
                          const kerf_hub_options *options) {
   KERF_TRY(kerf_repository_open(&f->repository, arena, name, options));
   KERF_TRY(get_sentence_files(f));
-  KERF_TRY(require(f, joined(f, f->encoder, "config.json")));
+  bool has_adapter, has_base;
+  const char *config = joined(f, f->encoder, "config.json");
+  KERF_TRY(kerf_repository_get(&f->repository, joined(f, f->encoder, "adapter_config.json"),
+                               &has_adapter));
+  KERF_TRY(kerf_repository_get(&f->repository, config, &has_base));
+  if (!has_base && !has_adapter) return missing(f, config);
   // A model that kerf does not build is refused before its weights are downloaded.
-  KERF_TRY_IN(kerf_read_encoder_config(arena, local_path(f, f->encoder), &(kerf_encoder_config){0}),
-              "opening %s", name);
+  if (has_base)
+    KERF_TRY_IN(
+        kerf_read_encoder_config(arena, local_path(f, f->encoder), &(kerf_encoder_config){0}),
+        "opening %s", name);
   KERF_TRY(get_tokenizer(f));
-  KERF_TRY(get_weights(f));
+  if (has_adapter) KERF_TRY(require(f, joined(f, f->encoder, "adapter_model.safetensors")));
+  if (has_base) KERF_TRY(get_weights(f));
   if (f->doubts.length)
     kerf_notify(&options->notifier,
-                "the cache does not say whether %s has %s, so kerf goes on without; a run that "
-                "reaches the hub settles that",
-                name, f->doubts.data);
+                "the %s does not say whether %s has %s, so kerf goes on without; a later run asks "
+                "the hub again",
+                f->repository.is_offline ? "cache" : "hub", name, f->doubts.data);
   return kerf_repository_remember(&f->repository);
 }
 

@@ -24,6 +24,8 @@ typedef struct kerf_snapshot {
 } kerf_snapshot;
 
 bool kerf_is_hub_name(const char *path);  // A file of that name comes first.
+// Text to add to the error about a missing `path`, if that may be meant as a hub's name; or "".
+const char *kerf_hub_hint(kerf_arena *arena, const char *path);
 
 // Downloads what kerf reads of the checkpoint and the cache lacks. Processes that share a cache may
 // call it at once, and each file is then downloaded once. If the hub cannot be reached, the cached

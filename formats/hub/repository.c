@@ -6,11 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/file.h"
 
 enum { CHECK_SECONDS = 10 };  // For the hub to answer, when a cached copy could serve instead.
+
+static const char proven_absent[] = "absent";
 
 static const char *variable(const char *name, const char *otherwise) {
   const char *value = getenv(name);
@@ -43,6 +46,7 @@ static const char *first_line_of(kerf_arena *arena, const char *path) {
   kerf_status status = kerf_path_read_text(path, arena, &file);
   const char *text = status ? "" : file->text;
   kerf_status_free(status);
+  kerf_inputs_remove(path);  // It is the cache's own, and may be brought up to date.
   return trimmed(arena, kerf_arena_string(arena, text, strcspn(text, "\n")));
 }
 
@@ -73,6 +77,7 @@ static kerf_status read_environment(kerf_repository *self) {
   if (!*token)
     token =
         first_line_of(arena, path_in(arena, "HF_TOKEN_PATH", kerf_path_join(arena, home, "token")));
+  if (is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) token = "";
   for (const char *at = token; *at; at++)
     if (!isgraph((uint8_t)*at))
       return KERF_ERROR(KERF_INVALID,
@@ -152,7 +157,7 @@ static kerf_status ask_once(kerf_repository *self, const char *file, kerf_http_r
 static kerf_status ask(kerf_repository *self, const char *file, kerf_http_reply *reply) {
   for (int failures = 1;; failures++) {
     kerf_status status = ask_once(self, file, reply);
-    if (!kerf_hub_retries(&status, failures)) return status;
+    if (!kerf_hub_retries(self, &status, failures)) return status;
   }
 }
 
@@ -179,6 +184,14 @@ static kerf_status check_cached_commit(kerf_repository *self, const char *cached
   return NULL;
 }
 
+// An adapter alone has no config.json, and a mirror names no commit with a 404.
+static kerf_status ask_for_commit(kerf_repository *self, kerf_http_reply *reply) {
+  kerf_status status = ask(self, "config.json", reply);
+  if (reply->status != 404 || *reply->commit || *reply->error_code) return status;
+  kerf_status_free(status);
+  return ask(self, "adapter_config.json", reply);
+}
+
 static kerf_status find_commit(kerf_repository *self) {
   self->commit =
       kerf_is_hex(self->revision, KERF_COMMIT_DIGITS) ? self->revision : self->options->commit;
@@ -193,8 +206,7 @@ static kerf_status find_commit(kerf_repository *self) {
     return NULL;
   }
   kerf_http_reply reply;
-  KERF_TRY(is_cached ? check_cached_commit(self, cached, &reply)
-                     : ask(self, "config.json", &reply));
+  KERF_TRY(is_cached ? check_cached_commit(self, cached, &reply) : ask_for_commit(self, &reply));
   if (!self->commit) self->commit = kerf_arena_printf(self->arena, "%s", reply.commit);
   if (kerf_is_hex(self->commit, KERF_COMMIT_DIGITS)) return NULL;
   return KERF_ERROR_IN(self->name, KERF_INVALID,
@@ -225,6 +237,35 @@ bool kerf_repository_lacks(const kerf_repository *self, const char *file) {
   return kerf_path_exists(absence_path(self, file));
 }
 
+// Other clients, and kerf 0.1, leave an empty marker, which may record a proxy's passing fault.
+static bool is_proven_absent(const kerf_repository *self, const char *file) {
+  return strcmp(first_line_of(self->arena, absence_path(self, file)), proven_absent) == 0;
+}
+
+// A cache that cannot be written still serves; the question is only asked again.
+static void mark_absent(const kerf_repository *self, const char *file) {
+  char *marker = absence_path(self, file);
+  kerf_make_folders_above(marker);
+  kerf_status_free(kerf_file_replace(marker, proven_absent, strlen(proven_absent)));
+}
+
+// The hub says EntryNotFound for a file that the commit lacks. A bare 404 may be a mirror's way to
+// say so, or a proxy's fault, and the list of the commit's files tells which. With no list, a
+// second 404 is believed for this run alone.
+static kerf_status ask_for_file(kerf_repository *self, const char *file, kerf_http_reply *reply) {
+  for (int failures = 1;; failures++) {
+    KERF_TRY(ask(self, file, reply));
+    if (reply->status == 200) return NULL;
+    kerf_listed listed = *reply->error_code ? KERF_NOT_LISTED : kerf_find_in_listing(self, file);
+    if (listed == KERF_NOT_LISTED) mark_absent(self, file);
+    if (listed == KERF_NOT_LISTED || (listed == KERF_NO_LISTING && failures > 1)) return NULL;
+    if (listed == KERF_NO_LISTING) continue;
+    kerf_status status = KERF_ERROR_IN(self->name, KERF_SYSTEM,
+                                       "the hub lists %s, but answers HTTP 404 for it", file);
+    if (!kerf_hub_retries(self, &status, failures)) return status;
+  }
+}
+
 // `reply` has the status 200 only if the file is there to be downloaded.
 static kerf_status look_for(kerf_repository *self, const char *file, bool *found,
                             kerf_http_reply *reply) {
@@ -233,14 +274,10 @@ static kerf_status look_for(kerf_repository *self, const char *file, bool *found
     return KERF_ERROR_IN(self->name, KERF_INVALID, "names the file '%s', which is outside it",
                          file);
   *found = access(kerf_path_join(self->arena, self->snapshot, file), F_OK) == 0;
-  if (*found || self->is_offline || kerf_repository_lacks(self, file)) return NULL;
-  KERF_TRY(ask(self, file, reply));
+  if (*found || self->is_offline || is_proven_absent(self, file)) return NULL;
+  KERF_TRY(ask_for_file(self, file, reply));
   *found = reply->status == 200;
-  if (*found) return NULL;
-  // A cache that cannot be written still serves; the question is only asked again.
-  char *marker = absence_path(self, file);
-  kerf_make_folders_above(marker);
-  kerf_status_free(kerf_file_replace(marker, "", 0));
+  if (*found) unlink(absence_path(self, file));
   return NULL;
 }
 

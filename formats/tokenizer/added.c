@@ -5,30 +5,21 @@
 #include "formats/tokenizer/stages.h"
 #include "formats/tokenizer/unicode.h"
 
-kerf_added_spec kerf_added_spec_of(const json_t *json, int64_t id) {
+kerf_added_spec kerf_added_spec_of(const json_t *json, int64_t id, bool special) {
+  special = kerf_json_get_flag(json, "special", special);
   kerf_added_token token = {(int32_t)kerf_min(kerf_max(id, -1), KERF_MAX_TOKEN_ID),
                             kerf_json_get_flag(json, "single_word", false),
                             kerf_json_get_flag(json, "lstrip", false),
                             kerf_json_get_flag(json, "rstrip", false)};
   return (kerf_added_spec){kerf_json_get_text(json, "content", json_string_value(json)), token,
-                           kerf_json_get_flag(json, "normalized", false)};
+                           kerf_json_get_flag(json, "normalized", !special), special};
 }
 
 kerf_status kerf_added_token_add(const kerf_tokenizer_source *source, const kerf_added_spec *spec) {
   kerf_tokenizer *tokenizer = source->tokenizer;
   const char *content = spec->content;
-  if (!content || strlen(content) > KERF_MAX_ADDED_BYTES)
-    return KERF_BAD_TOKENIZER(source, "an added token needs a content of at most %d bytes",
-                              KERF_MAX_ADDED_BYTES);
   int length = (int)strlen(content);
-  const kerf_piece *piece = kerf_vocabulary_find(&tokenizer->model, content, length);
   kerf_added_token token = spec->token;
-  if (piece) token.id = piece->id;
-  if (token.id < 0) token.id = tokenizer->id_limit;
-  if (token.id >= KERF_MAX_TOKEN_ID)
-    return KERF_BAD_TOKENIZER(source, "the added token '%s' has too large an id", content);
-  tokenizer->id_limit = (int32_t)kerf_max(tokenizer->id_limit, token.id + 1);
-
   kerf_arena *arena = source->arena;
   kerf_span text = kerf_span_of(arena, kerf_arena_string(arena, content, length), length);
   kerf_added_tokens *tokens = &tokenizer->raw_added;

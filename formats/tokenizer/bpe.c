@@ -159,8 +159,11 @@ kerf_status kerf_bpe_read(const kerf_tokenizer_source *source, const json_t *jso
   model->unknown = -1;
   const char *unknown = kerf_json_get_text(json, "unk_token", NULL);
   if (unknown) KERF_TRY(kerf_vocabulary_id(source, unknown, &model->unknown));
-  const json_t *merges = json_object_get(json, "merges");
-  if (json && !json_is_array(merges)) return KERF_BAD_TOKENIZER(source, "merges must be a list");
+  return json ? kerf_bpe_read_merges(source, json_object_get(json, "merges")) : NULL;
+}
+
+kerf_status kerf_bpe_read_merges(const kerf_tokenizer_source *source, const json_t *merges) {
+  if (!json_is_array(merges)) return KERF_BAD_TOKENIZER(source, "merges must be a list");
   for (size_t i = 0; i < json_array_size(merges); i++) {
     const json_t *entry = json_array_get(merges, i);
     kerf_string line = {json_string_value(entry), json_string_length(entry)};

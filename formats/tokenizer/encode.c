@@ -9,7 +9,6 @@ typedef struct pass {
   const kerf_tokenizer *tokenizer;
   kerf_tokenizing *work;
   int enough;  // No word is begun once there are more tokens than this.
-  bool lower_case;
   int words;
   int unread;  // Where the first word that was not begun is in the text; 0 if there is none.
 } pass;
@@ -50,7 +49,6 @@ static void put_around(pass *p, const kerf_added_tokens *added, kerf_span text,
 }
 
 static void put_normalized(pass *p, kerf_span text) {
-  if (p->lower_case) text = kerf_lower_case(p->work, text);
   put_around(p, &p->tokenizer->normalized_added, kerf_normalize(p->tokenizer, p->work, text),
              put_words);
 }
@@ -76,13 +74,36 @@ static bool put_start(pass p, kerf_string text, int length) {
          (p.unread && kerf_span_skip_space(span, p.unread) + KERF_MAX_ADDED_BYTES < length);
 }
 
+// The same for the last `length` bytes. Words that begin near the cut may differ, and are dropped.
+static bool put_end(pass p, kerf_string text, int length) {
+  int skipped = (int)text.length - length, wanted = p.enough;
+  while (skipped > 0 && kerf_utf8_continues(text.bytes[skipped])) skipped--;
+  p.enough = INT32_MAX;
+  put_start(p, (kerf_string){text.bytes + skipped, text.length - skipped},
+            (int)text.length - skipped);
+  if (p.work->status || skipped == 0) return true;
+  kerf_token *tokens = p.work->tokens.at;
+  int count = p.work->tokens.count, first = 0;
+  while (first < count && (tokens[first].begin < KERF_MAX_ADDED_BYTES || first == 0 ||
+                           tokens[first].word == tokens[first - 1].word))
+    first++;
+  for (int i = first; i < count; i++) {
+    tokens[i - first] = tokens[i];
+    tokens[i - first].begin += skipped;
+    tokens[i - first].end += skipped;
+  }
+  p.work->tokens.count -= first;
+  return p.work->tokens.count > wanted;
+}
+
 // Of a long text it reads no more than it must.
 static kerf_status tokenize(pass p, kerf_string text) {
   KERF_TRY(check(text));
   int64_t length = (int64_t)p.enough * FIRST_BYTES_PER_TOKEN + 2L * KERF_MAX_ADDED_BYTES;
   if (p.tokenizer->has_regex) length = KERF_MAX_TEXT_BYTES;
   kerf_arena_mark mark = kerf_arena_here(p.work->arena);
-  for (; !put_start(p, text, (int)kerf_min(length, (int64_t)text.length)); length *= GROWTH)
+  bool (*put)(pass, kerf_string, int) = p.tokenizer->cuts_start ? put_end : put_start;
+  for (; !put(p, text, (int)kerf_min(length, (int64_t)text.length)); length *= GROWTH)
     kerf_arena_rewind(p.work->arena, mark);
   return p.work->status;
 }
@@ -90,11 +111,10 @@ static kerf_status tokenize(pass p, kerf_string text) {
 static kerf_status tokenize_both(const kerf_tokenizer *tokenizer,
                                  const kerf_encode_request *request, int enough,
                                  kerf_tokenizing texts[2]) {
-  KERF_TRY(tokenize((pass){tokenizer, &texts[0], enough, request->lower_case}, request->text));
+  KERF_TRY(tokenize((pass){tokenizer, &texts[0], enough}, request->text));
   if (request->second.bytes)
-    KERF_TRY_IN(
-        tokenize((pass){tokenizer, &texts[1], enough, request->lower_case}, request->second),
-        "reading the second text of a pair");
+    KERF_TRY_IN(tokenize((pass){tokenizer, &texts[1], enough}, request->second),
+                "reading the second text of a pair");
   return NULL;
 }
 
@@ -134,6 +154,8 @@ kerf_status kerf_tokenizer_encode(const kerf_tokenizer *tokenizer, kerf_arena *a
   int counts[2] = {texts[0].tokens.count, texts[1].tokens.count};
   out->truncated = counts[0] + counts[1] > room;
   if (out->truncated) shorten(counts, room);
+  for (int t = 0; t < 2 && tokenizer->cuts_start; t++)
+    if (counts[t] < texts[t].tokens.count) texts[t].tokens.at += texts[t].tokens.count - counts[t];
   out->count = specials + counts[0] + counts[1];
   kerf_token *tokens = KERF_NEW(arena, kerf_token, out->count);
   fill(template, texts, counts, tokens);
@@ -141,4 +163,8 @@ kerf_status kerf_tokenizer_encode(const kerf_tokenizer *tokenizer, kerf_arena *a
   return NULL;
 }
 
+bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer) { return tokenizer->cuts_start; }
+
 int32_t kerf_tokenizer_id_limit(const kerf_tokenizer *tokenizer) { return tokenizer->id_limit; }
+
+int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer) { return tokenizer->max_tokens; }

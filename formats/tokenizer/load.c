@@ -1,9 +1,9 @@
-// Reads a tokenizer from tokenizer.json, or from the older files that Transformers converts.
-#include <stdlib.h>
+// Reads a tokenizer's stages from tokenizer.json, or from the older files that Transformers
+// converts.
 #include <string.h>
 
 #include "formats/file.h"
-#include "formats/tokenizer/stages.h"
+#include "formats/tokenizer/loader.h"
 #include "formats/tokenizer/unicode.h"
 
 // Files from before `tokenizers` 0.10 do not give the model's type.
@@ -27,31 +27,15 @@ static kerf_status read_model(const kerf_tokenizer_source *source, const json_t 
              : kerf_wordpiece_read(source, model, kerf_json_get_text(model, "unk_token", "[UNK]"));
 }
 
-static kerf_status read_tokenizer_json(void *context, json_t *root) {
-  const kerf_tokenizer_source *source = context;
-  KERF_TRY(read_model(source, json_object_get(root, "model")));
-  KERF_TRY(kerf_normalizer_read(source, json_object_get(root, "normalizer")));
-  KERF_TRY(kerf_splitter_read(source, json_object_get(root, "pre_tokenizer")));
-  const json_t *added = json_object_get(root, "added_tokens");
-  for (size_t i = 0; i < json_array_size(added); i++) {
-    const json_t *token = json_array_get(added, i);
-    kerf_added_spec spec =
-        kerf_added_spec_of(token, kerf_json_get_count(json_object_get(token, "id"), -1));
-    KERF_TRY(kerf_added_token_add(source, &spec));
-  }
-  return kerf_template_read(source, json_object_get(root, "post_processor"));
+static kerf_status read_generic(const kerf_tokenizer_loader *l) {
+  KERF_TRY(read_model(&l->source, json_object_get(l->whole, "model")));
+  KERF_TRY(kerf_normalizer_read(&l->source, json_object_get(l->whole, "normalizer")));
+  return kerf_splitter_read(&l->source, json_object_get(l->whole, "pre_tokenizer"));
 }
 
-typedef struct loader {
-  kerf_tokenizer_source source;
-  const char *folder;
-  const char *class;          // That Transformers would choose; "" is BERT's or RoBERTa's.
-  const json_t *special_map;  // Of special_tokens_map.json, or NULL.
-} loader;
-
 // Makes that file the source, if the folder has it.
-static bool turn_to(loader *l, const char *name) {
-  const char *path = kerf_path_join(l->source.arena, l->folder, name);
+static bool turn_to(kerf_tokenizer_loader *l, const char *name) {
+  const char *path = kerf_path_join(l->source.arena, l->files.folder, name);
   if (!kerf_path_exists(path)) return false;
   l->source.path = path;
   return true;
@@ -88,130 +72,109 @@ static kerf_status read_vocabulary_json(void *source, json_t *root) {
   return kerf_vocabulary_read(source, root);
 }
 
-static kerf_status read_added_json(void *context, json_t *root) {
-  const kerf_tokenizer_source *source = context;
-  const char *text;
-  const json_t *id;
-  json_object_foreach(root, text, id) {
-    kerf_added_spec spec = kerf_added_spec_of(NULL, kerf_json_get_count(id, -1));
-    spec.content = text;
-    spec.normalized = true;
-    if (!kerf_map_get(&source->tokenizer->raw_added.by_text, text, strlen(text)))
-      KERF_TRY(kerf_added_token_add(source, &spec));
-  }
-  return NULL;
-}
-
-enum { FIRST, SEPARATOR, UNKNOWN, PAD, MASK, ROLES };
-static const char *const role_keys[ROLES] = {"cls_token", "sep_token", "unk_token", "pad_token",
-                                             "mask_token"};
-static const char *const bert_roles[ROLES] = {"[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]"};
-static const char *const mpnet_roles[ROLES] = {"<s>", "</s>", "[UNK]", "<pad>", "<mask>"};
-static const char *const roberta_roles[ROLES] = {"<s>", "</s>", "<unk>", "<pad>", "<mask>"};
-
-static const json_t *special_setting(const loader *l, const char *key) {
-  const json_t *value = json_object_get(l->special_map, key);
-  return value ? value : json_object_get(l->source.settings, key);
-}
-
-static kerf_added_spec role_spec(const loader *l, const char *const *defaults, int role) {
-  const json_t *value = special_setting(l, role_keys[role]);
-  kerf_added_spec spec = kerf_added_spec_of(value, -1);
-  if (!spec.content) spec.content = defaults[role];
-  return spec;
-}
-
-// Later entries replace earlier ones, and tokenizer_config.json's list is the most exact.
-static kerf_status read_special_tokens(loader *l, const char *const *defaults) {
-  const kerf_tokenizer_source *source = &l->source;
-  int32_t first = 0, separator = 0;
-  KERF_TRY(kerf_vocabulary_id(source, role_spec(l, defaults, FIRST).content, &first));
-  KERF_TRY(kerf_vocabulary_id(source, role_spec(l, defaults, SEPARATOR).content, &separator));
-  (defaults == bert_roles ? kerf_template_set_bert : kerf_template_set_roberta)(source, first,
-                                                                                separator);
-  for (int role = 0; role < ROLES; role++) {
-    kerf_added_spec spec = role_spec(l, defaults, role);
-    if (kerf_vocabulary_find(&source->tokenizer->model, spec.content, (int)strlen(spec.content)))
-      KERF_TRY(kerf_added_token_add(source, &spec));
-  }
-  json_t *listed = json_object_get(source->settings, "added_tokens_decoder");
-  const char *id;
-  const json_t *token;
-  json_object_foreach(listed, id, token) {
-    kerf_added_spec spec = kerf_added_spec_of(token, strtoll(id, NULL, 10));
-    KERF_TRY(kerf_added_token_add(source, &spec));
-  }
-  if (listed || !turn_to(l, "added_tokens.json")) return NULL;
-  return kerf_json_read_file(source->path, read_added_json, &l->source);
-}
-
-static kerf_status read_vocab_txt(loader *l) {
-  const kerf_tokenizer_source *source = &l->source;
-  KERF_TRY(read_lines(source, add_vocabulary_line));
-  const char *const *defaults = strstr(l->class, "MPNet") ? mpnet_roles : bert_roles;
-  KERF_TRY(kerf_wordpiece_read(source, NULL, role_spec(l, defaults, UNKNOWN).content));
-  kerf_normalizer_add_bert(source, NULL);
-  kerf_splitter_add_bert(source);
-  return read_special_tokens(l, defaults);
-}
-
-static kerf_status read_vocab_json(loader *l) {
-  kerf_tokenizer_source *source = &l->source;
-  KERF_TRY(kerf_json_read_file(source->path, read_vocabulary_json, source));
-  if (!turn_to(l, "merges.txt")) return KERF_BAD_TOKENIZER(source, "needs merges.txt beside it");
-  KERF_TRY(kerf_bpe_read(source, NULL));
-  KERF_TRY(read_lines(source, add_merge_line));
-  kerf_splitter_add_byte_level(source, source->settings);
-  return read_special_tokens(l, roberta_roles);
-}
-
-// Other classes have rules of their own, which their files do not state.
-static bool is_known_class(const char *class) {
-  static const char *const known[] = {"Bert",    "DistilBert", "MPNet",      "Roberta",
-                                      "Electra", "MobileBert", "SqueezeBert"};
-  for (size_t i = 0; i < KERF_COUNT(known); i++) {
-    size_t length = strlen(known[i]);
-    if (!strncmp(class, known[i], length) && !strncmp(class + length, "Tokenizer", 9)) return true;
-  }
-  return !*class;
-}
-
-static kerf_status read_older_files(void *context, json_t *special_map) {
-  loader *l = context;
-  l->special_map = special_map;
-  if (is_known_class(l->class) && turn_to(l, "vocab.txt")) return read_vocab_txt(l);
-  if (is_known_class(l->class) && turn_to(l, "vocab.json")) return read_vocab_json(l);
+static kerf_status no_tokenizer(const kerf_tokenizer_loader *l) {
   return KERF_ERROR_IN(
-      l->folder, KERF_INVALID,
+      l->files.folder, KERF_INVALID,
       "has no tokenizer that kerf reads: tokenizer.json, BERT's vocab.txt, or "
       "RoBERTa's vocab.json and merges.txt. In Python, "
       "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER) writes the first");
 }
 
-static kerf_status read_with_settings(void *context, json_t *settings) {
-  loader *l = context;
-  l->source.settings = settings;
-  l->class = kerf_json_get_text(settings, "tokenizer_class", l->class);
-  if (!turn_to(l, "tokenizer.json"))
-    return kerf_json_read_settings(
-        kerf_path_join(l->source.arena, l->folder, "special_tokens_map.json"), read_older_files, l);
-  // Transformers lets the settings overrule tokenizer.json, except in its generic classes.
-  if (!is_known_class(l->class)) l->source.settings = NULL;
-  return kerf_json_read_file(l->source.path, read_tokenizer_json, &l->source);
+static const char *unknown_token(const kerf_tokenizer_loader *l) {
+  const char *token = kerf_role_token(l, KERF_ROLE_UNKNOWN);
+  return token ? token : "";
 }
 
-static kerf_status read_with_config(void *context, json_t *config) {
-  loader *l = context;
-  bool is_mpnet = strcmp(kerf_json_get_text(config, "model_type", ""), "mpnet") == 0;
-  l->class = kerf_json_get_text(config, "tokenizer_class", is_mpnet ? "MPNetTokenizer" : "");
-  return kerf_json_read_settings(
-      kerf_path_join(l->source.arena, l->folder, "tokenizer_config.json"), read_with_settings, l);
+// In these three, `model` is tokenizer.json's, or NULL if there is no such file.
+static kerf_status build_wordpiece(kerf_tokenizer_loader *l, const json_t *model) {
+  const kerf_tokenizer_source *source = &l->source;
+  if (!model && !turn_to(l, "vocab.txt")) return no_tokenizer(l);
+  KERF_TRY(model ? kerf_vocabulary_read(source, json_object_get(model, "vocab"))
+                 : read_lines(source, add_vocabulary_line));
+  kerf_normalizer_add_bert(source, l->settings);
+  kerf_splitter_add_bert(source);
+  return kerf_wordpiece_read(source, NULL, unknown_token(l));
 }
 
-kerf_status kerf_tokenizer_load(kerf_arena *arena, const char *folder, const kerf_tokenizer **out) {
-  loader l = {{arena, .tokenizer = KERF_NEW(arena, kerf_tokenizer, 1)}, folder};
-  KERF_TRY(
-      kerf_json_read_settings(kerf_path_join(arena, folder, "config.json"), read_with_config, &l));
-  *out = l.source.tokenizer;
+static kerf_status build_byte_level(kerf_tokenizer_loader *l, const json_t *model) {
+  kerf_tokenizer_source *source = &l->source;
+  kerf_splitter_add_byte_level(source, kerf_json_get_flag(l->settings, "add_prefix_space", false),
+                               true);
+  KERF_TRY(kerf_bpe_read(source, NULL));
+  if (model) {
+    KERF_TRY(kerf_vocabulary_read(source, json_object_get(model, "vocab")));
+    return kerf_bpe_read_merges(source, json_object_get(model, "merges"));
+  }
+  if (!turn_to(l, "vocab.json")) return no_tokenizer(l);
+  KERF_TRY(kerf_json_read_file(source->path, read_vocabulary_json, source));
+  if (!turn_to(l, "merges.txt")) return KERF_BAD_TOKENIZER(source, "needs merges.txt beside it");
+  return read_lines(source, add_merge_line);
+}
+
+// The first Precompiled normalizer, which is all that such a class keeps; or NULL.
+static const json_t *find_charsmap(const json_t *normalizer) {
+  if (json_object_get(normalizer, "precompiled_charsmap")) return normalizer;
+  const json_t *members = json_object_get(normalizer, "normalizers");
+  for (size_t i = 0; i < json_array_size(members); i++)
+    if (json_object_get(json_array_get(members, i), "precompiled_charsmap"))
+      return json_array_get(members, i);
   return NULL;
+}
+
+static kerf_status build_sentencepiece(kerf_tokenizer_loader *l, const json_t *model) {
+  const kerf_tokenizer_source *source = &l->source;
+  if (!model) return no_tokenizer(l);
+  KERF_TRY(kerf_unigram_read(source, model));
+  kerf_word_model *words = &source->tokenizer->model;
+  words->byte_fallback = false;
+  words->unknown = l->class->unknown_id;
+  if (words->unknown < 0) KERF_TRY(kerf_vocabulary_id(source, unknown_token(l), &words->unknown));
+  kerf_splitter_add_sentencepiece(source,
+                                  kerf_json_get_flag(l->settings, "add_prefix_space", true));
+  return kerf_normalizer_read(source, find_charsmap(json_object_get(l->whole, "normalizer")));
+}
+
+static kerf_status read_stages(kerf_tokenizer_loader *l) {
+  const char *wanted = l->class->model;
+  if (!wanted) return l->whole ? read_generic(l) : no_tokenizer(l);
+  const json_t *model = json_object_get(l->whole, "model");
+  if (l->whole && strcmp(type_of_model(model), wanted) != 0)
+    return KERF_BAD_TOKENIZER(&l->source,
+                              "has no %s model, which the tokenizer_class %sTokenizer needs; set "
+                              "that to PreTrainedTokenizerFast in tokenizer_config.json",
+                              wanted, l->class->names[0]);
+  if (strcmp(wanted, "WordPiece") == 0) return build_wordpiece(l, model);
+  return strcmp(wanted, "BPE") == 0 ? build_byte_level(l, model) : build_sentencepiece(l, model);
+}
+
+static kerf_status load(kerf_tokenizer_loader *l) {
+  l->source.tokenizer = KERF_NEW(l->source.arena, kerf_tokenizer, 1);
+  l->source.path = kerf_path_join(l->source.arena, l->files.folder, "tokenizer.json");
+  KERF_TRY(kerf_tokenizer_read_settings(l));
+  if (kerf_json_get_flag(l->sentence, "do_lower_case", false))
+    kerf_normalizer_add_lower_case(&l->source);
+  KERF_TRY(read_stages(l));
+  KERF_TRY(kerf_tokenizer_add_tokens(l));
+  return kerf_tokenizer_apply_settings(l);
+}
+
+static kerf_status load_guarded(kerf_tokenizer_loader *l) { KERF_RETURN_GUARDED(scratch, load(l)); }
+
+const char *const kerf_tokenizer_file_names[] = {"tokenizer.json",
+                                                 "tokenizer_config.json",
+                                                 "special_tokens_map.json",
+                                                 "added_tokens.json",
+                                                 "vocab.txt",
+                                                 "vocab.json",
+                                                 "merges.txt",
+                                                 NULL};
+
+kerf_status kerf_tokenizer_load(kerf_arena *arena, kerf_tokenizer_files files,
+                                const kerf_tokenizer **out) {
+  kerf_tokenizer_loader l = {{arena}, files};
+  kerf_status status = load_guarded(&l);
+  json_t *trees[] = {l.settings, l.call, l.config, l.sentence, l.special_map, l.added_ids, l.whole};
+  for (size_t i = 0; i < KERF_COUNT(trees); i++) json_decref(trees[i]);
+  *out = l.source.tokenizer;
+  return status;
 }

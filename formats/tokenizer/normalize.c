@@ -55,10 +55,6 @@ static kerf_span by_char(const kerf_normalizer *self, kerf_tokenizing *work, ker
   return kerf_span_finish(&out);
 }
 
-kerf_span kerf_lower_case(kerf_tokenizing *work, kerf_span text) {
-  return by_char(&(kerf_normalizer){.put_char = put_lower}, work, text);
-}
-
 kerf_span kerf_replace(kerf_tokenizing *work, kerf_span text, const kerf_pattern *pattern,
                        const char *content) {
   kerf_pattern_find(pattern, work, text);
@@ -100,22 +96,26 @@ static void add(const kerf_tokenizer_source *source, kerf_normalizer normalizer)
   KERF_PUSH(source->arena, source->tokenizer->normalizers, normalizer);
 }
 
-static bool bert_option(const kerf_tokenizer_source *source, const char *setting,
-                        const json_t *json, const char *key, bool fallback) {
-  return kerf_json_get_flag(source->settings, setting, kerf_json_get_flag(json, key, fallback));
+void kerf_normalizer_add_lower_case(const kerf_tokenizer_source *source) {
+  add(source, (kerf_normalizer){by_char, put_lower});
 }
 
-void kerf_normalizer_add_bert(const kerf_tokenizer_source *source, const json_t *json) {
-  bool lower = bert_option(source, "do_lower_case", json, "lowercase", true);
-  if (kerf_json_get_flag(json, "clean_text", true))
-    add(source, (kerf_normalizer){by_char, put_cleaned});
-  if (bert_option(source, "tokenize_chinese_chars", json, "handle_chinese_chars", true))
+// tokenizer.json and tokenizer_config.json have different keys for two of the options.
+static void add_bert(const kerf_tokenizer_source *source, const json_t *json, bool cleans,
+                     const char *lower_key, const char *ideograph_key) {
+  bool lower = kerf_json_get_flag(json, lower_key, true);
+  if (cleans) add(source, (kerf_normalizer){by_char, put_cleaned});
+  if (kerf_json_get_flag(json, ideograph_key, true))
     add(source, (kerf_normalizer){by_char, put_ideograph_apart});
-  if (bert_option(source, "strip_accents", json, "strip_accents", lower)) {
+  if (kerf_json_get_flag(json, "strip_accents", lower)) {
     add(source, (kerf_normalizer){kerf_normal_form});
     add(source, (kerf_normalizer){by_char, put_unless_accent});
   }
-  if (lower) add(source, (kerf_normalizer){by_char, put_lower});
+  if (lower) kerf_normalizer_add_lower_case(source);
+}
+
+void kerf_normalizer_add_bert(const kerf_tokenizer_source *source, const json_t *settings) {
+  add_bert(source, settings, true, "do_lower_case", "tokenize_chinese_chars");
 }
 
 static kerf_status read_content(const kerf_tokenizer_source *source, const json_t *json,
@@ -167,7 +167,8 @@ kerf_status kerf_normalizer_read(const kerf_tokenizer_source *source, const json
   if (!json || json_is_null(json)) return NULL;
   const char *type = kerf_json_get_text(json, "type", "");
   if (strcmp(type, "BertNormalizer") == 0) {
-    kerf_normalizer_add_bert(source, json);
+    add_bert(source, json, kerf_json_get_flag(json, "clean_text", true), "lowercase",
+             "handle_chinese_chars");
     return NULL;
   }
   const json_t *members = json_object_get(json, "normalizers");

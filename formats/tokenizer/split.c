@@ -131,13 +131,20 @@ void kerf_splitter_add_bert(const kerf_tokenizer_source *source) {
   add_by_class(source, kerf_char_is_punctuation, KERF_SPLIT_ISOLATED);
 }
 
-void kerf_splitter_add_byte_level(const kerf_tokenizer_source *source, const json_t *json) {
-  bool splits = kerf_json_get_flag(json, "use_regex", true);
-  add(source,
-      (kerf_splitter){.prefix = kerf_json_get_flag(json, "add_prefix_space", false) ? " " : NULL,
-                      .pattern.scan = scan_gpt2,
-                      .rule = splits ? KERF_SPLIT_ISOLATED : KERF_SPLIT_NEVER,
-                      .spell_bytes = true});
+void kerf_splitter_add_byte_level(const kerf_tokenizer_source *source, bool adds_prefix,
+                                  bool splits) {
+  add(source, (kerf_splitter){.prefix = adds_prefix ? " " : NULL,
+                              .pattern.scan = scan_gpt2,
+                              .rule = splits ? KERF_SPLIT_ISOLATED : KERF_SPLIT_NEVER,
+                              .spell_bytes = true});
+}
+
+void kerf_splitter_add_sentencepiece(const kerf_tokenizer_source *source, bool adds_prefix) {
+  static const char space[] = "\xE2\x96\x81";
+  add_by_class(source, kerf_char_is_space, KERF_SPLIT_REMOVED);
+  add(source, (kerf_splitter){.prefix = adds_prefix ? space : NULL,
+                              .pattern.literal = space,
+                              .rule = KERF_SPLIT_WITH_NEXT});
 }
 
 static kerf_status read_metaspace(const kerf_tokenizer_source *source, const json_t *json) {
@@ -185,7 +192,8 @@ kerf_status kerf_splitter_read(const kerf_tokenizer_source *source, const json_t
   } else if (strcmp(type, "BertPreTokenizer") == 0) {
     kerf_splitter_add_bert(source);
   } else if (strcmp(type, "ByteLevel") == 0) {
-    kerf_splitter_add_byte_level(source, json);
+    kerf_splitter_add_byte_level(source, kerf_json_get_flag(json, "add_prefix_space", false),
+                                 kerf_json_get_flag(json, "use_regex", true));
   } else if (strcmp(type, "Metaspace") == 0) {
     return read_metaspace(source, json);
   } else if (strcmp(type, "WhitespaceSplit") == 0) {

@@ -22,7 +22,6 @@ typedef struct kerf_tokenizing {
 typedef struct kerf_tokenizer_source {
   kerf_arena *arena;
   const char *path;
-  const json_t *settings;  // Of tokenizer_config.json, or NULL.
   kerf_tokenizer *tokenizer;
 } kerf_tokenizer_source;
 
@@ -50,13 +49,13 @@ typedef struct kerf_added_tokens {
 
 typedef struct kerf_added_spec {
   const char *content;
-  kerf_added_token token;  // Its id counts if the vocabulary lacks it; -1 is the next free one.
-  bool normalized;
+  kerf_added_token token;  // Its id is the one that a file lists, which only orders new tokens.
+  bool normalized, special;
 } kerf_added_spec;
 
-// `json` is an object, or the content alone.
-kerf_added_spec kerf_added_spec_of(const json_t *json, int64_t id);
-// Comes after the normalizers and the model.
+// `json` is an object, or the content alone. `special` holds unless the object says otherwise.
+kerf_added_spec kerf_added_spec_of(const json_t *json, int64_t id, bool special);
+// Comes after the normalizers and the model. The spec has the token's true id.
 KERF_MUST_USE kerf_status kerf_added_token_add(const kerf_tokenizer_source *source,
                                                const kerf_added_spec *spec);
 // Returns the first such token at or after `from`, and its bytes in `found`; or NULL.
@@ -75,10 +74,10 @@ struct kerf_normalizer {
 
 KERF_MUST_USE kerf_status kerf_normalizer_read(const kerf_tokenizer_source *source,
                                                const json_t *json);
-// `json`, which may be NULL, has the options that the source's settings lack.
-void kerf_normalizer_add_bert(const kerf_tokenizer_source *source, const json_t *json);
+// `settings` are those of tokenizer_config.json.
+void kerf_normalizer_add_bert(const kerf_tokenizer_source *source, const json_t *settings);
+void kerf_normalizer_add_lower_case(const kerf_tokenizer_source *source);
 kerf_span kerf_normalize(const kerf_tokenizer *tokenizer, kerf_tokenizing *work, kerf_span text);
-kerf_span kerf_lower_case(kerf_tokenizing *work, kerf_span text);
 kerf_span kerf_replace(kerf_tokenizing *work, kerf_span text, const kerf_pattern *pattern,
                        const char *content);
 kerf_span kerf_normal_form(const kerf_normalizer *self, kerf_tokenizing *work, kerf_span text);
@@ -108,7 +107,9 @@ typedef struct kerf_splitter {
 KERF_MUST_USE kerf_status kerf_splitter_read(const kerf_tokenizer_source *source,
                                              const json_t *json);
 void kerf_splitter_add_bert(const kerf_tokenizer_source *source);
-void kerf_splitter_add_byte_level(const kerf_tokenizer_source *source, const json_t *json);
+void kerf_splitter_add_byte_level(const kerf_tokenizer_source *source, bool adds_prefix,
+                                  bool splits);
+void kerf_splitter_add_sentencepiece(const kerf_tokenizer_source *source, bool adds_prefix);
 kerf_spans kerf_split_words(const kerf_tokenizer *tokenizer, kerf_tokenizing *work, kerf_span text);
 
 typedef struct kerf_piece {
@@ -150,6 +151,8 @@ void kerf_put_token(kerf_tokenizing *work, int32_t id, kerf_span word, int begin
 KERF_MUST_USE kerf_status kerf_wordpiece_read(const kerf_tokenizer_source *source,
                                               const json_t *json, const char *unknown);
 KERF_MUST_USE kerf_status kerf_bpe_read(const kerf_tokenizer_source *source, const json_t *json);
+KERF_MUST_USE kerf_status kerf_bpe_read_merges(const kerf_tokenizer_source *source,
+                                               const json_t *merges);
 // `line` is two pieces with a space between them.
 KERF_MUST_USE kerf_status kerf_bpe_add_merge_line(const kerf_tokenizer_source *source,
                                                   kerf_string line);
@@ -173,7 +176,8 @@ struct kerf_tokenizer {
   kerf_word_model model;
   kerf_template single, pair;
   int32_t id_limit;
-  bool has_regex;
+  int max_tokens;
+  bool has_regex, cuts_start;
 };
 
 enum { KERF_MAX_TOKEN_ID = 1 << 30, KERF_MAX_ADDED_BYTES = 1024 };

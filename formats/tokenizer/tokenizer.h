@@ -9,10 +9,21 @@ enum { KERF_MAX_TEXT_BYTES = 16 << 20 };
 // It never changes once loaded, so any number of threads may encode with it.
 typedef struct kerf_tokenizer kerf_tokenizer;
 
-// Reads tokenizer.json from `folder`; else vocab.txt, or vocab.json and merges.txt, with the
-// settings of tokenizer_config.json. It lives in `arena`. Call it under a guard.
-KERF_MUST_USE kerf_status kerf_tokenizer_load(kerf_arena *arena, const char *folder,
+typedef struct kerf_tokenizer_files {
+  const char *folder;
+  const char *config;             // The model's config.json, or NULL. It may name the class.
+  const char *sentence_settings;  // The sentence_bert_config.json that applies, or NULL.
+} kerf_tokenizer_files;
+
+// The files of a folder that may make up its tokenizer. The list ends with NULL.
+extern const char *const kerf_tokenizer_file_names[];
+
+// Builds the tokenizer that Transformers would from the folder's files, and refuses by name any
+// setting that it cannot apply. The tokenizer lives in `arena`. Call it under a guard.
+KERF_MUST_USE kerf_status kerf_tokenizer_load(kerf_arena *arena, kerf_tokenizer_files files,
                                               const kerf_tokenizer **out);
+int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer);    // As its settings say; or 0.
+bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer);   // Of a text that is too long.
 int32_t kerf_tokenizer_id_limit(const kerf_tokenizer *tokenizer);  // Every id is below this.
 
 // UTF-8, which may hold NULs.
@@ -23,9 +34,9 @@ typedef struct kerf_string {
 
 typedef struct kerf_encode_request {
   kerf_string text, second;  // `second.bytes` is NULL unless this is a pair.
-  // Special tokens included; 0 is no limit. Tokens go from the end, of the longer text first.
+  // Special tokens included; 0 is no limit. The longer text of a pair loses tokens first, from the
+  // side that the tokenizer's settings name.
   int max_tokens;
-  bool lower_case;  // Ahead of the tokenizer's own normalization.
 } kerf_encode_request;
 
 typedef struct kerf_token {

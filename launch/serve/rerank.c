@@ -1,5 +1,4 @@
 // /rerank, as text-embeddings-inference has it.
-#include <math.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -29,12 +28,15 @@ static bool read_truncation(kerf_request *r, const json_t *body) {
   bool truncates = true;
   if (!read_flag(r, body, "truncate", &truncates)) return false;
   const json_t *direction = kerf_member(body, "truncation_direction");
-  const char *side = direction ? json_string_value(direction) : "right";
-  if (side && strcasecmp(side, "left") == 0)
-    r->why_not_truncate = "kerf truncates only on the right";
-  else if (!side || strcasecmp(side, "right") != 0)
+  bool cuts_start = kerf_tokenizer_cuts_start(r->service->replicas->model.tokenizer);
+  const char *own = cuts_start ? "left" : "right",
+             *side = direction ? json_string_value(direction) : own;
+  if (!side || (strcasecmp(side, "left") != 0 && strcasecmp(side, "right") != 0))
     return kerf_refuse(r, KERF_HTTP_UNPROCESSABLE, NULL,
                        "'truncation_direction' must be \"Left\" or \"Right\"");
+  if (strcasecmp(side, own) != 0)
+    r->why_not_truncate = cuts_start ? "the model truncates only on the left"
+                                     : "the model truncates only on the right";
   if (!truncates) r->why_not_truncate = "'truncate' is false";
   return true;
 }
@@ -72,14 +74,18 @@ static int best_first(const void *a, const void *b) {
 
 static void write_rerank(kerf_request *r) {
   const rerank_options *options = r->options;
+  // This API asks for logits by `raw_scores`, so a model without an activation gets a sigmoid.
+  kerf_text_model model = r->service->replicas->model;
+  if (model.scoring == KERF_SCORE_LOGITS) model.scoring = KERF_SCORE_SIGMOID;
   ranking *order = KERF_NEW(&r->arena, ranking, r->count);
   for (int i = 0; i < r->count; i++) order[i] = (ranking){*r->items[i].result, i};
   qsort(order, (size_t)r->count, sizeof *order, best_first);
   for (int i = 0; i < r->count; i++) {
     const kerf_string *text = &r->texts[order[i].index];
-    double logit = order[i].logit;
+    float score = order[i].logit;
+    if (!options->raw_scores) kerf_text_model_score(&model, &score);
     kerf_text_printf(&r->reply, "%s{\"index\":%d,\"score\":", i ? "," : "[", order[i].index);
-    kerf_format_float(&r->reply, (float)(options->raw_scores ? logit : 1 / (1 + exp(-logit))));
+    kerf_format_float(&r->reply, score);
     if (options->return_text) {
       kerf_text_printf(&r->reply, ",\"text\":");
       kerf_reply_json(r, json_stringn(text->bytes, text->length));

@@ -139,12 +139,13 @@ kerf_status kerf_use_texts(kerf_cli *cli, const kerf_text_options *options, bool
     if (!o->values.at[i].is_weight)
       return KERF_ERROR(KERF_INVALID, "--text makes the inputs, so --input cannot go with it");
   batcher b = {cli};
-  KERF_TRY(kerf_session_agree(cli->session,
-                              kerf_read_text_model(&cli->arena, o->files.at[0], &b.model)));
+  bool embeds =
+      o->function && strcmp(o->function + (*o->function == '@'), KERF_EMBED_FUNCTION) == 0;
+  KERF_TRY(kerf_session_agree(
+      cli->session, kerf_read_text_model(&cli->arena, o->files.at[0],
+                                         embeds ? KERF_FOR_VECTORS : KERF_FOR_HEAD, &b.model)));
   bool has_head = b.model.head != KERF_HEAD_NONE && b.model.head != KERF_HEAD_POOLER;
   *is_answered = has_head && !o->function && !o->output && !o->expect;
-  if (*is_answered && b.model.head != KERF_HEAD_SEQUENCE)
-    b.model.prompt = "";  // Offsets count from the text.
   KERF_TRY(kerf_session_agree(
       cli->session, make_rows(&b, options, *is_answered && b.model.head == KERF_HEAD_SPAN)));
   if (*is_answered) return run_in_batches(&b);

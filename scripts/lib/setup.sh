@@ -12,6 +12,8 @@ libopenmpi-dev has_mpi_header
 libfabric-dev pkg-config --exists libfabric
 libhwloc-dev pkg-config --exists hwloc
 libjansson-dev pkg-config --exists jansson
+libcsv-dev has_header csv.h
+libxxhash-dev pkg-config --exists libxxhash
 libutf8proc-dev pkg-config --exists libutf8proc
 libpcre2-dev pkg-config --exists libpcre2-8
 libcurl4-openssl-dev pkg-config --exists libcurl
@@ -40,6 +42,7 @@ die() {
   exit 2
 }
 
+has_header() { echo "#include <$1>" | cc -E -x c -; }
 has_mpi_header() { echo '#include <mpi.h>' | mpicc -E -x c -; }
 
 missing_packages() { # NEEDS

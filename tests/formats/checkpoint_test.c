@@ -158,7 +158,6 @@ static void refuses_settings_that_it_would_miscompute(void) {
       {"\"is_decoder\": true", KERF_UNSUPPORTED, "is_decoder"},
       {"\"pruned_heads\": {\"0\": [1]}", KERF_UNSUPPORTED, "pruned_heads"},
       {"\"hidden_act\": \"mish\"", KERF_UNSUPPORTED, "hidden_act 'mish'"},
-      {"\"architectures\": [\"BertForMultipleChoice\"]", KERF_UNSUPPORTED, "MultipleChoice"},
       {"\"architectures\": \"BertModel\"", KERF_INVALID, "list of names"},
       {"\"num_attention_heads\": 7", KERF_INVALID, "not a multiple"},
       {"\"num_attention_heads\": 0", KERF_INVALID, "num_attention_heads must be"},

@@ -23,7 +23,7 @@ static const char *answer(const kerf_tokenizer *tokenizer, kerf_encode_request r
 
 static const kerf_tokenizer *load(const char *folder) {
   const kerf_tokenizer *tokenizer;
-  REQUIRE_OK(kerf_tokenizer_load(&test_arena, folder, &tokenizer));
+  REQUIRE_OK(kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer));
   return tokenizer;
 }
 
@@ -34,6 +34,8 @@ static void for_each_case(void (*check)(const kerf_tokenizer *, const json_t *sh
   REQUIRE(json_array_size(all) > 10);
   const json_t *shared = json_array_get(all, 0);
   const char *folder = scratch_folder();
+  scratch_write_text(folder, "tokenizer_config.json",
+                     "{\"model_input_names\": [\"token_type_ids\", \"attention_mask\"]}");
   for (size_t i = 1; i < json_array_size(all); i++) {
     json_t *own = json_array_get(all, i), *parts = json_object_get(own, "tokenizer");
     json_object_set(
@@ -136,14 +138,15 @@ static void vocab_txt_follows_its_settings_however_it_was_saved(void) {
 
   const kerf_tokenizer *tokenizer;
   scratch_write_text(folder, "vocab.txt", "[UNK]\ncaf\xE9\n");
-  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, folder, &tokenizer), KERF_INVALID, "vocab.txt:2");
+  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer),
+               KERF_INVALID, "vocab.txt:2");
   scratch_write_text(folder, "vocab.txt", "[UNK]\n");
-  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, folder, &tokenizer), KERF_INVALID,
-               "lacks the token '[CLS]'");
+  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer),
+               KERF_INVALID, "lacks the token '[CLS]'");
   scratch_write_text(folder, "tokenizer_config.json",
                      "{\"tokenizer_class\": \"BertJapaneseTokenizer\"}");
-  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, folder, &tokenizer), KERF_INVALID,
-               "has no tokenizer that kerf reads");
+  EXPECT_ERROR(kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer),
+               KERF_UNSUPPORTED, "tokenizer_class BertJapaneseTokenizer");
 }
 
 static void refuses_bad_text(void) {
@@ -197,8 +200,8 @@ static void refuses_a_tokenizer_that_it_would_get_wrong(void) {
     for (char *quote; (quote = strchr(text, '\''));) *quote = '"';
     scratch_write_text(folder, "tokenizer.json", text);
     const kerf_tokenizer *tokenizer;
-    EXPECT_ERROR(kerf_tokenizer_load(&test_arena, folder, &tokenizer), cases[i].code,
-                 cases[i].message);
+    EXPECT_ERROR(kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer),
+                 cases[i].code, cases[i].message);
   }
 }
 
@@ -234,7 +237,8 @@ static void check_damaged(__attribute__((unused)) const kerf_tokenizer *sound,
     kerf_encoding out = {0};
     kerf_encode_request request = {random_text(&random, 24)};
     request.second = random_text(&random, 24);
-    kerf_status status = kerf_tokenizer_load(&test_arena, folder, &tokenizer);
+    kerf_status status =
+        kerf_tokenizer_load(&test_arena, (kerf_tokenizer_files){folder}, &tokenizer);
     if (!status) status = kerf_tokenizer_encode(tokenizer, &test_arena, &request, &out);
     CU_ASSERT(!status || kerf_status_code(status) == KERF_INVALID ||
               kerf_status_code(status) == KERF_UNSUPPORTED);

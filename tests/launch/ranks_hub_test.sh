@@ -84,6 +84,7 @@ for name in hf: hf:../name hf:org/name@ hf:org/name@../../x 'hf:org/na me'; do
   refuses 'not of the form' run "$name"
 done
 HF_HUB_OFFLINE=1 refuses 'not in the cache' run hf:org/name
+refuses 'write hf:org/name' run org/name
 HF_ENDPOINT=file:///tmp refuses 'HF_ENDPOINT must' run hf:org/name
 
 # The token follows a redirect within the hub, and not one to the store.
@@ -98,7 +99,33 @@ start_over
 mkdir home
 printf 'secret\r\n' >home/token
 runs 0
+rm -r home/hub
+HF_HUB_DISABLE_IMPLICIT_TOKEN=1 refuses 'private or gated' run hf:org/name
 rm hub/token
+
+start_over
+touch hub/limit
+started=$(date +%s%N)
+runs 0
+says_once 'asks for a wait of 1 s'
+(($(date +%s%N) - started > 1000000000)) || fail "it did not wait"
+
+# A 404 without the hub's own error code may be a proxy's fault, and is never remembered.
+start_over bare
+mv hub/files/modules.json .
+kerf 0 inspect hf:org/name
+says_once 'does not say whether hf:org/name has .*modules.json'
+find "$MODEL" -type f -printf '%P\n' | jq -Rs '{siblings: split("\n")[:-1] | map({rfilename: .})}' >hub/listing
+runs 3
+says 'lists modules.json, but answers HTTP 404'
+mkdir -p "$CACHE/.no_exist/$FIRST"
+: >"$CACHE/.no_exist/$FIRST/modules.json" # As other clients leave it.
+mv modules.json hub/files
+runs 0
+: >hub/log
+runs 0
+asked 1 .
+rm hub/listing
 
 # A download goes on from where it stopped, in the same run or in the next.
 start_over cut

@@ -53,7 +53,8 @@ refuses 'is not a checkpoint folder' run "$DENSE" --text a
 mkdir -p old/1_Pooling
 cp -r "$TEXT/mpnet-sentences" old/0_Transformer
 echo '{"pooling_mode_cls_token": false, "pooling_mode_mean_tokens": true}' >old/1_Pooling/config.json
-modules='{"path": "0_Transformer", "type": "a.Transformer"}, {"path": "1_Pooling", "type": "a.Pooling"}'
+modules='{"path": "0_Transformer", "type": "sentence_transformers.models.Transformer"},
+  {"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}'
 echo "[$modules]" >old/modules.json
 mapfile -t request < <(jq -r '.[]' old/0_Transformer/request.json)
 kerf 0 run old "${request[@]}" --expect old/0_Transformer/expected.safetensors --tolerance 2e-5

@@ -26,7 +26,7 @@ static kerf_status answer(kerf_arena *arena, const kerf_tokenizer *tokenizer, co
 
 static kerf_status answer_all(kerf_arena *arena, const char *folder, int max_tokens) {
   const kerf_tokenizer *tokenizer;
-  KERF_TRY(kerf_tokenizer_load(arena, folder, &tokenizer));
+  KERF_TRY(kerf_tokenizer_load(arena, (kerf_tokenizer_files){folder}, &tokenizer));
   kerf_arena_mark mark = kerf_arena_here(arena);
   for (json_t *list; (list = json_loadf(stdin, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL));) {
     kerf_status status = answer(arena, tokenizer, list, max_tokens);

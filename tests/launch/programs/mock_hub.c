@@ -5,6 +5,8 @@
 //   files/FILE, etags/FILE   the one repository, org/name
 //   commit                   what `main` and `refs/pr/1` are
 //   token                    if it is there, the hub wants it
+//   listing                  if it is there, the answer of the API that lists the files
+//   limit                    if it is there, the next request is told to wait a second
 //   fault                    if it is there, how to misbehave; see `has_fault`
 // It writes the hub's port to `port`, and to `log` a line for each request:
 //   hub|store METHOD PATH from=OFFSET token=TOKEN
@@ -49,7 +51,9 @@ static void start_reply(const request *r, int status, long length) {
 
 static void refuse(const request *r, int status, const char *code) {
   start_reply(r, status, 0);
-  dprintf(r->socket, "X-Error-Code: %s\r\n\r\n", code);
+  if (status == 429) dprintf(r->socket, "Retry-After: 1\r\n");
+  if (code) dprintf(r->socket, "X-Error-Code: %s\r\n", code);
+  dprintf(r->socket, "\r\n");
 }
 
 static void send_body(const request *r, const char *bytes, long size) {
@@ -67,7 +71,7 @@ static void send_file(const request *r, const char *name, const char *commit) {
   long size = read_file("files", name, bytes, sizeof bytes);
   read_file("etags", name, etag, sizeof etag);
   if (size < 0) {
-    refuse(r, 404, "EntryNotFound");
+    refuse(r, 404, has_fault("bare") ? NULL : "EntryNotFound");
   } else if (r->side == HUB && strstr(name, ".safetensors") && !strstr(name, ".json")) {
     start_reply(r, 302, 0);
     dprintf(r->socket,
@@ -87,12 +91,27 @@ static void send_file(const request *r, const char *name, const char *commit) {
   }
 }
 
+static void send_listing(const request *r) {
+  char listing[8 * SIZE];
+  long size = read_file(".", "listing", listing, sizeof listing);
+  if (size < 0) {
+    refuse(r, 404, NULL);
+    return;
+  }
+  start_reply(r, 200, size);
+  dprintf(r->socket, "\r\n%s", listing);
+}
+
 static void answer_as_hub(const request *r) {
   char token[SIZE], commit[SIZE], revision[SIZE], name[SIZE];
   read_file(".", "token", token, sizeof token);
   read_file(".", "commit", commit, sizeof commit);
   if (has_fault("busy")) {
     refuse(r, 503, "Busy");
+  } else if (unlink("limit") == 0) {
+    refuse(r, 429, NULL);
+  } else if (strncmp(r->path, "/api/", 5) == 0) {
+    send_listing(r);
   } else if (strncmp(r->path, "/old/", 5) == 0 || has_fault("loop")) {
     start_reply(r, 307, 0);
     dprintf(r->socket, "Location: /org/%s\r\n\r\n", r->path + 5);
