@@ -143,6 +143,7 @@ struct kerf_isa {
   void (*slide)(const kerf_slide *slide);
   void (*unslide)(const kerf_unslide *unslide);
   void (*transform)(const kerf_transform *transform);
+  float (*sum_squares)(const float *const *rows, int row_count, int64_t columns);
   void (*gather)(const kerf_gather *gather);
   void (*sum)(float *out, const float *const *inputs, int input_count, size_t count);
   const kerf_narrow_loops *narrow;

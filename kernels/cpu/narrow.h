@@ -3,6 +3,10 @@
 // Both operands are packed, the right one ahead of time and the left one as the kernel runs. A
 // packed row or column has the whole depth and depends on no other, so that a row's result is the
 // same in any batch. How it is laid out is known only to isa/narrow/.
+//
+// For KERF_SCALED_I8 each step of the depth also has a *gain*: the most that its weight is in any
+// column, as a part of that column's largest. The weights are divided by it and the activations
+// multiplied. So an input of 50,000 with weights of 1e-5 does not set the scale for its whole row.
 #ifndef KERF_KERNELS_CPU_NARROW_H
 #define KERF_KERNELS_CPU_NARROW_H
 
@@ -50,8 +54,8 @@ typedef struct kerf_narrow_strip {
 
 struct kerf_narrow_loops {
   kerf_narrow_sizes (*sizes)(kerf_arithmetic arithmetic, int64_t k);
-  void (*pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, char *to,
-                   float *scratch);
+  void (*pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, const float *gains,
+                   char *to, float *scratch);
   void (*pack_columns)(const kerf_narrow_columns *columns);
   void (*multiply)(const kerf_narrow_strip *strip);
 };
@@ -59,6 +63,12 @@ struct kerf_narrow_loops {
 // Of the instruction sets' extensions. Only those of the machine's architecture are linked.
 extern const kerf_narrow_loops kerf_avx2_vnni_narrow, kerf_avx512_vnni_narrow,
     kerf_avx512_bf16_narrow, kerf_neon_dot_narrow;
+
+// The gains follow all the panels of a packed operand: `k` for each matrix.
+static inline size_t kerf_gains_offset(const kerf_isa *isa, int64_t matrices, int64_t n,
+                                       int64_t column_bytes) {
+  return (size_t)(matrices * kerf_round_up(n, isa->lanes) * column_bytes);
+}
 
 // As kerf_packed_bytes, kerf_plan_pack and kerf_plan_products, which call them.
 size_t kerf_narrow_packed_bytes(const kerf_isa *isa, const kerf_pack *pack);

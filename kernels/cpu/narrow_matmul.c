@@ -104,6 +104,10 @@ static void pack_rows(const band *b, stack rows, char *scratch, char *to) {
   const kerf_window_plan *window = self->left.window;
   const char *a = (const char *)b->buffers[0] +
                   kerf_batch_offset(&matmul->batch, &matmul->a, rows.batch) * self->element_size;
+  size_t gains_offset = kerf_gains_offset(self->isa, kerf_shape_count(&matmul->batch), matmul->n,
+                                          self->sizes.column_bytes);
+  const float *gains =
+      (const float *)((const char *)b->buffers[1] + gains_offset) + rows.batch * matmul->k;
   kerf_position position = window ? kerf_position_at(window, rows.row) : (kerf_position){0};
   for (int64_t i = 0; i < rows.rows; i++, to += self->row_stride) {
     const char *row = spare;
@@ -113,7 +117,7 @@ static void pack_rows(const band *b, stack rows, char *scratch, char *to) {
     } else {
       row = matrix_row(self, a, rows.row + i, spare);
     }
-    self->isa->narrow->pack_row(matmul->arithmetic, matmul->k, row, to, (float *)scratch);
+    self->isa->narrow->pack_row(matmul->arithmetic, matmul->k, row, gains, to, (float *)scratch);
   }
 }
 

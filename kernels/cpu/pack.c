@@ -59,7 +59,7 @@ static void pack_blocks(const kerf_share *share) {
 
 size_t kerf_packed_bytes(const kerf_isa *isa, const kerf_pack *pack) {
   if (pack->arithmetic) return kerf_narrow_packed_bytes(isa, pack);
-  int64_t matrices = pack->winograd ? KERF_PATCH_POINTS : kerf_shape_count(&pack->batch);
+  int64_t matrices = pack->winograd ? KERF_WINOGRAD_MATRICES : kerf_shape_count(&pack->batch);
   return matrices * kerf_packed_count(isa, pack->k, pack->n) * sizeof(float);
 }
 

@@ -1,5 +1,8 @@
 #include "kernels/cpu/winograd.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/memory.h"
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/product.h"
@@ -13,7 +16,10 @@ enum {
   NARROWEST_IMAGE = 6,
   // A block has at least this many squares, to hide the reading of its filters.
   BLOCK_SQUARES = 30,
-  BLOCK_COLUMNS = 64
+  BLOCK_COLUMNS = 64,
+  // The most that a patch's sum of squares may be, over that of one of its middle pixels. An even
+  // patch has 36, and errs by up to 5e-6. The error grows with the root, so here it is 4e-5.
+  MOST_IMBALANCE = 2048
 };
 
 bool kerf_winograd_pays(const kerf_convolution *convolution) {
@@ -52,6 +58,12 @@ static void transform_filters(const kerf_share *share) {
     self->isa->transform(&(kerf_transform){KERF_TRANSFORM_FILTER, taps,
                                            row * pack->from.row_stride + column, count, to,
                                            KERF_PATCH_SIDE * matrix, matrix});
+    int64_t width = kerf_round_up(count, self->isa->lanes);
+    float *plain = (float *)share->buffers[1] + KERF_PATCH_POINTS * matrix +
+                   column * FILTER_TAPS * pack->k + row * width;
+    self->isa->gather(&(kerf_gather){FILTER_TAPS, count,
+                                     taps[0] + row * pack->from.row_stride + column,
+                                     pack->from.batch_strides[0], 1, plain, pack->k * width, true});
   }
 }
 
@@ -60,7 +72,7 @@ const kerf_kernel *kerf_plan_winograd_filter(const kerf_cpu *cpu, kerf_arena *ar
   filter_kernel *self = KERF_NEW(arena, filter_kernel, 1);
   self->isa = cpu->isa;
   self->pack = *pack;
-  double bytes = (double)cpu->isa->panel * (FILTER_TAPS + KERF_PATCH_POINTS) * sizeof(float);
+  double bytes = (double)cpu->isa->panel * (FILTER_TAPS + KERF_WINOGRAD_MATRICES) * sizeof(float);
   return kerf_split_work(
       &self->split, cpu,
       (kerf_cpu_work){transform_filters, pack->k * kerf_ceil_div(pack->n, cpu->isa->panel),
@@ -68,7 +80,8 @@ const kerf_kernel *kerf_plan_winograd_filter(const kerf_cpu *cpu, kerf_arena *ar
 }
 
 // An item is a block of squares and of features. A thread's scratch holds, for each point, a matrix
-// of transformed inputs and one of their products; and then a band of finished squares.
+// of transformed inputs and one of their products; then a band of finished squares; and then a flag
+// for each square that needs the plain sum.
 typedef struct winograd_kernel {
   kerf_split split;
   kerf_product product;
@@ -77,7 +90,7 @@ typedef struct winograd_kernel {
   const float *zeros;  // One for each channel.
   int64_t features, squares_down, squares_across, squares, blocks_across;
   int64_t inputs_stride, products_stride, band_stride;  // In floats.
-  size_t products_offset, band_offset, rest_offset;
+  size_t products_offset, band_offset, flags_offset, rest_offset;
 } winograd_kernel;
 
 typedef struct corner {
@@ -115,14 +128,42 @@ static block block_of(const winograd_kernel *self, int64_t item) {
                  kerf_min(product->block_columns, self->features - column)};
 }
 
+// A row or a column of the patch that starts at `start`: `wanted`, or the nearest in the image.
+static int64_t inside(int64_t wanted, int64_t start, int64_t size) {
+  wanted = kerf_max(0, kerf_min(start + wanted, size - 1)) - start;
+  return kerf_max(0, kerf_min(wanted, KERF_PATCH_SIDE - 1));
+}
+
+// Each output's window holds one of the four middle pixels, so those say how small it can be.
+static bool needs_plain_sum(const winograd_kernel *self, corner at, const float *const *patch) {
+  const kerf_sliding *window = &self->window;
+  const kerf_isa *isa = self->product.isa;
+  float whole = isa->sum_squares(patch, KERF_PATCH_POINTS, window->channels);
+  if (!isfinite(whole)) return true;
+  for (int i = 0; i < 4; i++) {
+    int64_t y = inside(2 + i / 2, at.y - window->padding[1], window->input[1]);
+    int64_t x = inside(2 + i % 2, at.x - window->padding[2], window->input[2]);
+    if (whole >
+        MOST_IMBALANCE * isa->sum_squares(&patch[y * KERF_PATCH_SIDE + x], 1, window->channels))
+      return true;
+  }
+  return false;
+}
+
+static bool *flags_of(const winograd_kernel *self, const kerf_share *share) {
+  return (bool *)(share->scratch + self->flags_offset);
+}
+
 static void transform_inputs(const winograd_kernel *self, const kerf_share *share, block b) {
   const float *patch[KERF_PATCH_POINTS];
   for (int64_t i = 0; i < b.squares; i++) {
-    find_patch(self, share->buffers[0], corner_of(self, b.square + i), patch);
+    corner at = corner_of(self, b.square + i);
+    find_patch(self, share->buffers[0], at, patch);
     self->product.isa->transform(
         &(kerf_transform){KERF_TRANSFORM_INPUT, patch, 0, self->window.channels,
                           (float *)share->scratch + i * self->product.left.row_stride,
                           KERF_PATCH_SIDE * self->inputs_stride, self->inputs_stride});
+    flags_of(self, share)[i] = needs_plain_sum(self, at, patch);
   }
 }
 
@@ -165,6 +206,28 @@ static void finish_band(const winograd_kernel *self, const kerf_share *share, bl
   }
 }
 
+static void sum_plainly(const winograd_kernel *self, const kerf_share *share, block b,
+                        int64_t square, float *to) {
+  const kerf_isa *isa = self->product.isa;
+  const int64_t channels = self->window.channels;
+  const float *patch[KERF_PATCH_POINTS];
+  find_patch(self, share->buffers[0], corner_of(self, square), patch);
+  const float *filter = (const float *)share->buffers[1] +
+                        KERF_PATCH_POINTS * kerf_packed_count(isa, channels, self->features) +
+                        b.column * FILTER_TAPS * channels;
+  for (int y = 0; y < KERF_OUTPUT_SIDE; y++) {
+    kerf_segment taps[FILTER_TAPS];
+    for (int tap = 0; tap < FILTER_TAPS; tap++) {
+      int first = (y + tap / KERF_FILTER_SIDE) * KERF_PATCH_SIDE + tap % KERF_FILTER_SIDE;
+      taps[tap] = (kerf_segment){.depth = channels};
+      memcpy(taps[tap].rows, &patch[first], KERF_OUTPUT_SIDE * sizeof *patch);
+    }
+    isa->multiply(&(kerf_strip){KERF_OUTPUT_SIDE, b.columns, taps, FILTER_TAPS, filter,
+                                FILTER_TAPS * channels, .out = to + y * self->band_stride,
+                                .out_stride = self->product.block_columns, .prefetch = filter});
+  }
+}
+
 static void transform_outputs(const winograd_kernel *self, const kerf_share *share, block b) {
   const float *points[KERF_PATCH_POINTS];
   for (int point = 0; point < KERF_PATCH_POINTS; point++) {
@@ -178,9 +241,12 @@ static void transform_outputs(const winograd_kernel *self, const kerf_share *sha
         kerf_min(b.squares - done, self->squares_across - band.square % self->squares_across);
     for (int64_t i = 0; i < band.squares; i++) {
       float *to = (float *)(share->scratch + self->band_offset) + i * KERF_OUTPUT_SIDE * stride;
-      self->product.isa->transform(&(kerf_transform){KERF_TRANSFORM_OUTPUT, points,
-                                                     (done + i) * stride, b.columns, to,
-                                                     self->band_stride, stride});
+      if (flags_of(self, share)[done + i])
+        sum_plainly(self, share, b, band.square + i, to);
+      else
+        self->product.isa->transform(&(kerf_transform){KERF_TRANSFORM_OUTPUT, points,
+                                                       (done + i) * stride, b.columns, to,
+                                                       self->band_stride, stride});
     }
     finish_band(self, share, band);
   }
@@ -234,7 +300,8 @@ static size_t lay_out_scratch(winograd_kernel *self) {
   self->products_offset = KERF_PATCH_POINTS * self->inputs_stride * sizeof(float);
   self->band_offset =
       self->products_offset + KERF_PATCH_POINTS * self->products_stride * sizeof(float);
-  self->rest_offset = self->band_offset + KERF_OUTPUT_SIDE * self->band_stride * sizeof(float);
+  self->flags_offset = self->band_offset + KERF_OUTPUT_SIDE * self->band_stride * sizeof(float);
+  self->rest_offset = self->flags_offset + kerf_round_up(product->block_rows, KERF_CACHE_LINE);
   return self->rest_offset +
          kerf_max((int64_t)product->scratch_bytes, (int64_t)self->epilogue->scratch_bytes);
 }

@@ -83,7 +83,7 @@ static void a_precision_lowers_a_convolution(void) {
   kerf_builder b = new_builder();
   kerf_value *x = layer_input(&b, KERF_SHAPE(2, 5, 6, 32));
   expect_lowered(
-      finish_graph(&b, convolve(&b, x, layer_weight(&b, KERF_SHAPE(3, 3, 32, 32)), KERF_F32)));
+      finish_graph(&b, convolve(&b, x, layer_weight(&b, KERF_SHAPE(3, 3, 32, 128)), KERF_F32)));
 }
 
 static void a_precision_lowers_a_weight_that_is_an_input(void) {

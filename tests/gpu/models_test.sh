@@ -43,3 +43,10 @@ says_once 'sort has no GPU kernel'
 echo 'func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> { return %x : tensor<3xf32> }' >echo.mlir
 kerf 0 run echo.mlir --input state.npy
 prints '10.*11.*12'
+
+# GELU multiplies its argument by 1 + tanh, so tanh must reach -1 exactly.
+echo 'func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %t = stablehlo.tanh %x : tensor<3xf32>
+  return %t : tensor<3xf32> }' >tanh.mlir
+kerf 0 run tanh.mlir --input 3xf32=-inf,-1e13,20 --device "$DEVICE"
+prints_only 'result0: 3xf32=-1,-1,1'

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 
 #include "tests/kernels/harness.h"
@@ -147,6 +148,34 @@ static bool check_winograd(const kerf_cpu *cpu, kerf_random *random) {
   return slots_agree(both, 4e-6 * largest) &&  // Within what docs/cpu.md states.
          same_floats((float *)both->got[1] + outputs, (float *)alone->got[1], outputs);
 }
+static bool check_outlier(const kerf_cpu *cpu, kerf_random *random) {
+  static const float marks[] = {30, 300, 1e3f, -9999, 1e6f, 1e20f, -FLT_MAX, INFINITY, NAN};
+  kerf_convolution c = random_3x3(random, 1);
+  int64_t channels = c.window.channels, pixels = volume(c.window.input);
+  int64_t outputs = volume(c.window.output) * c.features, taps = 9 * channels * c.features;
+  float *input = small_integers(random, pixels * channels), *filter = small_integers(random, taps);
+  float mark = marks[kerf_random_between(random, 0, KERF_COUNT(marks) - 1)];
+  float *marked = kerf_arena_copy(&test_arena, input, pixels * channels * sizeof *input);
+  for (int64_t left = PICK(random, 1, 1, 3); left > 0; left--) {
+    int64_t first = kerf_random_between(random, 0, pixels - 1) * channels;
+    for (int64_t i = first + PICK(random, 0, channels - 1); i < first + channels; i++) {
+      marked[i] = mark;
+      input[i] = NAN;  // Shows which outputs' windows hold the mark.
+    }
+  }
+  test_program *p = add_and_store(&c, KERF_NEW(&test_arena, float, outputs));
+  convolve(cpu, c, marked, filter, p);
+  float *want = convolve_plainly(&c, input, filter), *got = (float *)p->got[1], largest = 0;
+  for (int64_t i = 0; i < outputs; i++) {
+    if (isnan(want[i])) want[i] = got[i] = 0;
+    largest = fmaxf(largest, fabsf(want[i]));
+  }
+  return close_floats(got, want, outputs, 5e-5 * largest);
+}
+static void an_outlier_spoils_no_output_whose_window_misses_it(void) {
+  check_everywhere(check_outlier, 40);
+}
+
 static void winograd_is_close_and_the_same_in_any_batch(void) {
   check_everywhere(check_winograd, 8);
 }
@@ -179,4 +208,6 @@ static void pooling_matches_plain_loops(void) { check_everywhere(check_pooling, 
 
 TEST_MAIN(TEST(convolution_matches_plain_loops), TEST(narrow_convolution_matches_plain_loops),
           TEST(depthwise_convolution_matches_plain_loops),
-          TEST(winograd_is_close_and_the_same_in_any_batch), TEST(pooling_matches_plain_loops))
+          TEST(winograd_is_close_and_the_same_in_any_batch),
+          TEST(an_outlier_spoils_no_output_whose_window_misses_it),
+          TEST(pooling_matches_plain_loops))

@@ -147,6 +147,26 @@ static bool check_scaled(const kerf_cpu *cpu, kerf_random *random) {
 }
 static void each_row_and_column_has_its_own_scale(void) { check_every_extension(check_scaled, 60); }
 
+// As a column of prices beside columns of ratios. It must cost nothing: the bound is the same as
+// for the product without those factors.
+static bool check_huge_feature(const kerf_cpu *cpu, kerf_random *random) {
+  problem p = random_problem(random, KERF_SCALED_I8);
+  // With only a few inputs, all of some column's other weights are small by chance.
+  while (p.k < 16) p = random_problem(random, KERF_SCALED_I8);
+  problem huge = p;
+  huge.a = kerf_arena_copy(&test_arena, p.a, p.batch * p.m * p.k * sizeof *p.a);
+  huge.b = kerf_arena_copy(&test_arena, p.b, p.batch * p.k * p.n * sizeof *p.b);
+  int64_t feature = kerf_random_between(random, 0, p.k - 1);
+  int exponent = (int)PICK(random, 10, 16, 40);
+  for (int64_t i = feature; i < p.batch * p.m * p.k; i += p.k) huge.a[i] = ldexp(p.a[i], exponent);
+  for (int64_t i = 0; i < p.batch * p.k * p.n; i++)
+    if (i / p.n % p.k == feature) huge.b[i] = ldexp(p.b[i], -exponent);
+  return is_within(&p, multiply(cpu, random, &huge), 0.1 / sqrt((double)p.k));
+}
+static void a_huge_feature_with_tiny_weights_costs_nothing(void) {
+  check_every_extension(check_huge_feature, 60);
+}
+
 // Rows and columns whose large elements meet and agree in sign make the greatest sums. Their
 // integers are at least 29, so rounding errs by under 4%, where an overflow loses whole runs.
 static bool check_worst_cases(const kerf_cpu *cpu, kerf_random *random) {
@@ -215,6 +235,7 @@ static void builds_agree_to_the_last_bit(void) { check_every_extension(check_sam
 
 TEST_MAIN(TEST(floats_are_rounded_and_summed_in_f32),
           TEST(integers_are_exact_over_their_whole_range),
-          TEST(each_row_and_column_has_its_own_scale), TEST(scaled_sums_never_saturate),
+          TEST(each_row_and_column_has_its_own_scale),
+          TEST(a_huge_feature_with_tiny_weights_costs_nothing), TEST(scaled_sums_never_saturate),
           TEST(the_deepest_scaled_sum_fits), TEST(a_nan_or_an_infinity_spoils_its_row_or_column),
           TEST(a_row_has_the_same_bits_in_any_batch), TEST(builds_agree_to_the_last_bit))

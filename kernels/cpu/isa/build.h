@@ -19,6 +19,7 @@ void PER_ISA(multiply)(const kerf_strip *strip);
 void PER_ISA(slide)(const kerf_slide *slide);
 void PER_ISA(unslide)(const kerf_unslide *unslide);
 void PER_ISA(transform)(const kerf_transform *transform);
+float PER_ISA(sum_squares)(const float *const *rows, int row_count, int64_t columns);
 void PER_ISA(gather)(const kerf_gather *gather);
 
 INLINE char *row_of(const kerf_vplace *place, char *const *bases, int64_t row) {

@@ -97,3 +97,31 @@ void PER_ISA(transform)(const kerf_transform *transform) {
     default: transform_channels((line){output_line, KERF_PATCH_SIDE, KERF_OUTPUT_SIDE}, &t); break;
   }
 }
+
+INLINE vf32 add_squares(vf32 sum, const float *from, int64_t lanes) {
+  vf32 x = vf_load_lanes(from, lanes);
+  return vf_multiply_add(x, x, sum);
+}
+
+// `height` sums at a time hide the latency.
+INLINE float sum_rows(const float *const *rows, int row_count, int64_t columns, int height) {
+  vf32 sums[KERF_PATCH_SIDE] = {0}, total = vf_splat(0);
+  for (const float *const *end = rows + row_count; rows < end; rows += height) {
+    int64_t at = 0;
+    for (; at + LANES <= columns; at += LANES) {
+      UNROLL for (int i = 0; i < height; i++) sums[i] = add_squares(sums[i], rows[i] + at, LANES);
+    }
+    if (at == columns) continue;
+    UNROLL for (int i = 0; i < height; i++) sums[i] =
+        add_squares(sums[i], rows[i] + at, columns - at);
+  }
+  UNROLL for (int i = 0; i < height; i++) total += sums[i];
+  UNROLL for (int level = 0; level < __builtin_ctz(LANES); level++) total +=
+      vf_swap(total, 1 << level);
+  return total[0];
+}
+
+float PER_ISA(sum_squares)(const float *const *rows, int row_count, int64_t columns) {
+  return row_count % KERF_PATCH_SIDE ? sum_rows(rows, row_count, columns, 1)
+                                     : sum_rows(rows, row_count, columns, KERF_PATCH_SIDE);
+}

@@ -28,6 +28,9 @@ FUNCTION float minimum_float(float x, float y) {
   return x == y ? as_float(as_uint(x) | as_uint(y)) : x < y || x != x ? x : y;
 }
 
+// Some libraries stop one step short of 1, and GELU multiplies that step by its argument.
+FUNCTION float tanh_float(float x) { return x > 9.1f ? 1.0f : x < -9.1f ? -1.0f : tanh(x); }
+
 FUNCTION float logistic_float(float x) {
   const float small = exp(-fabs(x));
   return (x < 0 ? small : 1.0f) / (1.0f + small);
@@ -53,6 +56,8 @@ FUNCTION double maximum_double(double x, double y) {
 FUNCTION double minimum_double(double x, double y) {
   return x == y ? as_double(as_ulong(x) | as_ulong(y)) : x < y || x != x ? x : y;
 }
+
+FUNCTION double tanh_double(double x) { return x > 19.1 ? 1.0 : x < -19.1 ? -1.0 : tanh(x); }
 
 FUNCTION double logistic_double(double x) {
   const double small = exp(-fabs(x));

@@ -95,8 +95,8 @@ INLINE vi32 nearest_integer(vf32 x) {
 // Scales are at least this, so that their inverses are finite.
 #define SMALLEST_SCALE 0x1p-120f
 
-void PER_ISA(pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, char *to,
-                       float *scratch);
+void PER_ISA(pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, const float *gains,
+                       char *to, float *scratch);
 void PER_ISA(pack_columns)(const kerf_narrow_columns *columns);
 
 #endif

@@ -44,14 +44,18 @@ static void pack_integers(int64_t k, const int8_t *row, char *to) {
 }
 
 // Whole vectors run over into the next part, so each part's end goes first and is overwritten.
-static void mix_row(const float *row, int64_t k, float *mixed) {
+static void mix_row(const float *row, const float *gains, int64_t k, float *mixed) {
   const int64_t end = padded_depth(k), part = end / PARTS;
   for (int64_t at = (part - 1) & -LANES; at >= 0; at -= LANES) {
     vf32 x[PARTS];
     if ((PARTS - 1) * part + at + LANES <= k) {
-      UNROLL for (int i = 0; i < PARTS; i++) x[i] = vf_load(row + i * part + at);
+      UNROLL for (int i = 0; i < PARTS; i++) {
+        x[i] = vf_load(row + i * part + at) * vf_load(gains + i * part + at);
+      }
     } else {
-      UNROLL for (int i = 0; i < PARTS; i++) x[i] = load_padded(row, k, i * part + at);
+      UNROLL for (int i = 0; i < PARTS; i++) {
+        x[i] = load_padded(row, k, i * part + at) * load_padded(gains, k, i * part + at);
+      }
     }
     mix(x);
     UNROLL for (int i = 0; i < PARTS; i++) vf_store(mixed + i * part + at, x[i]);
@@ -114,11 +118,11 @@ static float quantize(int64_t k, const float *row, char *to) {
   return scale;
 }
 
-void PER_ISA(pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, char *to,
-                       float *scratch) {
+void PER_ISA(pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, const float *gains,
+                       char *to, float *scratch) {
   float scale = 1;
   if (arithmetic == KERF_SCALED_I8) {
-    mix_row(from, k, scratch);
+    mix_row(from, gains, k, scratch);
     scale = quantize(padded_depth(k), scratch, to + WORD);
   } else if (arithmetic == KERF_EXACT_I8) {
     pack_integers(k, from, to + WORD);
