@@ -7,17 +7,22 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Timing, interleave, kerf_json, output_of, physical_cores, verdict
+import numpy as np
+from measure import KERF, Timing, interleave, kerf_json, output_of, physical_cores, verdict
 from peers import PEERS
+from safetensors.numpy import load_file
 from workloads import Workload
 
 TURN_MS = 300  # A contender's turn in a round is about this long, or one run.
 OWN_F32 = "f32 of kerf"
-TOLERANCES = {"f32": "1e-4", "bf16": "0.05", "int8": "0.25"}  # Of the largest expected value.
+F32_TOLERANCE = "1e-4"  # Of the largest expected value.
+# Of each row of the result with the expected row. 0.99 is an error of 14% of the row's length.
+LEAST_COSINES = {"bf16": 0.999, "int8": 0.99}
 
 
 @dataclass(frozen=True)
@@ -87,19 +92,27 @@ def time_kerf(arguments: list[object], runs: int) -> float:
     return float(kerf_json(["bench", *arguments, "--runs", runs])["median_ms"])
 
 
+def check_answer(arguments: list[object], expected: Path, precision: str) -> None:
+    if precision == "f32":
+        output_of([KERF, "run", *arguments, "--expect", expected, "--tolerance", F32_TOLERANCE])
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "got.safetensors")
+        output_of([KERF, "run", *arguments, "--output", output])
+        got, want = load_file(output)["result0"], load_file(expected)["result0"]
+    lengths = np.linalg.norm(got, axis=-1) * np.linalg.norm(want, axis=-1)
+    least = float(((got * want).sum(axis=-1) / lengths).min())
+    if not least >= LEAST_COSINES[precision]:
+        sys.exit(f"{precision} has a cosine of {least:.4f}, against {LEAST_COSINES[precision]}")
+
+
 def time_all(folder: Path, peers: list[Peer], setting: Setting) -> dict[str, Timing]:
     runs = max(round(TURN_MS * setting.peak / (1e3 * Workload.parse(folder.name).gflop())), 1)
     contenders: dict[str, Callable[[], float]] = {}
-    expect = ["--expect", folder / "expected.safetensors", "--tolerance"]
     for name, arguments in kerf_forms(folder).items():
         arguments += ["--threads", setting.cores]
-        chosen = [
-            *arguments,
-            "--precision",
-            setting.precision,
-            *expect,
-            TOLERANCES[setting.precision],
-        ]
+        chosen = [*arguments, "--precision", setting.precision]
+        check_answer(chosen, folder / "expected.safetensors", setting.precision)
         contenders[name] = functools.partial(time_kerf, chosen, runs)
     if setting.precision != "f32":
         contenders[OWN_F32] = functools.partial(time_kerf, arguments, runs)
@@ -151,7 +164,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peak", required=True, help="the program that measures the FMA peak")
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--precision", choices=TOLERANCES, default="f32")
+    parser.add_argument("--precision", choices=["f32", *LEAST_COSINES], default="f32")
     parser.add_argument("--peers", default=",".join(PEERS), help="time only these")
     parser.add_argument("--match", default="", help="fail if kerf is slower than these peers")
     parser.add_argument("--targets", action="store_true", help="fail if kerf misses a target")

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from compare import LEAST_COSINES
 from measure import KERF, kerf_json, output_of, verdict
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 from workloads import Array
 
-LEAST_COSINES = {"bf16": 0.999, "int8": 0.99}
 LONGEST = 40  # In tokens.
 # Model-written. The shortest texts fare worst, since few tokens average their errors.
 TEXTS = """hi|dog|No.|?|the|42|OK thanks|Thank you|12345 67890|New York|café au lait

@@ -20,7 +20,7 @@ from typing import Any
 from measure import KERF, Timing, interleave, kerf_json, physical_cores, verdict
 from texts import mixed_lines, write_lines
 
-BATCH_SIZES = (32, 8)  # The default of sentence-transformers, and one that pads less.
+BATCH_SIZES = (4, 8, 16, 32)  # The last is the default of sentence-transformers.
 
 
 def embed(args: Any, lines: Path, output: Path, launcher: Sequence[object], threads: int) -> Any:
@@ -68,12 +68,9 @@ def speed(args: Any, folder: Path) -> bool:
     own = timings["kerf"].median
     for name, timing in timings.items():
         print(f"{name:22}{rate(timing, args.lines):36}{timing.median / own:.2f}")
-    usual, tuned = (
-        min(timing.median for name, timing in timings.items() if name.endswith(f" {size}")) / own
-        for size in BATCH_SIZES
-    )
-    print(f"{tuned:.2f} times the faster backend with its batch size tuned")
-    return verdict(usual >= 1.3, f"{usual:.2f} times it at its default; the bar is 1.3")
+    best = min((name for name in timings if name != "kerf"), key=lambda name: timings[name].median)
+    ratio = timings[best].median / own
+    return verdict(ratio >= 1.3, f"{ratio:.2f} times {best}, the fastest; the bar is 1.3")
 
 
 def scaling(args: Any, folder: Path) -> bool:

@@ -33,18 +33,17 @@ class Row:
     kerf: str
     peers: dict[str, Timing]
     targets: list[tuple[bool, str]]
-    exemption: str = ""  # Why the targets do not apply.
 
     @property
     def held(self) -> bool:
-        return bool(self.exemption) or all(held for held, _ in self.targets)
+        return all(held for held, _ in self.targets)
 
     def __str__(self) -> str:
         times = [
             f"{self.peers[name].median:,.1f}" if name in self.peers else ""
             for name, _ in PEERS.values()
         ]
-        outcome = self.exemption or ("met" if self.held else "MISSED")
+        outcome = "met" if self.held else "MISSED"
         figures = "; ".join(text for _, text in self.targets)
         return f"| {' | '.join([self.what, self.kerf, *times, figures, outcome])} |"
 
@@ -61,7 +60,7 @@ def print_profile(folder: Path, timings: dict[str, Timing], setting: Setting) ->
     print(output_of([KERF, "bench", *forms[slower], *options, "--profile"]), flush=True)
 
 
-def speed_rows(folders: list[Path], setting: Setting, exemption: str = "") -> list[Row]:
+def speed_rows(folders: list[Path], setting: Setting) -> list[Row]:
     print(f"\n== {setting.precision} on {cores_text(setting)}", flush=True)
     rows = []
     with started_peers(PEERS, setting) as peers:
@@ -70,7 +69,7 @@ def speed_rows(folders: list[Path], setting: Setting, exemption: str = "") -> li
             report(folder, timings, setting.peak)
             what = f"{folder.name}, {setting.precision}, {cores_text(setting)}"
             kerf = f"{kerf_time(timings):,.1f}"
-            rows.append(Row(what, kerf, timings, targets(folder, timings, setting), exemption))
+            rows.append(Row(what, kerf, timings, targets(folder, timings, setting)))
             if not rows[-1].held:
                 print_profile(folder, timings, setting)
     return rows
@@ -92,7 +91,7 @@ def time_start(key: str, folder: Path, setting: Setting) -> float:
         return float(peer.ask(f"start {folder}"))
 
 
-def start_row(folder: Path, setting: Setting, exemption: str = "") -> Row:
+def start_row(folder: Path, setting: Setting) -> Row:
     """Each is a new process, right after one that has read the same files and freed its memory.
 
     kerf's time is its whole process's. ONNX Runtime's leaves out Python and the imports.
@@ -108,7 +107,7 @@ def start_row(folder: Path, setting: Setting, exemption: str = "") -> Row:
     ratio = timings[fastest].median / kerf
     target = ratio >= 3, f"{ratio:.2f} times {fastest}, against 3.00"
     what = f"{folder.name}, start to first result, {cores_text(setting)}"
-    return Row(what, f"{kerf:,.1f}", timings, [target], exemption)
+    return Row(what, f"{kerf:,.1f}", timings, [target])
 
 
 def memory_row(folder: Path) -> Row:
@@ -130,15 +129,13 @@ def all_rows(folders: list[Path], core_peak: float, rounds: int, isa: str) -> li
     for count in sorted({1, len(cores)}):
         rows += speed_rows(folders, on(count))
     for folder in (folder for folder in folders if folder.name == STARTING_WORKLOAD):
-        if len(cores) > 1:
-            rows.append(start_row(folder, on(1), "only for all cores"))
-        rows += [start_row(folder, on(len(cores))), memory_row(folder)]
+        rows += [start_row(folder, on(count)) for count in sorted({1, len(cores)})]
+        rows.append(memory_row(folder))
     narrow = [folder for folder in folders if folder.name == NARROW_WORKLOAD]
     for precision, endings in NATIVE.items() if narrow else ():
-        if isa.endswith(endings):
+        # Without instructions for it, the peers' bf16 would take minutes.
+        if precision == "int8" or isa.endswith(endings):
             rows += speed_rows(narrow, on(1, precision))
-        elif precision == "int8":  # The peers' bf16 would take minutes.
-            rows += speed_rows(narrow, on(1, precision), "only with int8 instructions")
     return rows
 
 

@@ -59,13 +59,6 @@ static bool is_onnx(const unsigned char *head, size_t size) {
   return size > 2 && head[0] == 0x08 && head[1] < 32 && head[2] >> 3 >= 2 && head[2] >> 3 <= 8;
 }
 
-static bool is_utf16_without_mark(const unsigned char *head, size_t size) {
-  size_t checked = kerf_min((int64_t)size, 32);
-  for (size_t i = 1; i < checked; i++)
-    if (!head[i] == !head[i - 1]) return false;
-  return size >= 4;
-}
-
 static kerf_recognition recognize_head(const unsigned char *head, size_t size) {
   if (size == 0) return (kerf_recognition){KERF_FILE_FOREIGN, "is empty"};
   if (is_safetensors(head, size)) return (kerf_recognition){KERF_FILE_SAFETENSORS};
@@ -80,8 +73,6 @@ static kerf_recognition recognize_head(const unsigned char *head, size_t size) {
     advice = kerf_pickle_advice;
   else if (is_onnx(head, size))
     advice = onnx_advice;
-  else if (is_utf16_without_mark(head, size))
-    advice = utf16_advice;
   else if (has_nul && memmem(head, size, MLIR_BYTECODE_MAGIC, 4))
     advice = export_advice;  // A flatbuffer, with the module near its start.
   if (advice) return (kerf_recognition){KERF_FILE_FOREIGN, advice};

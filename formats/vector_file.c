@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/inputs.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "formats/tensors/codecs.h"
@@ -24,7 +25,8 @@ static const struct {
   int header_bytes;
 } formats[FORMAT_COUNT] = {{".npy", 128}, {".safetensors", 192}, {".jsonl", 0}};
 
-static const char journal_magic[16] = "kerf resume 1\n";  // The number is the format's version.
+// The number is the format's version.
+static const char journal_magic[16] = "kerf resume 2\n", first_magic[16] = "kerf resume 1\n";
 
 // All of PATH.resume. It fits one sector, so a write of it is whole or absent.
 typedef struct journal {
@@ -32,6 +34,7 @@ typedef struct journal {
   int64_t width, bytes;
   kerf_tally tally;
   kerf_fingerprint fingerprint;
+  uint64_t content;  // Version 1 has its checksum here, and ends with that.
   uint64_t checksum;
 } journal;
 
@@ -41,6 +44,7 @@ struct kerf_vector_file {
   format format;
   int partial, journal;
   bool is_mine;        // This job may change the two files, and they are not finished.
+  bool has_begun;      // The rows of an earlier job that are not resumed are gone.
   bool has_lost_data;  // A failed sync may have dropped any write since the last save.
   journal state;
   int64_t saved_rows;
@@ -86,12 +90,6 @@ static kerf_status format_of(const char *path, format *out) {
   return KERF_ERROR_IN(path, KERF_INVALID, "vectors are written as .npy, .safetensors or .jsonl");
 }
 
-kerf_status kerf_vector_file_probe(const char *path) {
-  format unused;
-  KERF_TRY(format_of(path, &unused));
-  return kerf_replacement_probe(path);
-}
-
 // Beside the file that a link leads to, so that the last step is a rename within one folder.
 static const char *path_beside(const char *path, const char *suffix, char *buffer) {
   char target[PATH_MAX];
@@ -100,6 +98,14 @@ static const char *path_beside(const char *path, const char *suffix, char *buffe
   return buffer;
 }
 #define PATH_BESIDE(path, suffix) path_beside(path, suffix, (char[PATH_MAX + sizeof ".partial"]){0})
+
+kerf_status kerf_vector_file_probe(const char *path) {
+  format unused;
+  KERF_TRY(format_of(path, &unused));
+  KERF_TRY(kerf_refuse_overwriting_input(PATH_BESIDE(path, ".partial")));
+  KERF_TRY(kerf_refuse_overwriting_input(PATH_BESIDE(path, ".resume")));
+  return kerf_replacement_probe(path);
+}
 
 bool kerf_vector_file_is_unfinished(const char *path) {
   struct stat info;
@@ -155,14 +161,26 @@ static kerf_status cannot_resume(const kerf_vector_file *file, const char *why) 
                        "cannot resume: %s. Without --resume the job starts again", why);
 }
 
+// A record of version 1 knows its model only by the fingerprint.
+static bool read_journal(const kerf_vector_file *file, journal *out) {
+  ssize_t bytes = pread(file->journal, out, sizeof *out, 0);
+  if (bytes == sizeof *out && memcmp(out->magic, journal_magic, sizeof journal_magic) == 0)
+    return out->checksum == checksum_of(out);
+  if (bytes != offsetof(journal, checksum) ||
+      memcmp(out->magic, first_magic, sizeof first_magic) != 0 ||
+      out->content != kerf_hash(0, out, offsetof(journal, content)))
+    return false;
+  memcpy(out->magic, journal_magic, sizeof journal_magic);
+  out->content = file->state.content;
+  return true;
+}
+
 static kerf_status resume(kerf_vector_file *file) {
   journal old;
   struct stat info;
-  if (pread(file->journal, &old, sizeof old, 0) != sizeof old ||
-      memcmp(old.magic, journal_magic, sizeof journal_magic) != 0 ||
-      old.checksum != checksum_of(&old))
-    return cannot_resume(file, "its .resume file is damaged, or from another version of kerf");
-  if (old.width != file->state.width ||
+  if (!read_journal(file, &old))
+    return cannot_resume(file, "its .resume file is damaged, or from a later version of kerf");
+  if (old.width != file->state.width || old.content != file->state.content ||
       !kerf_fingerprints_match(&old.fingerprint, &file->state.fingerprint))
     return cannot_resume(file, "it was begun with another model, precision, prompt or token limit");
   if (fstat(file->partial, &info) != 0 || (old.tally.rows > 0 && info.st_size < old.bytes))
@@ -172,25 +190,8 @@ static kerf_status resume(kerf_vector_file *file) {
   return NULL;
 }
 
-static kerf_status open_files(kerf_vector_file *file, bool resumes) {
-  kerf_arena *arena = &file->arena;
-  file->line.arena = arena;
-  file->target = kerf_arena_printf(arena, "%s", PATH_BESIDE(file->path, ""));
-  file->partial_path = kerf_arena_printf(arena, "%s.partial", file->target);
-  file->journal_path = kerf_arena_printf(arena, "%s.resume", file->target);
-  KERF_TRY(format_of(file->path, &file->format));
-  file->state.bytes = formats[file->format].header_bytes;
-  resumes = resumes && kerf_vector_file_is_unfinished(file->path);
-
-  int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
-  file->partial = open(file->partial_path, flags, 0666);
-  if (file->partial < 0) return cannot_write(file);
-  KERF_TRY(lock(file));
-  file->is_mine = !resumes;
-  file->journal = open(file->journal_path, flags, 0666);
-  if (file->journal < 0) return cannot_write(file);
-  if (resumes) KERF_TRY(resume(file));
-  file->is_mine = true;
+static kerf_status begin(kerf_vector_file *file) {
+  file->is_mine = file->has_begun = true;
   struct stat old;
   if (stat(file->target, &old) == 0) (void)fchmod(file->partial, (old.st_mode & 0777) | S_IRUSR);
   // Old rows go first, since they may be what fills the disk.
@@ -200,18 +201,44 @@ static kerf_status open_files(kerf_vector_file *file, bool resumes) {
   return fdatasync(file->journal) == 0 ? NULL : cannot_write(file);
 }
 
+static kerf_status open_files(kerf_vector_file *file, bool resumes) {
+  kerf_arena *arena = &file->arena;
+  file->line.arena = arena;
+  file->target = kerf_arena_printf(arena, "%s", PATH_BESIDE(file->path, ""));
+  file->partial_path = kerf_arena_printf(arena, "%s.partial", file->target);
+  file->journal_path = kerf_arena_printf(arena, "%s.resume", file->target);
+  KERF_TRY(format_of(file->path, &file->format));
+  KERF_TRY(kerf_vector_file_probe(file->path));
+  file->state.bytes = formats[file->format].header_bytes;
+  bool is_unfinished = kerf_vector_file_is_unfinished(file->path);
+
+  int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
+  file->partial = open(file->partial_path, flags, 0666);
+  if (file->partial < 0) return cannot_write(file);
+  KERF_TRY(lock(file));
+  file->is_mine = !is_unfinished;
+  file->journal = open(file->journal_path, flags, 0666);
+  if (file->journal < 0) return cannot_write(file);
+  // An earlier job's rows stay until there is one to take their place.
+  if (is_unfinished && !resumes) return NULL;
+  if (is_unfinished) KERF_TRY(resume(file));
+  return begin(file);
+}
+
 static kerf_status open_guarded(kerf_vector_file *file, bool resumes) {
   KERF_RETURN_GUARDED(scratch, open_files(file, resumes));
 }
 
 kerf_status kerf_vector_file_open(const char *path, int width, const kerf_fingerprint *fingerprint,
-                                  bool resumes, kerf_tally *tally, kerf_vector_file **out) {
+                                  uint64_t content, bool resumes, kerf_tally *tally,
+                                  kerf_vector_file **out) {
   kerf_vector_file *file = kerf_alloc(sizeof *file);
   if (!file) return kerf_out_of_memory();
-  *file = (kerf_vector_file){.path = path,
-                             .partial = -1,
-                             .journal = -1,
-                             .state = {.width = width, .fingerprint = *fingerprint}};
+  *file = (kerf_vector_file){
+      .path = path,
+      .partial = -1,
+      .journal = -1,
+      .state = {.width = width, .fingerprint = *fingerprint, .content = content}};
   memcpy(file->state.magic, journal_magic, sizeof journal_magic);
   kerf_status status = open_guarded(file, resumes);
   *tally = file->state.tally;
@@ -221,6 +248,7 @@ kerf_status kerf_vector_file_open(const char *path, int width, const kerf_finger
 }
 
 static kerf_status append(kerf_vector_file *file, const float *row, const kerf_tally *tally) {
+  if (!file->has_begun) KERF_TRY(begin(file));
   journal *state = &file->state;
   const void *data = row;
   size_t bytes = (size_t)state->width * sizeof *row;
@@ -266,6 +294,12 @@ static kerf_text safetensors_header(kerf_arena *arena, const kerf_type *type) {
 }
 
 static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file) {
+  struct stat old;
+  bool has_old_rows = !file->has_begun || (stat(file->target, &old) == 0 &&
+                                           old.st_size > formats[file->format].header_bytes);
+  if (file->state.tally.rows == 0 && has_old_rows)
+    return KERF_ERROR_IN(file->path, KERF_INVALID,
+                         "is left as it was, since the input has no texts to replace its rows");
   if (file->format != JSONL) {
     kerf_type type = {KERF_F32, KERF_SHAPE(file->state.tally.rows, file->state.width)};
     kerf_text header =

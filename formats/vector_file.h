@@ -30,10 +30,12 @@ typedef struct kerf_tally {
 KERF_MUST_USE kerf_status kerf_vector_file_probe(const char *path);
 
 // With `resumes` it keeps the rows of an unfinished file, if there is one, and refuses one that has
-// another fingerprint. `*tally` says what it kept. `path` is lent for the file's life.
+// another fingerprint or `content`, which is a hash of the model's bytes. `*tally` says what it
+// kept. `path` is lent for the file's life.
 KERF_MUST_USE kerf_status kerf_vector_file_open(const char *path, int width,
-                                                const kerf_fingerprint *fingerprint, bool resumes,
-                                                kerf_tally *tally, kerf_vector_file **out);
+                                                const kerf_fingerprint *fingerprint,
+                                                uint64_t content, bool resumes, kerf_tally *tally,
+                                                kerf_vector_file **out);
 bool kerf_vector_file_is_unfinished(const char *path);
 
 // `tally` counts this row too. After an error, the rows before it can still be saved.
@@ -41,6 +43,7 @@ KERF_MUST_USE kerf_status kerf_vector_file_append(kerf_vector_file *file, const 
                                                   const kerf_tally *tally);
 // Waits for the disk, and then records the rows so far for a job that resumes.
 KERF_MUST_USE kerf_status kerf_vector_file_save(kerf_vector_file *file);
+// It refuses to replace any rows with none.
 KERF_MUST_USE kerf_status kerf_vector_file_finish(kerf_vector_file *file);
 // Saves an unfinished file, or removes it if it has no rows. Returns the rows that a job could
 // resume from. NULL is fine.

@@ -212,10 +212,12 @@ typedef struct kerf_attrs {
     } pad;
     struct {
       kerf_list lhs_batch, rhs_batch, lhs_contracting, rhs_contracting;
+      bool is_precise;  // The model asks for its own types' precision, whatever the options say.
     } dot;
     struct {
       kerf_window window;
       int64_t feature_groups, batch_groups;
+      bool is_precise;
     } convolution;
     struct {
       kerf_opcode combiner;

@@ -12,7 +12,8 @@ struct kerf_variable {
   kerf_loc loc;
   // Writes the elements of `box`, densely, to `out`. NULL if the variable has no value yet.
   kerf_status (*read)(const kerf_variable *self, const kerf_box *box, void *out);
-  // Returns a cheap fingerprint of the bytes, equal in any process for a copy of the same file.
+  // Says cheaply where the bytes come from. Two processes that get the same answer read the same
+  // bytes; two copies of a file give different answers. NULL if only some boxes can be read.
   kerf_status (*identify)(const kerf_variable *self, uint64_t *out);
   const void *source;                      // For those two.
   const struct kerf_placement *placement;  // Or NULL.
@@ -23,5 +24,15 @@ struct kerf_variable {
 
 // Gives `variable` the source `data`, which must outlive it: all its elements, or one for a splat.
 void kerf_variable_from_memory(kerf_variable *variable, const void *data, bool splat);
+
+// One process's share of hashing some variables. The sums of all `count` shares add up to a hash of
+// all the names and bytes, whatever `count` is. Stored files hold such hashes.
+typedef struct kerf_digest_share {
+  int index, count;
+  int64_t pieces;  // That have gone by.
+  uint64_t sum;
+} kerf_digest_share;
+KERF_MUST_USE kerf_status kerf_variable_digest(const kerf_variable *variable,
+                                               kerf_digest_share *share);
 
 #endif

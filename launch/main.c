@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/inputs.h"
 #include "kerf/kerf_mpi.h"
 #include "launch/cli.h"
 #include "launch/fetch.h"
 #include "launch/job.h"
+#include "launch/named_files.h"
 
 static void print_notice(void *context, const char *message) {
   (void)context;
@@ -32,6 +34,7 @@ static kerf_status start_session(kerf_cli *cli, const MPI_Comm *comm) {
 
 static kerf_status run_command(kerf_cli *cli) {
   KERF_TRY(kerf_cli_fetch_model(cli));
+  KERF_TRY(kerf_guard_named_files(cli));
   return cli->options.command->main(cli);
 }
 
@@ -56,6 +59,7 @@ static kerf_status flush_output(void) {
 int main(int argc, char **argv) {
   // Passing a file size limit is then an error like a full disk, which leaves no partial output.
   (void)signal(SIGXFSZ, SIG_IGN);
+  kerf_inputs_guard();
   kerf_cli cli = {.notifier = {print_notice}};
   kerf_status status = parse(&cli, argc, argv);
   kerf_job *job = cli.job = kerf_job_start(status ? 0 : cli.options.timeout);
@@ -65,5 +69,6 @@ int main(int argc, char **argv) {
   kerf_cli_close(&cli);
   kerf_session_destroy(cli.session);
   kerf_arena_release(&cli.arena);
+  kerf_inputs_release();
   return kerf_job_finish(job, status);
 }

@@ -5,6 +5,7 @@
 #include "formats/file.h"
 #include "kerf/shards.h"
 #include "launch/literal.h"
+#include "launch/print.h"
 
 typedef kerf_value_spec spec;
 
@@ -122,6 +123,41 @@ static kerf_status parse_specs(kerf_cli *cli, spec *specs) {
   return NULL;
 }
 
+static const char *port_name(kerf_cli *cli, bool is_result, int index) {
+  const kerf_function_info *function = kerf_runner_function(cli->runner);
+  const char *name = (is_result ? function->results : function->arguments)[index]->name;
+  return name ? kerf_printable(&cli->arena, name)
+              : kerf_arena_printf(&cli->arena, "%s%d", is_result ? "result" : "arg", index);
+}
+
+// Arguments of one tree that take neighbouring results share a line.
+static kerf_status print_feedback(kerf_cli *cli, void *unused) {
+  (void)unused;
+  const kerf_function_info *function = kerf_runner_function(cli->runner);
+  int count = function->argument_count, *results = KERF_NEW(&cli->arena, int, count + 1);
+  for (int i = 0; i <= count; i++) results[i] = -1;
+  for (int i = 0, argument; i < cli->feedback.count; i++) {
+    KERF_TRY(kerf_runner_find_argument(cli->runner, cli->feedback.at[i].name, &argument));
+    if (argument >= 0) results[argument] = cli->feedback.at[i].result;
+  }
+  for (int first = 0, last = 0; first < count; first = ++last) {
+    if (results[first] < 0) continue;
+    const char *name = port_name(cli, false, first);
+    size_t root = function->arguments[first]->name ? strcspn(name, ".") + 1 : strlen("arg");
+    while (results[last + 1] == results[last] + 1 &&
+           strncmp(name, port_name(cli, false, last + 1), root) == 0)
+      last++;
+    if (last == first)
+      kerf_notify(&cli->notifier, "feedback: %s takes %s", name,
+                  port_name(cli, true, results[first]));
+    else
+      kerf_notify(&cli->notifier, "feedback: %s to %s take %s to %s, in order", name,
+                  port_name(cli, false, last), port_name(cli, true, results[first]),
+                  port_name(cli, true, results[last]));
+  }
+  return NULL;
+}
+
 kerf_status kerf_bind_feedback(kerf_cli *cli, const kerf_texts *names) {
   int *results = KERF_NEW(&cli->arena, int, names->count);
   KERF_TRY(kerf_session_agree(
@@ -130,7 +166,7 @@ kerf_status kerf_bind_feedback(kerf_cli *cli, const kerf_texts *names) {
     KERF_PUSH(&cli->arena, cli->feedback, (kerf_feedback){names->at[i], results[i]});
     if (results[i] >= 0) KERF_TRY(kerf_runner_bind_state(cli->runner, names->at[i], results[i]));
   }
-  return NULL;
+  return kerf_cli_lead(cli, print_feedback, NULL);
 }
 
 static kerf_status list_state(kerf_cli *cli, const spec *specs, kerf_texts *names) {

@@ -48,7 +48,7 @@ install(EXPORT kerf-targets NAMESPACE kerf:: DESTINATION ${cmake_folder})
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/kerf-mpirun TYPE BIN)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kerf TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 
 configure_package_config_file(kerf-config.cmake.in kerf-config.cmake

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/inputs.h"
 #include "base/limits.h"
 #include "base/map.h"
 
@@ -121,6 +122,7 @@ static kerf_status read_guarded(reader *r, const kerf_yaml **out) {
 
 static kerf_status load(kerf_arena *arena, kerf_text_file *file) {
   char *text = KERF_NEW(arena, char, MOST_BYTES + 1);
+  KERF_TRY(kerf_inputs_add_path(file->path));
   FILE *stream = fopen(file->path, "rb");
   if (!stream && errno == ENOMEM) return kerf_out_of_memory();
   if (!stream) return KERF_ERROR_IN(file->path, KERF_INVALID, "cannot open: %s", strerror(errno));

@@ -196,11 +196,21 @@ static void tally_embedded(reader *r, const mlir_function *function, kerf_map *s
       kerf_mlir_tally_reached(r->scratch, &r->unsupported, seen, function->callees.at[i]);
 }
 
+static void add_draw_count(const reader *r, const kerf_text_file *file) {
+  static const uint64_t zero = 0;
+  kerf_variable count = {MLIR_DRAW_COUNT, {KERF_U64}, .is_mutable = true, .loc = {file}};
+  kerf_variable_from_memory(&count, &zero, true);
+  bool draws = false;
+  for (int i = 0; i < r->functions.count; i++) draws |= r->functions.at[i]->draws;
+  if (draws) KERF_PUSH(&r->model->arena, r->model->variables, count);
+}
+
 static kerf_status read_file(kerf_model *model, const kerf_text_file *file, kerf_arena *scratch) {
   reader r = {.model = model, .scratch = scratch};
   kerf_map embedded = {0};
   model->importer = KERF_NEW(&model->arena, tf_model, 1);
   KERF_TRY(read_and_survey(&r, file));
+  add_draw_count(&r, file);
   KERF_TRY(kerf_tf_link(model, scratch, &r.functions));
   for (int i = 0; i < r.functions.count; i++) {
     kerf_function described;

@@ -9,6 +9,9 @@ typedef KERF_ARRAY(kerf_unsupported) mlir_unsupported_uses;
 
 typedef struct mlir_devices mlir_devices;
 
+// `stablehlo.rng` has no state of its own, so a model that uses it gets this mutable variable.
+#define MLIR_DRAW_COUNT "stablehlo.rng.draws"
+
 // Symbols, by name. Each part of a file is a module too.
 typedef struct mlir_module {
   kerf_map functions;           // To mlir_function.
@@ -35,7 +38,7 @@ struct mlir_function {
   // These take in all that it calls.
   int64_t op_count;
   int call_depth;
-  bool checks, stores, reaches_unsupported;
+  bool checks, stores, draws, reaches_unsupported;
   struct tf_function *tf;  // NULL in a file that has nothing of TensorFlow's.
 };
 typedef KERF_ARRAY(mlir_function *) mlir_functions;

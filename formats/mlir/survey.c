@@ -86,6 +86,7 @@ static kerf_status survey_call(surveyor *s, const mlir_op *op, mlir_function *ca
   caller->op_count += callee->op_count;
   caller->checks |= callee->checks;
   caller->stores |= callee->stores;
+  caller->draws |= callee->draws;
   caller->reaches_unsupported |= callee->reaches_unsupported;
   return NULL;
 }
@@ -102,6 +103,7 @@ static kerf_status survey_op(surveyor *s, mlir_op *op) {
   kerf_mlir_find_scope(s->arena, op->location);
   s->function->checks |= kerf_mlir_is_check(op->kind);
   s->function->stores |= rule && rule->traits & MLIR_STORES;
+  s->function->draws |= rule && rule->traits & MLIR_DRAWS;
   if (rule) survey_handles(s, op);
   if (op->embedded) KERF_TRY(survey_call(s, op, op->embedded));
   for (int i = 0; i < kerf_mlir_callee_count(op); i++) {

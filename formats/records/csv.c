@@ -1,213 +1,116 @@
 #include "formats/records/csv.h"
 
 #include <string.h>
-#include <strings.h>
 
-enum { MOST_TITLE_LINES = 20, MOST_HEADER_BYTES = 1 << 20, NO_DELIMITER = '\n' };
+#define ROW_ERROR(csv, ...) \
+  KERF_ERROR_ON_LINE((csv)->rows->lines, (csv)->rows->first_line, KERF_INVALID, __VA_ARGS__)
 
-typedef struct cursor {
-  kerf_csv *csv;
-  const char *at, *end;
-  bool may_read_on;  // For a quoted cell that holds line ends.
-  bool has_ended, saw_quote;
-} cursor;
+// Whether each line from `start` to here is a row of its own, if quotes are taken as text. Commas
+// are common in texts, so for any delimiter but a tab one column must also hold only numbers.
+static kerf_status lines_are_rows(kerf_csv *csv, kerf_line_place start, bool *out) {
+  enum { MOST_COLUMNS = 64 };
+  kerf_rows *rows = csv->rows;
+  const kerf_header *header = &csv->header;
+  kerf_dialect plain = {header->dialect.delimiter};
+  int64_t last_line = rows->lines->number;
+  uint64_t numeric_columns = UINT64_MAX;
+  kerf_lines_seek(rows->lines, start);
+  for (*out = true; *out && rows->lines->number < last_line;) {
+    KERF_TRY(kerf_rows_next(rows, plain));
+    if (rows->is_blank) continue;
+    *out = rows->starts.count == header->count;
+    for (int i = 0; i < MOST_COLUMNS; i++)
+      if (!kerf_cell_is_number(kerf_rows_cell(rows, i))) numeric_columns &= ~(UINT64_C(1) << i);
+  }
+  *out &= header->count == 1 ? csv->is_tsv : plain.delimiter == '\t' || numeric_columns;
+  kerf_lines_seek(rows->lines, start);
+  return kerf_rows_next(rows, header->dialect);
+}
 
-typedef struct header {
-  KERF_ARRAY(const char *) names;
-  int filled, column, matches;
-} header;
-
-static kerf_status read_on(cursor *c, int64_t first_line, kerf_text *out) {
-  kerf_lines *lines = c->csv->lines;
-  kerf_string line;
-  KERF_TRY(kerf_lines_next(lines, &line));
-  if (!line.bytes || out->length + line.length >= KERF_MAX_TEXT_BYTES)
-    return KERF_ERROR_ON_LINE(lines, first_line, KERF_INVALID,
-                              "a quote that opens on this line is not closed%s",
-                              line.bytes ? " within the limit on a text" : "");
-  kerf_text_append(out, "\n", 1);
-  c->at = line.bytes;
-  c->end = line.bytes + line.length;
+// Many programs write tables without quoting. A text that starts with a quote then swallows the
+// rows up to the next text that ends with one.
+static kerf_status check_quotes(kerf_csv *csv, kerf_line_place start) {
+  const kerf_rows *rows = csv->rows;
+  char delimiter = csv->header.dialect.delimiter;
+  kerf_string wanted = kerf_rows_cell(rows, csv->header.column);
+  if (rows->misquoted >= 0 && rows->misquoted != csv->header.column && delimiter != '\t' &&
+      *wanted.bytes == '"')
+    return ROW_ERROR(csv,
+                     "cell %d goes on after its closing quote; double the quotes inside a quoted "
+                     "cell, or pass --quoting none if the file quotes no cells",
+                     rows->misquoted + 1);
+  if (csv->trusts_quotes) return NULL;
+  bool is_doubtful = false;
+  if (rows->lines->number > rows->first_line) KERF_TRY(lines_are_rows(csv, start, &is_doubtful));
+  if (is_doubtful)
+    return ROW_ERROR(csv,
+                     "a quote that opens on this line takes in the lines up to %" PRId64
+                     ", which look like rows; pass --quoting none if they are, or --quoting csv if "
+                     "they are one cell",
+                     rows->lines->number);
+  csv->trusts_quotes = delimiter && delimiter != '\t' && rows->starts.count == csv->header.count &&
+                       memchr(rows->text.data, delimiter, rows->text.length);
   return NULL;
 }
 
-// quoted: `"` (any but `"` | `""`)* `"` spaces, and then the cell's end. Sets `*is_quoted` unless
-// the quotes are only part of a plain cell, as in: "Yes," she said.
-static kerf_status read_quoted(cursor *c, kerf_text *out, bool *is_quoted) {
-  const kerf_lines *lines = c->csv->lines;
-  int64_t first_line = lines->number;
-  for (c->at++;;) {
-    const char *quote = memchr(c->at, '"', c->end - c->at);
-    kerf_text_append(out, c->at, (quote ? quote : c->end) - c->at);
-    if (!quote && !c->may_read_on) return NULL;
-    if (!quote) {
-      KERF_TRY(read_on(c, first_line, out));
-      continue;
-    }
-    c->at = quote + 1;
-    if (c->at == c->end || *c->at != '"') break;
-    kerf_text_append(out, c->at++, 1);
+static bool has_cell_named(const kerf_rows *rows, const char *name) {
+  for (int i = 0; i < rows->starts.count; i++)
+    if (kerf_cell_has_name(kerf_rows_cell(rows, i), name)) return true;
+  return false;
+}
+
+static kerf_status check_for_header(kerf_csv *csv, bool *is_header) {
+  const kerf_header *header = &csv->header;
+  const kerf_rows *rows = csv->rows;
+  const char *field = header->names[header->column];
+  *is_header = false;
+  if (!has_cell_named(rows, field)) return NULL;
+  int named = 0, other = -1;
+  bool is_same = rows->filled_to <= header->count;
+  for (int i = 0; i < header->count; i++) {
+    is_same &= kerf_cell_has_name(kerf_rows_cell(rows, i), header->names[i]);
+    named += *header->names[i] != '\0';
+    if (other < 0 && i != header->column && *header->names[i]) other = i;
   }
-  while (c->at < c->end && *c->at == ' ') c->at++;
-  *is_quoted = c->at == c->end || *c->at == c->csv->delimiter;
-  if (*is_quoted || lines->number == first_line) return NULL;
-  return KERF_ERROR_ON_LINE(lines, first_line, KERF_INVALID,
-                            "a quote that opens on this line closes in the middle of a cell on "
-                            "line %" PRId64 "; quote the cell, and double the quotes in it",
-                            lines->number);
-}
-
-static kerf_status read_cell(cursor *c, kerf_text *out) {
-  while (c->csv->skips_spaces && c->at < c->end && *c->at == ' ') c->at++;
-  const char *start = c->at;
-  bool is_quoted = false;
-  out->length = 0;
-  if (c->at < c->end && *c->at == '"') KERF_TRY(read_quoted(c, out, &is_quoted));
-  if (!is_quoted) {
-    const char *next = memchr(start, c->csv->delimiter, c->end - start);
-    c->at = next ? next : c->end;
-    out->length = 0;
-    kerf_text_append(out, start, c->at - start);
+  if (header->count == 1) {
+    if (csv->has_one_header || strcmp(kerf_rows_cell(rows, 0).bytes, field) != 0) return NULL;
+    return ROW_ERROR(csv,
+                     "this line may be a text, or the header again, as when files are joined; "
+                     "remove it, or pass --header-line %" PRId64 " to take it as a text",
+                     header->line);
   }
-  c->saw_quote |= is_quoted;
-  c->has_ended = c->at == c->end;
-  c->at += !c->has_ended;
-  return NULL;
+  *is_header = is_same && !header->has_titles;
+  if (*is_header || !(is_same || (named > 1 && has_cell_named(rows, header->names[other]))))
+    return NULL;
+  return ROW_ERROR(csv, "this line is a second header, as when files are joined, %s",
+                   is_same ? "and the title above it would be read as rows; remove the titles"
+                           : "but with other columns than the first; read the files one at a time");
 }
 
-static const char *trimmed(kerf_arena *arena, const kerf_text *text) {
-  size_t start = strspn(text->data, " \t"), end = text->length;
-  while (end > start && strchr(" \t", text->data[end - 1])) end--;
-  return kerf_arena_string(arena, text->data + start, end - start);
+// Some programs leave out a row's last cells if they are empty. But a row of one cell is more
+// likely the first half of a text with a line end.
+static kerf_status check_width(const kerf_csv *csv) {
+  const kerf_header *header = &csv->header;
+  int count = csv->rows->starts.count;
+  bool is_short = count <= header->column || (count == 1 && header->count > 1);
+  if (csv->rows->is_blank || (csv->rows->filled_to <= header->count && !is_short)) return NULL;
+  return ROW_ERROR(csv,
+                   "the row has %d cell%s, and the header has %d; a text that holds the delimiter "
+                   "or a line end must be in quotes",
+                   count, count == 1 ? "" : "s", header->count);
 }
 
-static void find_column(header *h, const char *field, int (*compare)(const char *, const char *)) {
-  for (int i = 0; i < h->names.count; i++)
-    if (compare(h->names.at[i], field) == 0 && h->matches++ == 0) h->column = i;
-}
-
-static kerf_status split_header(kerf_csv *csv, const kerf_text *line, const char *field,
-                                header *out) {
-  kerf_arena *arena = csv->lines->arena;
-  *out = (header){0};
-  for (cursor c = {csv, line->data, line->data + line->length}; !c.has_ended;) {
-    KERF_TRY(read_cell(&c, &csv->other));
-    KERF_PUSH(arena, out->names, trimmed(arena, &csv->other));
-    out->filled += *out->names.at[out->names.count - 1] != '\0';
+kerf_status kerf_csv_next(kerf_csv *csv, kerf_string *cell, bool *is_blank) {
+  kerf_rows *rows = csv->rows;
+  *cell = (kerf_string){0};
+  for (bool is_header = true; is_header; csv->headers_passed += is_header) {
+    kerf_line_place start = kerf_lines_hold(rows->lines);
+    KERF_TRY(kerf_rows_next(rows, csv->header.dialect));
+    if (!rows->starts.count) return NULL;
+    KERF_TRY(check_quotes(csv, start));
+    KERF_TRY(check_for_header(csv, &is_header));
   }
-  if (field) find_column(out, field, strcmp);
-  if (field && !out->matches) find_column(out, field, strcasecmp);
-  return NULL;
-}
-
-// Takes the delimiter that finds the field, and of those the one that gives the most columns.
-static kerf_status split_best(kerf_csv *csv, const kerf_text *line, const char *delimiters,
-                              const char *field, header *best) {
-  char chosen = 0;
-  csv->skips_spaces = true;
-  for (const char *d = delimiters; *d; d++) {
-    header h;
-    csv->delimiter = *d;
-    KERF_TRY(split_header(csv, line, field, &h));
-    int gain = !!h.matches - !!best->matches;
-    if (chosen && (gain < 0 || (gain == 0 && h.names.count <= best->names.count))) continue;
-    *best = h;
-    chosen = *d;
-  }
-  csv->delimiter = best->names.count > 1 ? chosen : (char)NO_DELIMITER;
-  const char *first = strchr(line->data, csv->delimiter);
-  csv->skips_spaces = best->names.count > 1 && first && first[1] == ' ';
-  return NULL;
-}
-
-static bool has_open_quote(const kerf_text *text) {
-  bool is_open = false;
-  for (size_t i = 0; i < text->length; i++)
-    if (text->data[i] == '"' && (is_open || i == 0 || strchr(", ;\t|\"", text->data[i - 1])))
-      is_open = !is_open;
-  return is_open;
-}
-
-// A column's name may be wrapped over several lines.
-static kerf_status gather_header(kerf_lines *lines, kerf_string line, kerf_text *out) {
-  *out = (kerf_text){.arena = lines->arena};
-  for (int count = 0; line.bytes; count++) {
-    if (out->length + line.length > MOST_HEADER_BYTES)
-      return KERF_ERROR_ON_LINE(lines, lines->number, KERF_UNSUPPORTED,
-                                "the header is past the limit of 1 MiB");
-    kerf_text_append(out, "\n", count > 0);
-    kerf_text_append(out, line.bytes, line.length);
-    if (count == MOST_TITLE_LINES || !has_open_quote(out)) break;
-    KERF_TRY(kerf_lines_next(lines, &line));
-  }
-  return NULL;
-}
-
-static kerf_status no_such_column(const kerf_csv *csv, const header *h, const char *field) {
-  enum { MOST_LISTED = 20 };
-  kerf_text names = {.arena = csv->lines->arena};
-  kerf_text_append(&names, "", 0);
-  for (int i = 0; i < h->names.count && i < MOST_LISTED; i++)
-    kerf_text_printf(&names, "%s'%.60s'", i ? ", " : "", h->names.at[i]);
-  if (field)
-    return KERF_ERROR_ON_LINE(csv->lines, csv->header_line, KERF_INVALID,
-                              "the header has no column '%s'; it has %s", field, names.data);
-  return KERF_ERROR_ON_LINE(csv->lines, csv->header_line, KERF_INVALID,
-                            "name the column of texts with --field, or take whole lines with "
-                            "--format lines; the header has %s",
-                            names.data);
-}
-
-// Excel may put a line "sep=;" first, and people put titles above the header.
-kerf_status kerf_csv_start(kerf_lines *lines, kerf_string first, const char *field, kerf_csv *out) {
-  *out = (kerf_csv){lines, .wanted = {.arena = lines->arena}, .other = {.arena = lines->arena}};
-  const char *delimiters = ",\t;|";
-  header likeliest = {0};
-  kerf_string line = first;
-  for (int titles = 0; line.bytes && titles <= MOST_TITLE_LINES; titles++) {
-    int64_t number = lines->number;
-    kerf_text text;
-    header h = {0};
-    KERF_TRY(gather_header(lines, line, &text));
-    if (text.length == 5 && strncasecmp(text.data, "sep=", 4) == 0 && text.data[4])
-      delimiters = text.data + 4;
-    else
-      KERF_TRY(split_best(out, &text, delimiters, field, &h));
-    // Below a line that is as wide, the name is only a value in a row.
-    if (likeliest.filled > 1 && h.filled <= likeliest.filled) h.matches = 0;
-    if (h.matches || h.filled > likeliest.filled) {
-      likeliest = h;
-      out->header_line = number;
-    }
-    if (h.matches) break;
-    KERF_TRY(kerf_lines_next(lines, &line));
-  }
-  if (likeliest.matches > 1)
-    return KERF_ERROR_ON_LINE(lines, out->header_line, KERF_INVALID,
-                              "the header has %d columns named '%s'", likeliest.matches, field);
-  out->column = likeliest.column;
-  out->column_count = likeliest.names.count;
-  return likeliest.matches ? NULL : no_such_column(out, &likeliest, field);
-}
-
-kerf_status kerf_csv_read_row(kerf_csv *csv, kerf_string line, kerf_string *cell, bool *is_blank) {
-  int64_t first_line = csv->lines->number;
-  cursor c = {csv, line.bytes, line.bytes + line.length, .may_read_on = true};
-  int count = 0, filled_to = 0;
-  csv->wanted.length = 0;
-  while (!c.has_ended) {
-    kerf_text *text = count++ == csv->column ? &csv->wanted : &csv->other;
-    KERF_TRY(read_cell(&c, text));
-    if (text->length) filled_to = count;
-  }
-  *is_blank = filled_to == 0 && !c.saw_quote;
-  *cell = (kerf_string){csv->wanted.length ? csv->wanted.data : "", csv->wanted.length};
-  // Some programs leave out a row's last cells if they are empty. But a row of one cell is more
-  // likely the first half of a text with a line end.
-  bool is_short = count <= csv->column || (count == 1 && csv->column_count > 1);
-  if (filled_to <= csv->column_count && (!is_short || *is_blank)) return NULL;
-  return KERF_ERROR_ON_LINE(csv->lines, first_line, KERF_INVALID,
-                            "the row has %d cell%s, and the header has %d; a text that holds the "
-                            "delimiter or a line end must be in quotes",
-                            count, count == 1 ? "" : "s", csv->column_count);
+  *cell = kerf_rows_cell(rows, csv->header.column);
+  *is_blank = rows->is_blank;
+  return check_width(csv);
 }

@@ -1,5 +1,6 @@
 #include "formats/records/lines.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -38,21 +39,15 @@ static const char *recognize(const kerf_lines *lines, const signature *known, si
   return NULL;
 }
 
-// UTF-16 has a zero beside each space, line end and Latin letter, and always on the same side.
-static const char *guess_unmarked_utf16(const kerf_lines *lines) {
-  size_t zeros[2] = {0}, units = lines->raw_count / 2;
-  for (size_t i = 0; i < 2 * units; i++) zeros[i % 2] += lines->raw[i] == 0;
-  for (int side = 0; side < 2; side++)
-    if (zeros[side] >= 2 && 2 * zeros[side] > units && zeros[side] > 8 * zeros[!side])
-      return side ? "UTF-16LE" : "UTF-16BE";
-  return NULL;
+static bool is_readable(const kerf_lines *lines, int patience_ms) {
+  return poll(&(struct pollfd){lines->descriptor, POLLIN}, 1, patience_ms) > 0;
 }
 
 static kerf_status read_more(kerf_lines *lines) {
   for (;;) {
     if (lines->cancelled && atomic_load(lines->cancelled))
       return KERF_ERROR_IN(lines->path, KERF_SYSTEM, "reading was cancelled");
-    if (poll(&(struct pollfd){lines->descriptor, POLLIN}, 1, LOOK_UP_EVERY_MS) <= 0) continue;
+    if (!is_readable(lines, LOOK_UP_EVERY_MS)) continue;
     ssize_t got = read(lines->descriptor, lines->raw + lines->raw_count,
                        sizeof lines->raw - lines->raw_count);
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
@@ -96,7 +91,6 @@ static kerf_status start(kerf_lines *lines) {
 
   const char *marked = recognize(lines, byte_order_marks, KERF_COUNT(byte_order_marks));
   if (marked) lines->encoding = marked;
-  if (!lines->encoding) lines->encoding = guess_unmarked_utf16(lines);
   if (lines->encoding && strcasecmp(lines->encoding, "UTF-8") != 0) {
     lines->decoder = iconv_open("UTF-8", lines->encoding);
     lines->has_decoder = (intptr_t)lines->decoder != -1;
@@ -115,10 +109,12 @@ static kerf_status too_long(const kerf_lines *lines) {
 
 static kerf_status refill(kerf_lines *lines) {
   kerf_text *text = &lines->text;
-  text->length -= lines->next;
-  if (lines->next) memmove(text->data, text->data + lines->next, text->length);
-  lines->next = 0;
-  if (text->length > KERF_MAX_TEXT_BYTES + sizeof "\r\r") return too_long(lines);
+  size_t done = lines->is_held ? (size_t)(lines->held - lines->dropped) : lines->next;
+  text->length -= done;
+  if (done) memmove(text->data, text->data + done, text->length);
+  lines->next -= done;
+  lines->dropped += (int64_t)done;
+  if (text->length - lines->next > KERF_MAX_TEXT_BYTES + sizeof "\r\r") return too_long(lines);
   if (lines->is_undecodable)
     return KERF_ERROR_ON_LINE(lines, lines->number + 1, KERF_INVALID, "the line is not valid %s",
                               lines->encoding);
@@ -159,6 +155,10 @@ static size_t measure_line(kerf_lines *lines, size_t searched) {
 }
 
 static kerf_status verify(const kerf_lines *lines, kerf_string line) {
+  if (memchr(line.bytes, '\0', line.length))
+    return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
+                              "the line holds a NUL byte; if the input is UTF-16 or UTF-32 without "
+                              "a byte-order mark, name it, as in --encoding UTF-16LE");
   if (lines->line_end == KERF_LINE_END_CR && memchr(line.bytes, '\n', line.length))
     return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
                               "this line has an LF, but the lines before it end with CR alone; "
@@ -178,6 +178,7 @@ kerf_status kerf_lines_next(kerf_lines *lines, kerf_string *out) {
   size_t taken;
   for (size_t searched = 0; !(taken = measure_line(lines, searched)) && !is_whole(lines);) {
     searched = lines->text.length - lines->next;
+    if (lines->never_waits && !is_readable(lines, 0)) return NULL;
     KERF_TRY(refill(lines));
   }
   bool is_last = taken == 0;
@@ -194,6 +195,29 @@ kerf_status kerf_lines_next(kerf_lines *lines, kerf_string *out) {
   lines->number++;
   *out = line;
   return verify(lines, line);
+}
+
+kerf_line_place kerf_lines_tell(const kerf_lines *lines) {
+  return (kerf_line_place){lines->dropped + (int64_t)lines->next, lines->number};
+}
+
+kerf_line_place kerf_lines_hold(kerf_lines *lines) {
+  kerf_line_place here = kerf_lines_tell(lines);
+  lines->is_held = true;
+  lines->held = here.offset;
+  return here;
+}
+
+void kerf_lines_seek(kerf_lines *lines, kerf_line_place place) {
+  assert(place.offset >= lines->dropped);
+  lines->next = (size_t)(place.offset - lines->dropped);
+  lines->number = place.number;
+}
+
+bool kerf_line_is_blank(kerf_string line) {
+  for (size_t i = 0; i < line.length; i++)
+    if (line.bytes[i] != ' ' && line.bytes[i] != '\t') return false;
+  return true;
 }
 
 void kerf_lines_close(kerf_lines *lines) {

@@ -22,15 +22,19 @@ typedef struct kerf_lines {
   kerf_arena *arena;
   const char *path;      // For messages.
   int descriptor;        // Stays the caller's.
-  const char *encoding;  // As iconv names it. NULL is UTF-8, or UTF-16 or UTF-32 if it looks so.
+  const char *encoding;  // As iconv names it. NULL is UTF-8. A byte-order mark overrides it.
   kerf_line_end line_end;
   const atomic_bool *cancelled;  // May be NULL. Once it is set, a wait for input is an error.
+  bool never_waits;  // While it is set, a line that has not come yet looks like the input's end.
 
   int64_t number;  // Of the last line given out, from 1.
   iconv_t decoder;
   bool is_started, has_decoder, has_ended, is_undecodable;
   kerf_text text;
-  size_t next;  // In `text`.
+  size_t next;      // In `text`.
+  int64_t dropped;  // The bytes that came before `text`.
+  bool is_held;     // Clear it to let go of `held`.
+  int64_t held;
   size_t raw_count;
   char raw[KERF_LINES_BLOCK];
 } kerf_lines;
@@ -39,6 +43,16 @@ typedef struct kerf_lines {
 // the last. It waits for no more input than that line. Call it under a guard.
 KERF_MUST_USE kerf_status kerf_lines_next(kerf_lines *lines, kerf_string *out);
 void kerf_lines_close(kerf_lines *lines);
+bool kerf_line_is_blank(kerf_string line);
+
+// To look ahead, hold the place before the next line. Until the next hold, the reader can seek to
+// that place and to any later one that it has passed.
+typedef struct kerf_line_place {
+  int64_t offset, number;
+} kerf_line_place;
+kerf_line_place kerf_lines_hold(kerf_lines *lines);
+kerf_line_place kerf_lines_tell(const kerf_lines *lines);
+void kerf_lines_seek(kerf_lines *lines, kerf_line_place place);
 
 #define KERF_ERROR_ON_LINE(lines, line_number, code, ...)                                       \
   kerf_error_at((kerf_loc){&(kerf_text_file){.path = (lines)->path}, (int)(line_number)}, code, \

@@ -2,23 +2,27 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
 #include "base/memory.h"
 #include "formats/file.h"
+#include "formats/json.h"
 #include "formats/records/csv.h"
+#include "formats/records/plain.h"
 
-typedef enum format { LINES, JSONL, CSV, JSONL_OR_CSV } format;
+// The last three are settled by the first lines.
+typedef enum format { LINES, JSONL, CSV, LIKELY_LINES, JSONL_OR_CSV, CSV_BEFORE_HEADER } format;
 
 struct kerf_records {
   kerf_arena arena;
   kerf_records_options options;
   format format;
   bool is_regular;
-  kerf_csv csv;         // Its `lines` is NULL until the header is read.
+  kerf_rows rows;
+  kerf_csv csv;
   json_t *json;         // The last line's.
   int64_t blanks;       // Blank rows to give out before `held`.
   int64_t first_blank;  // The line of the first of those.
@@ -31,9 +35,9 @@ static kerf_status choose_format(const kerf_records_options *o, format *out) {
   static const struct {
     const char *suffix;
     format format;
-  } known[] = {{".lines", LINES}, {".jsonl", JSONL}, {".ndjson", JSONL},
-               {".json", JSONL},  {".csv", CSV},     {".tsv", CSV}};
-  *out = o->field ? JSONL_OR_CSV : LINES;
+  } known[] = {{".lines", LINES}, {".jsonl", JSONL},           {".ndjson", JSONL},
+               {".json", JSONL},  {".csv", CSV_BEFORE_HEADER}, {".tsv", CSV_BEFORE_HEADER}};
+  *out = o->field ? JSONL_OR_CSV : LIKELY_LINES;
   bool is_known = false;
   for (size_t i = 0; i < KERF_COUNT(known) && !is_known; i++) {
     is_known = o->format ? strcmp(o->format, known[i].suffix + 1) == 0
@@ -44,6 +48,11 @@ static kerf_status choose_format(const kerf_records_options *o, format *out) {
     return KERF_ERROR(KERF_INVALID, "--format takes lines, jsonl or csv, not '%s'", o->format);
   if (o->field && *out == LINES)
     return KERF_ERROR(KERF_INVALID, "--field is for JSONL and CSV; whole lines have no fields");
+  if (o->quoting && !kerf_is_listed(o->quoting, KERF_NAMES("csv", "none")))
+    return KERF_ERROR(KERF_INVALID, "--quoting takes csv or none, not '%s'", o->quoting);
+  if ((o->quoting || o->header_line) && *out == JSONL_OR_CSV) *out = CSV_BEFORE_HEADER;
+  if ((o->quoting || o->header_line) && *out != CSV_BEFORE_HEADER)
+    return KERF_ERROR(KERF_INVALID, "--quoting and --header-line are for CSV, and need --field");
   return NULL;
 }
 
@@ -58,15 +67,17 @@ static kerf_status open_source(kerf_records *records) {
   lines->path = is_standard ? "<stdin>" : path;
   lines->descriptor = descriptor;
   lines->encoding = records->options.encoding;
-  lines->line_end = records->format == LINES ? KERF_LINE_END_UNKNOWN : KERF_LINE_END_ANY;
+  bool is_plain = records->format == LINES || records->format == LIKELY_LINES;
+  lines->line_end = is_plain ? KERF_LINE_END_UNKNOWN : KERF_LINE_END_ANY;
   lines->cancelled = records->options.cancelled;
+  kerf_rows_open(lines, &records->rows);
   struct stat info;
   if (descriptor < 0 || fstat(descriptor, &info) != 0)
     return KERF_ERROR_IN(lines->path, KERF_INVALID, "cannot open: %s", strerror(errno));
   if (S_ISDIR(info.st_mode))
     return KERF_ERROR_IN(lines->path, KERF_INVALID, "is a folder, not a file");
   records->is_regular = !is_standard && S_ISREG(info.st_mode);
-  return NULL;
+  return kerf_inputs_add(lines->path, &info);
 }
 
 kerf_status kerf_records_open(const kerf_records_options *options, kerf_records **out) {
@@ -87,6 +98,7 @@ kerf_status kerf_records_open(const kerf_records_options *options, kerf_records 
 
 void kerf_records_close(kerf_records *records) {
   if (!records) return;
+  kerf_rows_close(&records->rows);
   kerf_lines_close(&records->lines);
   if (records->lines.descriptor >= 0) close(records->lines.descriptor);
   json_decref(records->json);
@@ -133,8 +145,9 @@ static kerf_status read_json(kerf_records *records, kerf_string line, kerf_strin
   json_error_t error;
   json_decref(records->json);
   // As reals, integers in other fields may be of any size.
-  records->json = json_loadb(line.bytes, line.length,
-                             JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+  int flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
+  records->json = NULL;
+  KERF_TRY(kerf_json_parse(line.bytes, line.length, flags, &error, &records->json));
   if (!records->json)
     return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
                               "the line is not one JSON value: %s, at column %d", error.text,
@@ -146,50 +159,78 @@ static kerf_status read_json(kerf_records *records, kerf_string line, kerf_strin
   return NULL;
 }
 
-static int first_visible(kerf_string line) {
-  for (size_t i = 0; i < line.length; i++)
-    if (line.bytes[i] != ' ' && line.bytes[i] != '\t') return (unsigned char)line.bytes[i];
-  return -1;
+static kerf_status read_header(kerf_records *records) {
+  const kerf_records_options *o = &records->options;
+  bool has_quotes = !o->quoting || strcmp(o->quoting, "none") != 0;
+  bool is_tsv = o->format ? strcmp(o->format, "tsv") == 0 : kerf_path_ends_with(o->path, ".tsv");
+  kerf_csv *csv = &records->csv;
+  *csv = (kerf_csv){&records->rows, .is_tsv = is_tsv, .has_one_header = o->header_line > 0,
+                    .trusts_quotes = o->quoting != NULL};
+  KERF_TRY(kerf_find_header(csv->rows, o->field, o->header_line, has_quotes, &csv->header));
+  if (csv->header.line > 1 && !o->header_line)
+    kerf_notify(&o->notifier, "%s: the header is on line %" PRId64, records->lines.path,
+                csv->header.line);
+  records->format = CSV;
+  return NULL;
 }
 
-static kerf_status read_header(kerf_records *records, kerf_string line) {
-  KERF_TRY(kerf_csv_start(&records->lines, line, records->options.field, &records->csv));
-  records->blanks = 0;
-  if (records->csv.header_line > 1)
-    kerf_notify(&records->options.notifier, "%s: the header is on line %" PRId64,
-                records->lines.path, records->csv.header_line);
+static kerf_status settle_format(kerf_records *records) {
+  kerf_lines *lines = &records->lines;
+  if (records->format == LIKELY_LINES) {
+    records->format = LINES;
+    return kerf_require_plain_lines(&records->rows);
+  }
+  kerf_line_place start = kerf_lines_hold(lines);
+  kerf_string line;
+  do KERF_TRY(kerf_lines_next(lines, &line));
+  while (line.bytes && kerf_line_is_blank(line));
+  bool is_json =
+      records->format == JSONL_OR_CSV && line.bytes && line.bytes[strspn(line.bytes, " \t")] == '{';
+  kerf_lines_seek(lines, start);
+  lines->is_held = false;
+  if (line.bytes && !is_json) return read_header(records);
+  records->format = JSONL;  // An input of blank lines has no records in either format.
   return NULL;
 }
 
 // Sets `held` to the next row that is not blank, if there is one, and counts those before it.
 static kerf_status read_row(kerf_records *records) {
   for (;;) {
-    kerf_string line, cell;
-    KERF_TRY(kerf_lines_next(&records->lines, &line));
-    if (!line.bytes) return NULL;
-    bool is_blank = first_visible(line) < 0;
-    if (records->format == JSONL_OR_CSV && !is_blank)
-      records->format = first_visible(line) == '{' ? JSONL : CSV;
-    // With one column, a blank line is how a spreadsheet writes an empty text.
-    bool is_one_column = records->csv.column_count == 1;
-    if (records->csv.lines && (!is_blank || is_one_column)) {
-      KERF_TRY(kerf_csv_read_row(&records->csv, line, &cell, &is_blank));
-      if (!is_blank || is_one_column) records->held = cell;
-    } else if (!is_blank) {
-      KERF_TRY(records->format == JSONL ? read_json(records, line, &records->held)
-                                        : read_header(records, line));
+    kerf_string text;
+    bool is_blank = false;
+    if (records->format == CSV) {
+      KERF_TRY(kerf_csv_next(&records->csv, &text, &is_blank));
+      // With one column, a blank line is how a spreadsheet writes an empty text.
+      is_blank &= records->csv.header.count > 1;
+    } else {
+      KERF_TRY(kerf_lines_next(&records->lines, &text));
+      is_blank = text.bytes && kerf_line_is_blank(text);
+      if (text.bytes && !is_blank) KERF_TRY(read_json(records, text, &text));
     }
-    if (records->held.bytes) return NULL;
-    if (is_blank && records->blanks++ == 0) records->first_blank = records->lines.number;
+    if (!is_blank) {
+      records->held = text;
+      return NULL;
+    }
+    if (records->blanks++ == 0) records->first_blank = records->lines.number;
   }
 }
 
+static void note_skipped(const kerf_records *records, int64_t count, const char *what,
+                         const char *where) {
+  if (count)
+    kerf_notify(&records->options.notifier, "%s: skipped %" PRId64 " %s%s%s", records->lines.path,
+                count, what, count == 1 ? "" : "s", where);
+}
+
 static kerf_status next(kerf_records *records, kerf_string *out) {
+  if (records->format > CSV) KERF_TRY(settle_format(records));
   if (records->format == LINES) return kerf_lines_next(&records->lines, out);
   if (!records->held.bytes) KERF_TRY(read_row(records));
-  if (!records->held.bytes && records->blanks)
-    kerf_notify(&records->options.notifier, "%s: skipped %" PRId64 " blank row%s at the end",
-                records->lines.path, records->blanks, records->blanks == 1 ? "" : "s");
+  if (!records->held.bytes) {
+    note_skipped(records, records->csv.headers_passed, "repeated header", "");
+    note_skipped(records, records->blanks, "blank row", " at the end");
+    records->csv.headers_passed = 0;
+  }
   if (records->held.bytes && records->blanks) {
     if (!records->has_noted_blanks)
       kerf_notify(&records->options.notifier,

@@ -15,6 +15,8 @@ typedef struct kerf_records_options {
   const char *format;  // "lines", "jsonl" or "csv". The default goes by the name and by `field`.
   const char *field;
   const char *encoding;
+  const char *quoting;  // Of CSV: "csv" or "none". The default refuses a row that fits both.
+  int header_line;      // Of CSV, from 1. The default searches below any titles.
   const atomic_bool *cancelled;  // Once it is set, a wait for input is an error.
   kerf_notifier notifier;        // Hears of lines that are skipped.
 } kerf_records_options;

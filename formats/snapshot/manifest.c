@@ -48,6 +48,7 @@ static char *manifest_text(const kerf_manifest *manifest) {
   json_t *root = json_pack("{ss, si, sI, ss, so, so}", "format", format_name, "version", VERSION,
                            "step", (json_int_t)manifest->step, "data", manifest->data, "files",
                            files, "tensors", tensors);
+  failed |= json_object_set_new(root, "weights", json_sprintf("%016" PRIx64, manifest->weights));
   json_int_t checksum = checksum_of(root);
   failed |= checksum < 0 || json_object_set_new(root, "crc32", json_integer(checksum));
   char *text = failed ? NULL : json_dumps(root, JSON_INDENT(1));
@@ -96,7 +97,8 @@ static bool read_fields(const reader *r, json_t *root) {
   if (json_unpack(root, "{sI, ss, so, so}", "step", &step, "data", &data, "files", &files,
                   "tensors", &tensors) != 0)
     return false;
-  *r->out = (kerf_manifest){step, kerf_arena_printf(r->arena, "%s", data)};
+  *r->out = (kerf_manifest){step, kerf_arena_printf(r->arena, "%s", data),
+                            strtoull(kerf_json_get_text(root, "weights", "0"), NULL, 16)};
   for (size_t i = 0; i < json_array_size(files); i++) {
     if (json_unpack(json_array_get(files, i), "{sI, sI}", "bytes", &bytes, "crc32", &crc) != 0)
       return false;

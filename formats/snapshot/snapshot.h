@@ -19,6 +19,7 @@ typedef struct kerf_file_sum {
 typedef struct kerf_manifest {
   int64_t step;      // How many steps have been taken.
   const char *data;  // A few words on the batches, which a resumed run compares with its own.
+  uint64_t weights;  // A hash of the constant weights; 0 if there are none, or it is not recorded.
   KERF_ARRAY(kerf_variable) tensors;
   KERF_ARRAY(kerf_file_sum) files;  // By rank.
 } kerf_manifest;

@@ -9,10 +9,7 @@ enum {
   // Short runs, as in a slice of columns, are picked out of reads of this size.
   WINDOW_BYTES = 2 << 20,
   // A run this long is worth a read of its own, and so is one this far from the next.
-  LONG_BYTES = 256 << 10,
-  // Training changes nearly every element, so a few samples tell a fine-tuned copy.
-  SAMPLES = 4,
-  SAMPLE_BYTES = 1024
+  LONG_BYTES = 256 << 10
 };
 
 // A box as runs of bytes, in the order in which the file holds them.
@@ -124,17 +121,8 @@ static kerf_status read_box(const kerf_variable *self, const kerf_box *box, void
 static kerf_status identify(const kerf_variable *self, uint64_t *out) {
   const kerf_stored *stored = self->source;
   KERF_TRY(kerf_stored_usable(stored));
-  int64_t bytes = (int64_t)kerf_type_bytes(&stored->type);
-  *out = kerf_hash(bytes, &stored->extent.crc, sizeof stored->extent.crc);
-  if (stored->extent.has_crc) return NULL;
-  char sample[SAMPLES * SAMPLE_BYTES];
-  int samples = bytes > (int64_t)sizeof sample ? SAMPLES : 1;
-  int64_t length = samples > 1 ? SAMPLE_BYTES : bytes;
-  for (int i = 0; i < samples; i++) {
-    int64_t offset = stored->start + (bytes - length) * i / (SAMPLES - 1);
-    KERF_TRY(kerf_extent_read(&stored->extent, offset, sample, length));
-    *out = kerf_hash(*out, sample, length);
-  }
+  int64_t place[] = {stored->extent.offset, stored->start};
+  *out = kerf_hash(stored->extent.file->origin, place, sizeof place);
   return NULL;
 }
 

@@ -92,7 +92,7 @@ kerf_value *kerf_swap_factors(kerf_rewriter *r, const kerf_op *transpose) {
     if (dims->at[d] != (d < batch ? d : batch + (d - batch + of_lhs) % free)) return NULL;
   kerf_attrs attrs = {.type = transpose->results[0]->type,
                       .dot = {old->dot.rhs_batch, old->dot.lhs_batch, old->dot.rhs_contracting,
-                              old->dot.lhs_contracting}};
+                              old->dot.lhs_contracting, old->dot.is_precise}};
   return kerf_emit(r, KERF_OP_DOT, &attrs, (kerf_value *[]){dot->operands[1], dot->operands[0]}, 2);
 }
 

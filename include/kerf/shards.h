@@ -70,8 +70,9 @@ const kerf_tensor *kerf_runner_result_shard(const kerf_runner *runner, int index
 kerf_status kerf_runner_bind_state(kerf_runner *runner, const char *name, int index);
 
 // Finds the result to bind to each of the arguments that `names` lead to, as docs/training.md
-// describes: by the placement file's `feedback`, else by name, else in order. `results[i]` is -1
-// for a name that leads to a mutable variable, or to nothing. It is not collective.
+// describes: by the placement file's `feedback`, else by name, else in order. It refuses a pairing
+// that has a rival. `results[i]` is -1 for a name that leads to a mutable variable, or to nothing.
+// It is not collective.
 kerf_status kerf_runner_match_state(const kerf_runner *runner, const char *const *names, int count,
                                     int *results);
 

@@ -2,7 +2,8 @@
 #include "launch/embed/embed.h"
 
 #include <string.h>
-#include <sys/stat.h>
+
+#include "base/inputs.h"
 
 typedef struct embed_options {
   kerf_texts texts;
@@ -22,27 +23,26 @@ static const kerf_option own_options[] = {
     {"--format", "NAME", kerf_take_text, FIELD(input.format),
      "Of the input: lines, jsonl or csv; the default goes by its name"},
     {"--encoding", "NAME", kerf_take_text, FIELD(input.encoding),
-     "Of the input, if not Unicode: windows-1252, shift_jis"},
+     "Of the input, if not UTF-8: windows-1252, shift_jis, UTF-16LE"},
+    {"--quoting", "NAME", kerf_take_text, FIELD(input.quoting),
+     "Of CSV: csv, or none if quotes are part of the texts"},
+    {"--header-line", "N", kerf_take_count, FIELD(input.header_line),
+     "Of CSV, where titles above the header leave a doubt"},
     {"--output", "FILE", kerf_take_text, FIELD(output),
      ".npy, .safetensors or .jsonl; the default is JSONL on standard output"},
     {"--resume", NULL, kerf_take_switch, FIELD(resume), "Goes on with an unfinished output"},
     KERF_REPLICA_OPTIONS(embed_options)};
-
-static bool is_same_file(const char *a, const char *b) {
-  struct stat x, y;
-  return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
 
 static kerf_status check_usage(const embed_options *o, const char *output) {
   const kerf_records_options *input = &o->input;
   if (!input->path == !o->texts.count)
     return KERF_ERROR(KERF_INVALID, "'kerf embed' needs --text or --input%s",
                       input->path ? ", not both" : "; '--input -' reads standard input");
-  if (!input->path && (input->field || input->format || input->encoding))
-    return KERF_ERROR(KERF_INVALID, "--field, --format and --encoding are for --input");
+  if (!input->path &&
+      (input->field || input->format || input->encoding || input->quoting || input->header_line))
+    return KERF_ERROR(KERF_INVALID,
+                      "--field, --format, --encoding, --quoting and --header-line are for --input");
   if (o->resume && !output) return KERF_ERROR(KERF_INVALID, "--resume needs --output FILE");
-  if (input->path && output && is_same_file(input->path, output))
-    return KERF_ERROR_IN(output, KERF_INVALID, "is the input too, and would be overwritten");
   return NULL;
 }
 
@@ -50,8 +50,9 @@ static kerf_status prepare(kerf_cli *cli, void *context) {
   kerf_embed_job *job = context;
   const embed_options *o = cli->options.own;
   KERF_TRY(check_usage(o, job->output));
-  if (job->output) KERF_TRY(kerf_vector_file_probe(job->output));
   kerf_records_options input = o->input;
+  if (input.path && strcmp(input.path, "-") != 0) KERF_TRY(kerf_inputs_add_path(input.path));
+  if (job->output) KERF_TRY(kerf_vector_file_probe(job->output));
   input.notifier = cli->notifier;
   return kerf_source_open(o->texts, input, &job->source);
 }
@@ -64,7 +65,8 @@ static kerf_status embed_main(kerf_cli *cli) {
                         .notifier = cli->notifier};
   kerf_status status = kerf_cli_lead(cli, prepare, &job);
   // Only a file has anything to save, and a pipe that is full could hold up the stop.
-  kerf_front front = {kerf_embed, &job, .catches_signals = job.output != NULL};
+  kerf_front front = {kerf_embed, &job, .catches_signals = job.output != NULL,
+                      .needs_content = job.output != NULL};
   if (!status) status = kerf_replicas_run(cli, &o->replicas, &front);
   kerf_source_close(&job.source);
   return status;

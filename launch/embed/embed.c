@@ -91,7 +91,7 @@ static kerf_status open_output(writer *w) {
   const kerf_embed_job *job = w->job;
   bool is_unfinished = kerf_vector_file_is_unfinished(job->output);
   KERF_TRY(kerf_vector_file_open(job->output, w->replicas->limits.width, &w->replicas->fingerprint,
-                                 job->resumes, &w->tally, &w->file));
+                                 w->replicas->content, job->resumes, &w->tally, &w->file));
   if (job->resumes && w->tally.rows)
     kerf_notify(&job->notifier, "resuming after %" PRId64 " rows", w->tally.rows);
   else if (job->resumes)

@@ -4,7 +4,9 @@
 
 #include "base/map.h"
 #include "base/shape.h"
+#include "formats/file.h"
 #include "kerf/kerf_mpi.h"
+#include "runtime/session/copies.h"
 
 enum {
   TOKENS_PER_THREAD = 512,
@@ -96,9 +98,13 @@ static kerf_status read_text_model(kerf_cli *cli, void *context) {
   opening *o = context;
   kerf_replicas *all = &o->replica->all;
   kerf_text_model *model = &all->model;
-  KERF_TRY(kerf_read_text_model(&cli->arena, cli->options.files.at[0], model));
-  KERF_TRY(apply_options(o->options, model));
+  const char *folder = cli->options.files.at[0];
+  KERF_TRY(kerf_read_text_model(&cli->arena, folder,
+                                o->may_rerank ? KERF_FOR_HEAD : KERF_FOR_VECTORS, model));
   all->reranks = o->may_rerank && model->head == KERF_HEAD_SEQUENCE && model->label_count == 1;
+  if (o->may_rerank && !all->reranks && model->head >= KERF_HEAD_SEQUENCE)
+    KERF_TRY(kerf_read_text_model(&cli->arena, folder, KERF_FOR_VECTORS, model));
+  KERF_TRY(apply_options(o->options, model));
   KERF_TRY(describe_settings(&cli->arena, all, &all->fingerprint.settings));
   int batch_tokens =
       o->options->batch_tokens ? o->options->batch_tokens : default_batch_tokens(cli, all);
@@ -211,15 +217,27 @@ static kerf_status compare_replicas(kerf_cli *cli, const kerf_replica *replica) 
   return NULL;
 }
 
-kerf_status kerf_replica_open(kerf_cli *cli, const kerf_replica_options *options, bool may_rerank,
-                              kerf_replica *out) {
+static kerf_status digest_tokenizer(kerf_cli *cli, void *context) {
+  kerf_replicas *all = context;
+  for (const char *const *name = kerf_tokenizer_file_names; *name; name++) {
+    const char *path = kerf_path_join(&cli->arena, all->model.tokenizer_folder, *name);
+    if (kerf_path_exists(path)) KERF_TRY(kerf_path_digest(path, &all->content));
+  }
+  return NULL;
+}
+
+kerf_status kerf_replica_open(kerf_cli *cli, const kerf_replica_options *options,
+                              const kerf_front *front, kerf_replica *out) {
   *out = (kerf_replica){.rank = kerf_session_rank(cli->session), .post = {.session = cli->session}};
-  opening o = {out, options, may_rerank};
+  opening o = {out, options, front->may_rerank};
   KERF_TRY(form_groups(cli, out));
   KERF_TRY(kerf_cli_lead(cli, read_text_model, &o));
   KERF_TRY(share_briefing(cli, &o));
   KERF_TRY(kerf_session_agree(cli->session, warm_up(cli, out, &o.briefing)));
-  return compare_replicas(cli, out);
+  KERF_TRY(compare_replicas(cli, out));
+  uint64_t *content = front->needs_content ? &out->all.content : NULL;
+  KERF_TRY(kerf_runner_compare_weights(out->runner, cli->session, content));
+  return content ? kerf_cli_lead(cli, digest_tokenizer, &out->all) : NULL;
 }
 
 void kerf_replica_close(kerf_cli *cli, kerf_replica *replica) {

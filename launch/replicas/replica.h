@@ -17,7 +17,7 @@ typedef struct kerf_replica {
 
 // Collective over the job. Ends with the weights packed, and a first run made.
 KERF_MUST_USE kerf_status kerf_replica_open(kerf_cli *cli, const kerf_replica_options *options,
-                                            bool may_rerank, kerf_replica *out);
+                                            const kerf_front *front, kerf_replica *out);
 void kerf_replica_close(kerf_cli *cli, kerf_replica *replica);
 
 // Collective over the replica. On its leading rank it runs `batch.input`, and gives results that

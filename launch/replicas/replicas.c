@@ -101,7 +101,7 @@ static kerf_status work(kerf_cli *cli, crew *c) {
 }
 
 static kerf_status open_and_work(kerf_cli *cli, const kerf_replica_options *options, crew *c) {
-  KERF_TRY(kerf_replica_open(cli, options, c->front->may_rerank, c->replica));
+  KERF_TRY(kerf_replica_open(cli, options, c->front, c->replica));
   if (c->front->catches_signals) kerf_catch_stop_signals();
   KERF_TRY(kerf_session_agree(cli->session, NULL));  // All catch them before the front begins.
   return work(cli, c);

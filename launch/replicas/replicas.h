@@ -38,6 +38,7 @@ typedef struct kerf_replicas {
   bool reranks;  // A result is a pair's one logit, and not a sentence vector.
   kerf_batch_limits limits;
   kerf_fingerprint fingerprint;
+  uint64_t content;  // A hash of all bytes of the weights and the tokenizer, if the front needs it.
   kerf_queue *queue;  // It is closed if a rank fails.
 } kerf_replicas;
 
@@ -48,6 +49,7 @@ typedef struct kerf_front {
   void *context;
   bool may_rerank;       // A model whose head has one label runs that head.
   bool catches_signals;  // Once the model is loaded; see launch/stop.h.
+  bool needs_content;
 } kerf_front;
 
 // Collective. Loads the model into each replica, and works until `front` has returned on rank 0.

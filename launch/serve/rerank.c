@@ -1,4 +1,5 @@
 // /rerank, as text-embeddings-inference has it.
+#include <math.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <strings.h>

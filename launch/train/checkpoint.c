@@ -10,6 +10,7 @@
 #include "formats/file.h"
 #include "kerf/shards.h"
 #include "launch/values.h"
+#include "runtime/session/copies.h"
 
 // The ranks of a job that was just killed may hold the folder for a moment.
 enum { LOCK_SECONDS = 5, LOCK_POLL_MICROSECONDS = 50000 };
@@ -125,6 +126,15 @@ kerf_status kerf_checkpoints_restore(kerf_checkpoints *self) {
   return NULL;
 }
 
+kerf_status kerf_checkpoints_identify_weights(kerf_checkpoints *self) {
+  KERF_TRY(kerf_runner_compare_weights(self->cli->runner, self->cli->session, &self->weights));
+  if (!self->restored.weights || self->restored.weights == self->weights) return NULL;
+  return KERF_ERROR_IN(last_path(self), KERF_INVALID,
+                       "cannot resume: it was trained with other frozen weights. To go on with "
+                       "these, turn the checkpoint into a file with the old ones, and pass that as "
+                       "--state");
+}
+
 typedef struct shard_id {
   int state, shard;
 } shard_id;
@@ -192,7 +202,7 @@ static kerf_status save(kerf_arena *scratch, kerf_checkpoints *self, kerf_manife
 }
 
 kerf_status kerf_checkpoints_save(kerf_checkpoints *self, int64_t step, const char *data) {
-  KERF_RETURN_GUARDED(scratch, save(scratch, self, &(kerf_manifest){step, data}));
+  KERF_RETURN_GUARDED(scratch, save(scratch, self, &(kerf_manifest){step, data, self->weights}));
 }
 
 void kerf_checkpoints_close(kerf_checkpoints *self) {

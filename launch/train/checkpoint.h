@@ -14,6 +14,7 @@ typedef struct kerf_checkpoints {
   int lock;                // Rank 0's descriptor of the folder.
   int64_t last_step;       // Of the last whole checkpoint, or -1.
   kerf_manifest restored;  // Has no tensors unless the run resumes.
+  uint64_t weights;        // A hash of those that training leaves alone.
 } kerf_checkpoints;
 
 // Makes the folder, takes it for this run, and finds its last checkpoint.
@@ -25,6 +26,8 @@ KERF_MUST_USE kerf_status kerf_checkpoints_restore(kerf_checkpoints *self);
 // `data` is for the manifest. On failure the last checkpoint stays.
 KERF_MUST_USE kerf_status kerf_checkpoints_save(kerf_checkpoints *self, int64_t step,
                                                 const char *data);
+// After the compile. Refuses to go on from a checkpoint with other weights than it had.
+KERF_MUST_USE kerf_status kerf_checkpoints_identify_weights(kerf_checkpoints *self);
 void kerf_checkpoints_close(kerf_checkpoints *self);
 
 #endif

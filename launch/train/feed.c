@@ -7,6 +7,7 @@
 #include "kerf/shards.h"
 #include "launch/print.h"
 #include "launch/values.h"
+#include "runtime/session/copies.h"
 
 // One argument's rows. An example may have several rows of it, as of flattened labels.
 typedef struct kerf_column {
@@ -115,16 +116,13 @@ static kerf_status count_examples(kerf_feed *feed) {
 
 static kerf_status open_files(kerf_feed *feed, const kerf_texts *specs, uint64_t *identity) {
   for (int i = 0; i < specs->count; i++) KERF_TRY(open_file(feed, specs->at[i]));
-  for (int i = 0; i < feed->columns.count; i++) {
-    const column *c = &feed->columns.at[i];
-    uint64_t facts[] = {c->argument, 0};
-    KERF_TRY(c->stored.identify(&c->stored, &facts[1]));
-    *identity = kerf_hash(*identity, facts, sizeof facts);
-  }
+  for (const column *c = feed->columns.at; c < feed->columns.at + feed->columns.count; c++)
+    *identity = kerf_hash(*identity, &c->argument, sizeof c->argument);
   return count_examples(feed);
 }
 
-static kerf_status compare_copies(kerf_cli *cli, uint64_t identity) {
+static kerf_status compare_copies(const kerf_feed *feed, uint64_t identity) {
+  kerf_cli *cli = feed->cli;
   int ranks = kerf_session_size(cli->session);
   uint64_t *all = KERF_NEW(&cli->arena, uint64_t, ranks);
   KERF_TRY(kerf_session_all_gather(cli->session, &identity, all, sizeof identity));
@@ -134,14 +132,17 @@ static kerf_status compare_copies(kerf_cli *cli, uint64_t identity) {
                         "rank %d finds other data than rank 0, or shuffles it otherwise; the data "
                         "needs a shared file system",
                         rank);
-  return NULL;
+  kerf_variable_list tensors = {0};
+  for (int i = 0; i < feed->columns.count; i++)
+    KERF_PUSH(&cli->arena, tensors, &feed->columns.at[i].stored);
+  return kerf_compare_copies(cli->session, tensors, "the data", NULL);
 }
 
 kerf_status kerf_feed_open(kerf_feed *feed, const kerf_texts *specs) {
   kerf_cli *cli = feed->cli;
   uint64_t identity = kerf_hash(feed->order.seed, &feed->order.is_shuffled, sizeof(bool));
   KERF_TRY(kerf_cli_agree_on_files(cli, open_files(feed, specs, &identity), "the data"));
-  KERF_TRY(compare_copies(cli, identity));
+  KERF_TRY(compare_copies(feed, identity));
   bool *is_data = KERF_NEW(&cli->arena, bool, kerf_runner_function(cli->runner)->argument_count);
   cli->is_data = is_data;
   for (const column *c = feed->columns.at; c < feed->columns.at + feed->columns.count; c++) {

@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/inputs.h"
 #include "kerf/shards.h"
+#include "launch/named_files.h"
 #include "launch/results.h"
 #include "launch/timeline.h"
 #include "launch/train/health.h"
@@ -56,8 +58,10 @@ static kerf_status announce_start(kerf_cli *cli, void *context) {
   return kerf_progress_start(&t->progress);
 }
 
-static kerf_status prepare_outputs(kerf_cli *cli, void *unused) {
-  (void)unused;
+static kerf_status prepare_outputs(kerf_cli *cli, void *context) {
+  const kerf_train_options *options = ((const kerf_trainer *)context)->options;
+  if (options->log) KERF_TRY(kerf_refuse_overwriting_input(options->log));
+  KERF_TRY(kerf_allow_state_as_output(cli, &options->data));
   return kerf_check_outputs(cli, kerf_runner_state_count(cli->runner));
 }
 
@@ -77,8 +81,9 @@ static kerf_status set_up(kerf_trainer *t) {
   if (t->checkpoints.folder) KERF_TRY(find_first_step(t));
   KERF_TRY(bind_values(t));
   KERF_TRY(kerf_find_metrics(cli, t->options->loss, &t->metrics));
-  KERF_TRY(kerf_cli_lead(cli, prepare_outputs, NULL));
+  KERF_TRY(kerf_cli_lead(cli, prepare_outputs, t));
   KERF_TRY(kerf_runner_compile(cli->runner));
+  if (t->checkpoints.folder) KERF_TRY(kerf_checkpoints_identify_weights(&t->checkpoints));
   KERF_TRY(kerf_feed_prepare(&t->feed));
   if (t->metrics.loss >= 0 && (t->checkpoints.folder || cli->options.output))
     KERF_TRY(kerf_find_finite_state(cli, &t->was_finite));

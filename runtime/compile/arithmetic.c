@@ -32,7 +32,9 @@ kerf_arithmetic kerf_choose_arithmetic(const kerf_selector *s, const kerf_op *op
   if (left->type.dtype == KERF_I8) return KERF_EXACT_I8;
   if (s->gpu) return KERF_F32_BY_F32;
   bool fits = s->precision != KERF_SCALED_I8 || depth <= KERF_DEEPEST_SCALED_I8;
-  if (s->precision && fits && is_layer(s, op)) return s->precision;
+  bool is_precise =
+      op->code == KERF_OP_DOT ? op->attrs->dot.is_precise : op->attrs->convolution.is_precise;
+  if (s->precision && fits && !is_precise && is_layer(s, op)) return s->precision;
   if (!s->fixed[right->id]) return KERF_F32_BY_F32;
   switch (kerf_origin_of(right)) {
     case KERF_F16: return KERF_F32_BY_F16;

@@ -39,7 +39,7 @@ static kerf_dtype operand_type(const facts *known, const kerf_op *op) {
   if (op->operands[0]->type.shape.rank > 2 && !known->fixed[op->operands[1]->id]) return KERF_F32;
   kerf_dtype left = kerf_origin_of(op->operands[0]), right = kerf_origin_of(op->operands[1]);
   if (left == right && (left == KERF_F16 || left == KERF_BF16)) return left;
-  return known->rounds_to_bf16 ? KERF_BF16 : KERF_F32;
+  return known->rounds_to_bf16 && !op->attrs->dot.is_precise ? KERF_BF16 : KERF_F32;
 }
 
 static void note_dot(facts *known, const kerf_block *block, const kerf_op *op) {

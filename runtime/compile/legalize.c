@@ -71,13 +71,14 @@ static kerf_dtype sum_type(const kerf_value *operand) {
   return operand->type.dtype == KERF_I8 ? KERF_I32 : KERF_F32;
 }
 
-static kerf_value *build_matmul(kerf_builder *b, const side *lhs, const side *rhs) {
+static kerf_value *build_matmul(kerf_builder *b, const side *lhs, const side *rhs,
+                                bool is_precise) {
   int batch = lhs->batch.count;
   kerf_value *x = as_matrices(b, lhs, &lhs->free, &lhs->contracting);
   kerf_value *y = as_matrices(b, rhs, &rhs->contracting, &rhs->free);
-  kerf_attrs attrs = {
-      .type = {sum_type(x), x->type.shape},
-      .dot = {range(0, batch), range(0, batch), KERF_LIST(batch + 1), KERF_LIST(batch)}};
+  kerf_attrs attrs = {.type = {sum_type(x), x->type.shape},
+                      .dot = {range(0, batch), range(0, batch), KERF_LIST(batch + 1),
+                              KERF_LIST(batch), is_precise}};
   attrs.type.shape.dims[batch + 1] = y->type.shape.dims[batch + 1];
   kerf_value *product = kerf_build(b, KERF_OP_DOT, &attrs, (kerf_value *[]){x, y}, 2);
   kerf_shape shape = {0};
@@ -104,10 +105,11 @@ static kerf_value *legalize_dot(kerf_rewriter *r, const kerf_op *op, kerf_value 
   side rhs = side_of(x[1], op->attrs->dot.rhs_batch, op->attrs->dot.rhs_contracting);
   int batch = lhs.batch.count;
   if (batch + 2 > KERF_MAX_RANK) return NULL;
-  if (!is_better_swapped(r->context, op)) return build_matmul(&r->b, &lhs, &rhs);
+  bool is_precise = op->attrs->dot.is_precise;
+  if (!is_better_swapped(r->context, op)) return build_matmul(&r->b, &lhs, &rhs, is_precise);
   kerf_list of_lhs = range(batch + rhs.free.count, lhs.free.count);
   kerf_list of_rhs = range(batch, rhs.free.count);
-  return kerf_build_transpose(&r->b, build_matmul(&r->b, &rhs, &lhs),
+  return kerf_build_transpose(&r->b, build_matmul(&r->b, &rhs, &lhs, is_precise),
                               joined(range(0, batch), &of_lhs, &of_rhs));
 }
 

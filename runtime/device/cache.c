@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
 #include "base/map.h"
 #include "formats/cache_folder.h"
 #include "formats/file.h"
@@ -53,6 +54,7 @@ kerf_binary kerf_cache_read(kerf_arena *arena, const kerf_cache_entry *entry) {
   }
   if (!status) (void)futimens(file.descriptor, NULL);  // So that it is the last to be trimmed.
   kerf_file_close(&file);
+  kerf_inputs_remove(entry->path);
   bool is_whole = !status && binary.bytes &&
                   memcmp(&head, (header[]){header_for(entry, binary)}, sizeof head) == 0;
   kerf_status_free(status);

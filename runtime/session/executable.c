@@ -169,10 +169,10 @@ static kerf_status prepare(const compilation *c) {
 static kerf_status settle_weights(kerf_runner *runner) {
   KERF_TRY(kerf_share_first_values(runner));
   if (kerf_session_size(runner->session) == 1) return NULL;
-  kerf_claim claims[] = {{"the weights"},
+  kerf_claim claims[] = {{"the weights", kerf_hash_fillings(runner)},
                          {"the sharded inputs and results, or the state", kerf_hash_terms(runner)}};
-  KERF_TRY(kerf_session_agree(runner->session, kerf_identify_weights(runner, &claims[0].hash)));
-  return kerf_session_compare(runner->session, claims, KERF_COUNT(claims));
+  KERF_TRY(kerf_session_compare(runner->session, claims, KERF_COUNT(claims)));
+  return kerf_compare_given_values(runner);
 }
 
 static kerf_status make_executable(compilation *c) {

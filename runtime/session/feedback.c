@@ -1,5 +1,8 @@
 // Finds the result that is the next value of each argument of a training step's state.
 //
+// Names and order propose a pairing. It stands only if no other result is as good for an argument,
+// going by the types and by what each result is made from (see lineage.h).
+//
 // Aliasing attributes play no part: JAX assigns them by shape alone.
 #include <stdlib.h>
 #include <string.h>
@@ -7,9 +10,12 @@
 #include "base/text.h"
 #include "kerf/shards.h"
 #include "partitioner/config.h"
+#include "runtime/session/lineage.h"
 #include "runtime/session/runner.h"
 
 enum { NO_RESULT = -1, MOST_LISTED = 200 };
+
+typedef enum evidence { BY_ORDER, BY_PATH, STATED } evidence;
 
 typedef struct member {
   const kerf_slot *slot;
@@ -17,6 +23,8 @@ typedef struct member {
   int result;
   int place;            // The result that order gives it; it may be past the last.
   bool lacks_namesake;  // The rest of its tree was found by name, and it was not.
+  evidence evidence;    // For `result`. A whole name in common is as good as the config's word.
+  int rival;            // Another result that would do as well.
 } member;
 
 typedef struct matching {
@@ -26,21 +34,26 @@ typedef struct matching {
   int result_count;
   bool *is_taken;              // By result.
   KERF_ARRAY(member) members;  // In the order of the arguments.
+  kerf_lineage lineage;
 } matching;
 
 static const char *result_name(const matching *m, int result) {
   return m->results[result].name ? m->results[result].name : "";
 }
 
-static bool fits(const matching *m, const member *who, int result) {
+static bool has_type_of(const matching *m, const member *who, int result) {
   const kerf_type *have = &who->slot->port->type, *next = &m->results[result].type;
-  return !m->is_taken[result] && have->dtype == next->dtype &&
-         (kerf_shape_admits(&have->shape, &next->shape) ||
-          kerf_shape_admits(&next->shape, &have->shape));
+  return have->dtype == next->dtype && (kerf_shape_admits(&have->shape, &next->shape) ||
+                                        kerf_shape_admits(&next->shape, &have->shape));
 }
 
-static void take(const matching *m, member *who, int result) {
+static bool fits(const matching *m, const member *who, int result) {
+  return !m->is_taken[result] && has_type_of(m, who, result);
+}
+
+static void take(const matching *m, member *who, int result, evidence why) {
   who->result = result;
+  who->evidence = why;
   m->is_taken[result] = true;
 }
 
@@ -65,7 +78,7 @@ static kerf_status take_stated(const matching *m, const kerf_names *results, con
     return KERF_ERROR_AT(value->loc, KERF_INVALID, "'%s' is %s, but '%s' is %s", value->text,
                          KERF_TYPE_TEXT(&m->results[result].type), key->text,
                          KERF_TYPE_TEXT(&slot->port->type));
-  take(m, who, result);
+  take(m, who, result, STATED);
   return NULL;
 }
 
@@ -169,7 +182,7 @@ static void match_tree(const matching *m, const tree *arguments) {
     for (int r = 0; r < m->result_count && who->result == NO_RESULT; r++)
       if (subtree_length(m, who, r) == (int64_t)best->length &&
           memcmp(result_name(m, r), best->name, best->length) == 0)
-        take(m, who, r);
+        take(m, who, r, best->has_root_name ? STATED : BY_PATH);
     who->lacks_namesake = who->result == NO_RESULT;
   }
 }
@@ -211,9 +224,49 @@ static bool match_in_order(const matching *m) {
   for (member *who = m->members.at; who < end; who++) {
     if (who->result != NO_RESULT) continue;
     if (m->is_taken[who->place]) return false;
-    take(m, who, who->place);
+    take(m, who, who->place, BY_ORDER);
   }
   return true;
+}
+
+static int distance(const matching *m, const member *who, int result) {
+  return kerf_lineage_distance(&m->lineage, (int)(who->slot - m->runner->slots), result);
+}
+
+// `is_settled` marks the results that are beyond doubt some other argument's.
+static int find_rival(const matching *m, const member *who, const bool *is_settled) {
+  int own = distance(m, who, who->result);
+  for (int r = 0; r < m->result_count; r++) {
+    if (is_settled[r] || !has_type_of(m, who, r)) continue;
+    if (m->lineage.values[r] == m->lineage.values[who->result]) continue;
+    int other = distance(m, who, r);
+    if (who->evidence == BY_PATH ? other < own && other < KERF_UNCHANGED : other <= own) return r;
+  }
+  return NO_RESULT;
+}
+
+// Settles the members that have no rival, which may leave others without one. Those that are left
+// give their results back.
+static bool confirm(const matching *m) {
+  member *end = m->members.at + m->members.count;
+  bool *is_settled = KERF_NEW(m->arena, bool, m->result_count), is_whole = true;
+  for (const member *who = m->members.at; who < end; who++)
+    if (who->result != NO_RESULT) is_settled[who->result] = who->evidence == STATED;
+  for (bool has_changed = true; has_changed;) {
+    has_changed = false;
+    for (member *who = m->members.at; who < end; who++) {
+      if (who->result == NO_RESULT || is_settled[who->result]) continue;
+      who->rival = find_rival(m, who, is_settled);
+      if (who->rival == NO_RESULT) has_changed = is_settled[who->result] = true;
+    }
+  }
+  for (member *who = m->members.at; who < end; who++) {
+    if (who->result == NO_RESULT || is_settled[who->result]) continue;
+    is_whole = m->is_taken[who->result] = false;
+    who->place = who->result;
+    who->result = NO_RESULT;
+  }
+  return is_whole;
 }
 
 static const char *config_name(const matching *m, const kerf_slot *slot) {
@@ -225,18 +278,23 @@ static const char *config_name(const matching *m, const kerf_slot *slot) {
 static void suggest(const matching *m, member *who, kerf_text *text) {
   const char *name = config_name(m, who->slot);
   const char *type = KERF_TYPE_TEXT(&who->slot->port->type);
-  int r = 0;
-  while (r < m->result_count && !fits(m, who, r)) r++;
-  if (r == m->result_count || who->lacks_namesake) {
+  int r = NO_RESULT;
+  for (int next = 0; next < m->result_count; next++)
+    if (fits(m, who, next) && (r == NO_RESULT || distance(m, who, next) < distance(m, who, r)))
+      r = next;
+  if (r == NO_RESULT || who->lacks_namesake) {
     kerf_text_printf(text, "\n  # %s: no result has its %s", name,
                      who->lacks_namesake ? "name and type" : "type");
     kerf_text_printf(text, ", %s", type);
     return;
   }
   bool is_doubtful = r == who->place && would_take_the_loss(m, who);
-  take(m, who, r);
+  take(m, who, r, BY_ORDER);
   kerf_text_printf(text, "\n  %s%s: result%d  # %s; %s", is_doubtful ? "# " : "", name, r, type,
-                   is_doubtful ? "but that looks like the loss" : "a guess by type");
+                   is_doubtful ? "but that looks like the loss" : "a guess");
+  if (*result_name(m, r)) kerf_text_printf(text, ", called %s", result_name(m, r));
+  if (who->rival != NO_RESULT)
+    kerf_text_printf(text, "; result%d fits too", who->rival == r ? who->place : who->rival);
 }
 
 static kerf_status refuse(const matching *m) {
@@ -250,7 +308,7 @@ static kerf_status refuse(const matching *m) {
   }
   if (left > MOST_LISTED) kerf_text_printf(&map, "\n  # and %d more", left - MOST_LISTED);
   return KERF_ERROR_IN(m->runner->model->path, KERF_INVALID,
-                       "neither names nor order say which result is the next value of '%s'%s. An "
+                       "the model leaves open which result is the next value of '%s'%s. An "
                        "argument that never changes is an input or a weight, not state. For the "
                        "others, check this map (argument: result) and put it in the config:\n"
                        "feedback:%s",
@@ -275,7 +333,7 @@ static kerf_status list_members(matching *m, const char *const *names, int count
     const char *name = runner->slots[i].port->name ? runner->slots[i].port->name : "";
     size_t length = strcspn(name, ".");
     member who = {&runner->slots[i], kerf_arena_string(m->arena, name, length), name + length,
-                  NO_RESULT};
+                  NO_RESULT, .rival = NO_RESULT};
     if (is_named[i]) KERF_PUSH(m->arena, m->members, who);
   }
   return NULL;
@@ -292,7 +350,9 @@ static kerf_status match(kerf_arena *scratch, const kerf_runner *runner, const c
     KERF_TRY(match_by_config(&m, runner->config->feedback));
   find_places(&m);
   match_by_name(&m);
-  if (!match_in_order(&m)) return refuse(&m);
+  bool is_whole = match_in_order(&m);
+  if (m.members.count) KERF_TRY(kerf_trace_lineage(scratch, runner->model, function, &m.lineage));
+  if (!confirm(&m) || !is_whole) return refuse(&m);
   for (int i = 0; i < count; i++) {
     results[i] = NO_RESULT;
     for (int k = 0; k < m.members.count; k++)

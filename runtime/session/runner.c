@@ -28,20 +28,6 @@ static kerf_status check_options(const kerf_runner_options *options) {
   return NULL;
 }
 
-static kerf_status hash_file(const char *path, uint64_t *hash) {
-  kerf_file file;
-  KERF_TRY(kerf_file_open(path, &file));
-  kerf_status status = NULL;
-  char piece[4096];
-  for (int64_t at = 0; at < file.size && !status; at += (int64_t)sizeof piece) {
-    int64_t bytes = kerf_min(sizeof piece, file.size - at);
-    status = kerf_file_read(&file, at, piece, bytes);
-    if (!status) *hash = kerf_hash(*hash, piece, (size_t)bytes);
-  }
-  kerf_file_close(&file);
-  return status;
-}
-
 static const char *keep(kerf_runner *runner, const char *text) {
   return text ? kerf_arena_string(&runner->arena, text, strlen(text)) : NULL;
 }
@@ -59,7 +45,7 @@ static kerf_status read_placement(kerf_runner *runner, fingerprints *prints) {
   kerf_config *config;
   KERF_TRY(kerf_config_read(&runner->arena, path, &config));
   runner->config = config;
-  return kerf_session_size(runner->session) > 1 ? hash_file(path, &prints->config) : NULL;
+  return kerf_session_size(runner->session) > 1 ? kerf_path_digest(path, &prints->config) : NULL;
 }
 
 static kerf_status read_planning(kerf_runner *runner) {

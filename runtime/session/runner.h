@@ -29,6 +29,7 @@ typedef struct kerf_slot {
   const kerf_port *port;          // NULL for a variable.
   const kerf_variable *declared;  // NULL for an argument.
   kerf_filling filling;
+  bool is_used;          // Some compiled graph reads the weight.
   kerf_variable weight;  // Of a variable, or of an argument that a weight fills.
   kerf_tensor input;     // Only the type, if it comes in shards.
   kerf_terms terms;
@@ -162,8 +163,9 @@ KERF_MUST_USE kerf_status kerf_slot_keep_name(kerf_runner *runner, kerf_slot *sl
 uint64_t kerf_hash_terms(const kerf_runner *runner);
 // Collective. Gives each frozen slot of rank 0 its value in `memory`.
 KERF_MUST_USE kerf_status kerf_read_frozen_weights(kerf_runner *runner);
-// A fingerprint of which slots have weights, and of their bytes.
-KERF_MUST_USE kerf_status kerf_identify_weights(const kerf_runner *runner, uint64_t *out);
+uint64_t kerf_hash_fillings(const kerf_runner *runner);  // Of which slots have weights.
+// Collective. Refuses weights and first values that differ between the ranks.
+KERF_MUST_USE kerf_status kerf_compare_given_values(const kerf_runner *runner);
 void kerf_notice_unused_weights(const kerf_runner *runner);
 // The error for a slot that must have a value and has none.
 KERF_MUST_USE kerf_status kerf_slot_is_missing(const kerf_runner *runner, const kerf_slot *slot);

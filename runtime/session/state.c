@@ -48,8 +48,10 @@ kerf_status kerf_require_values(kerf_runner *runner, kerf_arena *scratch, const 
     reads[body->results.at[i]->id]--;
   for (int i = 0; i < body->ops.count; i++) {
     const kerf_op *op = body->ops.at[i];
-    if (op->code != KERF_OP_VARIABLE || op->attrs->variable.source->read) continue;
+    if (op->code != KERF_OP_VARIABLE) continue;
     kerf_slot *slot = kerf_slot_of(op->attrs->variable.source);
+    slot->is_used = true;
+    if (slot->weight.read) continue;
     if (reads[op->results[0]->id] > 0) return kerf_slot_is_missing(runner, slot);
     kerf_variable_from_memory(&slot->weight, &zero, true);
   }

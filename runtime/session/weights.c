@@ -177,16 +177,14 @@ kerf_status kerf_runner_set_weight_reader(kerf_runner *runner, const char *name,
   return kerf_session_agree(runner->session, set_reader(runner, name, type, read, context));
 }
 
-kerf_status kerf_identify_weights(const kerf_runner *runner, uint64_t *out) {
-  *out = 0;
+uint64_t kerf_hash_fillings(const kerf_runner *runner) {
+  uint64_t hash = 0;
   for (int i = 0; i < runner->slot_count; i++) {
     const kerf_slot *slot = &runner->slots[i];
-    uint64_t facts[] = {slot->filling == KERF_BY_WEIGHT, 0};
-    if (slot->weight.read && slot->weight.identify)
-      KERF_TRY(slot->weight.identify(&slot->weight, &facts[1]));
-    *out = kerf_hash(*out, facts, sizeof facts);
+    bool facts[] = {slot->filling == KERF_BY_WEIGHT, slot->weight.read != NULL};
+    hash = kerf_hash(hash, facts, sizeof facts);
   }
-  return NULL;
+  return hash;
 }
 
 static kerf_status notice_unused(kerf_arena *scratch, const kerf_runner *runner) {

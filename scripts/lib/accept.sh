@@ -56,6 +56,25 @@ make_once() { # FOLDER SCRIPT [ARGUMENT...]; the folder to write is the last arg
   mv -T "$partial" "$1"
 }
 
+# Only the lack of a device is a reason to skip, and kerf has status 2 for that.
+need_device() { # KERF_OPTION...
+  local status=0
+  "$KERF" devices "$@" || status=$?
+  ((status != 2)) || give_up "there is no such device"
+  ((status == 0)) || die "kerf devices ended with status $status"
+}
+
+# Has kerf fetch a model. Only a hub that cannot be reached is a reason to skip.
+need_hub_model() { # ORG/NAME
+  local said status=0
+  said=$("$KERF" inspect "hf:$1" 2>&1 >/dev/null) || status=$?
+  ((status != 0)) || return 0
+  echo "$said"
+  ((status > 3)) || ! grep -Eq 'connection to the hub failed|hub was silent|HF_HUB_OFFLINE is set' <<<"$said" ||
+    give_up "could not reach the hub for $1"
+  die "kerf inspect hf:$1 ended with status $status"
+}
+
 # Fetches ORG/NAME into $WORK/NAME, and writes inputs and Transformers' answers for it into
 # $WORK/answers/NAME, as inputs-BATCH.safetensors and expected-BATCH.safetensors.
 need_checkpoint() { # ORG/NAME

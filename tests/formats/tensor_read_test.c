@@ -103,16 +103,32 @@ static uint64_t identity_of(const char *path) {
   return identity;
 }
 
-static void identity_tells_a_changed_tensor_from_a_copy(void) {
-  const char *path = write_counting("a.safetensors", KERF_SHAPE(300, 100));
+static uint64_t digest_of(const char *path, int shares) {
+  kerf_tensor_file *file;
+  uint64_t sum = 0;
+  REQUIRE_OK(kerf_tensor_file_open(path, &file));
+  for (int i = 0; i < shares; i++) {
+    kerf_digest_share share = {i, shares};
+    REQUIRE_OK(kerf_variable_digest(&file->tensors[0], &share));
+    sum += share.sum;
+  }
+  kerf_tensor_file_close(file);
+  return sum;
+}
+
+static void a_digest_tells_a_changed_tensor_from_a_copy(void) {
+  const char *path = write_counting("a.safetensors", KERF_SHAPE(3001, 300));
   kerf_text bytes = scratch_read(path);
-  const char *folder = scratch_folder();
-  CU_ASSERT_EQUAL(identity_of(scratch_write(folder, "b", bytes.data, bytes.length)),
-                  identity_of(path));
-  // The lowest bit of one element in each row of the second half: far less than training changes.
-  for (size_t row = 1; row <= 150; row++) bytes.data[bytes.length - row * 400] ^= 1;
-  CU_ASSERT_NOT_EQUAL(identity_of(scratch_write(folder, "c", bytes.data, bytes.length)),
-                      identity_of(path));
+  const char *folder = scratch_folder(),
+             *copy = scratch_write(folder, "b", bytes.data, bytes.length);
+  CU_ASSERT(identity_of(path) == identity_of(path) && identity_of(copy) != identity_of(path));
+  CU_ASSERT_EQUAL(digest_of(copy, 3), digest_of(path, 1));
+  for (size_t back = 1; back < bytes.length - 1000; back += 700001) {
+    bytes.data[bytes.length - back] ^= 1;
+    CU_ASSERT_NOT_EQUAL(digest_of(scratch_write(folder, "c", bytes.data, bytes.length), 2),
+                        digest_of(path, 2));
+    bytes.data[bytes.length - back] ^= 1;
+  }
 }
 
 static void a_file_that_shrinks_while_open_is_an_error(void) {
@@ -150,7 +166,7 @@ static void any_nonzero_byte_is_true(void) {
 TEST_MAIN(TEST(reads_boxes_of_each_npy_that_numpy_writes),
           TEST(a_foreign_type_leaves_the_other_tensors_readable),
           TEST(reads_boxes_of_tensors_larger_than_its_window),
-          TEST(identity_tells_a_changed_tensor_from_a_copy),
+          TEST(a_digest_tells_a_changed_tensor_from_a_copy),
           TEST(a_file_that_shrinks_while_open_is_an_error),
           TEST(a_folder_or_its_index_gives_the_tensors_of_every_part),
           TEST(any_nonzero_byte_is_true))

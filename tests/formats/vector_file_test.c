@@ -9,7 +9,7 @@
 #include "formats/file.h"
 #include "tests/formats/scratch.h"
 
-enum { WIDTH = 3, ROWS = 200 };
+enum { WIDTH = 3, ROWS = 200, CONTENT = 11 };
 
 static const kerf_fingerprint model = {7, {1, 2, 3}};
 static const char *const names[] = {"v.npy", "v.safetensors", "v.jsonl"};
@@ -28,7 +28,7 @@ static kerf_status append_until(kerf_vector_file *file, kerf_tally *tally, int r
 static int64_t complete(const char *path, bool resumes, int rows) {
   kerf_vector_file *file;
   kerf_tally tally;
-  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, resumes, &tally, &file));
+  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, CONTENT, resumes, &tally, &file));
   int64_t first = tally.rows;
   if (first)
     CU_ASSERT(tally.truncated == (first - 1) / 2 && tally.text_hash == 31 * (uint64_t)(first - 1));
@@ -42,7 +42,7 @@ static const char *begin(const char *name, int rows) {
   const char *path = kerf_path_join(&test_arena, scratch_folder(), name);
   kerf_vector_file *file;
   kerf_tally tally;
-  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, false, &tally, &file));
+  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, CONTENT, false, &tally, &file));
   REQUIRE_OK(append_until(file, &tally, rows));
   CU_ASSERT_EQUAL(kerf_vector_file_close(file), rows);
   CU_ASSERT(!kerf_path_exists(path));
@@ -82,7 +82,7 @@ static void keeps_its_rows_when_the_disk_fills(void) {
     complete(whole, true, ROWS);
     kerf_vector_file *file;
     kerf_tally tally;
-    REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, true, &tally, &file));
+    REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, CONTENT, true, &tally, &file));
     struct rlimit before;
     REQUIRE(getrlimit(RLIMIT_FSIZE, &before) == 0);
     REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1501, before.rlim_max}) == 0);
@@ -100,7 +100,7 @@ static void keeps_its_rows_when_the_disk_fills(void) {
 static kerf_status try_resume(const char *path, int width, kerf_fingerprint fingerprint) {
   kerf_vector_file *file = NULL;
   kerf_status status =
-      kerf_vector_file_open(path, width, &fingerprint, true, &(kerf_tally){0}, &file);
+      kerf_vector_file_open(path, width, &fingerprint, CONTENT, true, &(kerf_tally){0}, &file);
   kerf_vector_file_close(file);
   return status;
 }
@@ -125,7 +125,7 @@ static void resumes_only_its_own_work(void) {
 static void refuses_a_second_writer(void) {
   const char *path = begin("v.npy", 10);
   kerf_vector_file *file;
-  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, true, &(kerf_tally){0}, &file));
+  REQUIRE_OK(kerf_vector_file_open(path, WIDTH, &model, CONTENT, true, &(kerf_tally){0}, &file));
   EXPECT_ERROR(try_resume(path, WIDTH, model), KERF_INVALID, "another job is writing it");
   CU_ASSERT_EQUAL(kerf_vector_file_close(file), 10);
 }

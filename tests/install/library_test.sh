@@ -11,8 +11,10 @@ find "$PREFIX/include" -name '*.h' ! -name '*dlpack*' -exec sed 's|//.*||' {} + 
   grep -oE '\bkerf_[a-z0-9_]+\(' | tr -d '(' | sort -u >declared
 exits 0 diff exported declared
 nm -D --undefined-only "$LIBRARY" | sed 's/.* //; s/@.*//' >imported
-exits 1 grep -xE '_?exit|(__)?v?printf(_chk)?|puts|perror|std(out|err)|MPI_(Init.*d|Init|Finalize|Abort)' \
+exits 1 grep -xE 'exit|(__)?v?printf(_chk)?|puts|perror|std(out|err)|MPI_(Init.*d|Init|Finalize|Abort)' \
   <(grep -vx MPI_Initialized imported)
+# Only a child process that the library has started itself is ended.
+exits 1 grep -rlE '\b_exit\(' "$ROOT"/{base,graph,formats,partitioner,comm,kernels,runtime} --exclude child.c
 
 # Every command and option of --help is in the man page.
 sed 's/\\f[BIR]//g; s/\\&//g; s/\\-/-/g' "$PREFIX/share/man/man1/kerf.1" >page

@@ -5,8 +5,9 @@
 #include "kerf/shards.h"
 #include "tests/runtime/fixture.h"
 
-// Ports are words such as "params.w:2" for a tensor<2xf32>, or "step:" for a scalar. All the
-// arguments are state. On success `out` has their results, as "1 0".
+// Ports are words such as "params.w:2" for a tensor<2xf32>, or "step:" for a scalar. A result such
+// as "0.w:2<1" is made from argument 1, and "0.w:2<10" from argument 1 and, less directly, 0. All
+// the arguments are state. On success `out` has their results, as "1 0".
 static kerf_status match(const char *args, const char *results, const char *config,
                          const char **out) {
   kerf_text head = {.arena = &test_arena}, body = head, values = head, types = head, found = head;
@@ -26,11 +27,17 @@ static kerf_status match(const char *args, const char *results, const char *conf
   int count = 0;
   for (char *size; (size = strsep(&words, " ")); count++) {
     const char *name = strsep(&size, ":"), *comma = count ? ", " : "";
+    char *sources = size;
+    strsep(&sources, "<");
     const char *type = kerf_arena_printf(&test_arena, "tensor<%s%sf32>", size, *size ? "x" : "");
     kerf_text_printf(&head, "%s%s", comma, type);
     if (*name) kerf_text_printf(&head, " {jax.result_info = \"result.%s\"}", name);
-    kerf_text_printf(&body, "%%r%d = stablehlo.constant dense<0.0> : %s\n", count, type);
-    kerf_text_printf(&values, "%s%%r%d", comma, count);
+    size_t step = sources ? strlen(sources) : 0;
+    kerf_text_printf(&body, "%%r%d_%zu = stablehlo.constant dense<0.0> : %s\n", count, step, type);
+    for (; step > 0; step--)
+      kerf_text_printf(&body, "%%r%d_%zu = stablehlo.add %%r%d_%zu, %%a%c : %s\n", count, step - 1,
+                       count, step, sources[step - 1], type);
+    kerf_text_printf(&values, "%s%%r%d_0", comma, count);
     kerf_text_printf(&types, "%s%s", comma, type);
   }
   kerf_text_printf(&head, ") {\n%sreturn %s : %s\n}", body.data, values.data, types.data);
@@ -67,11 +74,22 @@ static void names_come_before_order(void) {
 
 static void order_decides_what_names_do_not(void) {
   CU_ASSERT(feeds(":2 :3", "0.b:2 0.w:3 1:", NULL, "0 1"));
-  CU_ASSERT(feeds("p.w:2 opt.m:3 key:4", "0.w:2 1.m:3 1.unread:4 2:4 3:", NULL, "0 1 3"));
+  CU_ASSERT(feeds("p.w:2 opt.m:3 key:4", "0.w:2 1.m:3 1.unread:4 2:4<2 3:", NULL, "0 1 3"));
   CU_ASSERT(feeds(":2 :", ":2 :", NULL, "0 1"));
-  CU_ASSERT(feeds("p.w:2 velocity.w:2", "0.w:2 1.w:2 2:", NULL, "0 1"));
-  CU_ASSERT(feeds("p.w:2 step:", "0.w:2 1: 2.loss: 2.step:", NULL, "0 1"));
+  CU_ASSERT(feeds("p.w:2 velocity.w:2", "0.w:2<01 1.w:2<10 2:", NULL, "0 1"));
+  CU_ASSERT(feeds("p.w:2 step:", "0.w:2 1:<1 2.loss: 2.step:", NULL, "0 1"));
   CU_ASSERT(feeds("p.w:2 opt.m:3 key:4", "0.m:3 1.w:2 2:4 3:", NULL, "1 0 2"));
+}
+
+static void a_pairing_with_a_rival_is_refused(void) {
+  CU_ASSERT(refuses("p.w:2 velocity.w:2", "0.w:2 1.w:2 2:", NULL, "result1 fits too"));
+  CU_ASSERT(refuses(":2 :2", ":2<1 :2<0", NULL, "\n  arg0: result1"));
+  CU_ASSERT(refuses("p.w:2", "grads.w:2<0 loss: new.w:2<0", NULL, "result2 fits too"));
+  CU_ASSERT(refuses("p.w:2 t:", "0.w:2 1: 2:<1 3:", NULL, "\n  t: result2"));
+  CU_ASSERT(refuses("p.w:2", "grads.w:2 new:2<0", NULL, "\n  p.w: result1"));
+  CU_ASSERT(feeds("p.w:2", "grads.w:2<0 new.w:2<0", "feedback: {p.w: result1}", "1"));
+  CU_ASSERT(feeds("p.w:2", "grads.w:2<0 p.w:2", NULL, "1"));
+  CU_ASSERT(feeds(":2 :2 :2", ":2<012 :2<1 :2<2 :2", NULL, "0 1 2"));
 }
 
 static void a_learning_rate_is_never_fed_the_loss(void) {
@@ -101,6 +119,6 @@ static void a_wrong_map_is_refused_at_its_line(void) {
 }
 
 TEST_MAIN(TEST(names_come_before_order), TEST(order_decides_what_names_do_not),
-          TEST(a_learning_rate_is_never_fed_the_loss),
+          TEST(a_pairing_with_a_rival_is_refused), TEST(a_learning_rate_is_never_fed_the_loss),
           TEST(the_error_shows_a_map_that_the_config_takes),
           TEST(a_wrong_map_is_refused_at_its_line))

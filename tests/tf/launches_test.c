@@ -83,6 +83,22 @@ static void an_iterators_results_are_inputs(void) {
   fixture_close(&f);
 }
 
+static void an_iterator_in_a_loop_is_refused(void) {
+  fixture f = {0};
+  const char *path = scratch_file(
+      "loop.mlir",
+      "func.func @main(%it: tensor<*x!tf_type.resource>, %k: tensor<i1>) -> tensor<i1> {\n"
+      "  %y = \"tf.WhileRegion\"(%k) ({ ^bb0(%a: tensor<i1>): \"tf.Yield\"(%a) : (tensor<i1>) -> "
+      "()\n"
+      "  }, { ^bb0(%a: tensor<i1>):\n"
+      "    %x = \"tf.IteratorGetNext\"(%it) : (tensor<*x!tf_type.resource>) -> tensor<i1>\n"
+      "    \"tf.Yield\"(%x) : (tensor<i1>) -> () }) : (tensor<i1>) -> tensor<i1>\n"
+      "  return %y : tensor<i1>\n}");
+  REQUIRE_OK(fixture_open(&f, path, (kerf_runner_options){.flags = KERF_MAKE_UP_VALUES}));
+  EXPECT_ERROR(kerf_runner_compile(f.runner), KERF_UNSUPPORTED, "each trip would get the same");
+  fixture_close(&f);
+}
+
 static void a_saved_model_has_pythons_names(void) {
   kerf_model *model;
   REQUIRE_OK(reading_of(
@@ -107,4 +123,4 @@ static void a_saved_model_has_pythons_names(void) {
 
 TEST_MAIN(TEST(the_programs_hold_their_checks), TEST(a_second_call_compiles_nothing),
           TEST(the_cores_share_one_placed_program), TEST(an_iterators_results_are_inputs),
-          TEST(a_saved_model_has_pythons_names))
+          TEST(an_iterator_in_a_loop_is_refused), TEST(a_saved_model_has_pythons_names))

@@ -39,20 +39,29 @@ static bool variables_are(mlir_site *s, kerf_values state) {
   return true;
 }
 
+// A condition can store nothing. So if it draws random numbers, the count of draws goes up after
+// it instead: in the body, and behind the loop.
 static void lower_while(mlir_site *s) {
   kerf_site_save_variables(s, &s->in);
   kerf_block *outer, *condition = kerf_site_enter(s, s->in, &outer);
-  kerf_site_leave(s, outer, kerf_site_run(s, &s->op->regions.at[0], loop_args(s, condition->args)));
+  kerf_values args = loop_args(s, condition->args);
+  kerf_value **draws = s->frame->function->draws ? kerf_site_draw_count(s) : NULL;
+  kerf_value *draws_before = draws ? *draws : NULL;
+  kerf_site_leave(s, outer, kerf_site_run(s, &s->op->regions.at[0], args));
+  bool condition_draws = draws && *draws != draws_before;
+  if (draws) *draws = draws_before;
   if (!site_failed(s) && !variables_are(s, condition->args))
     kerf_site_fail(s, KERF_UNSUPPORTED, "stores to a variable in its condition");
 
   kerf_block *body = kerf_site_enter(s, s->in, &outer);
   kerf_values next = kerf_site_run(s, &s->op->regions.at[1], loop_args(s, body->args));
+  if (condition_draws) kerf_site_count_draw(s);
   kerf_site_save_variables(s, &next);
   kerf_site_leave(s, outer, next);
 
   s->out = kerf_site_build(s, KERF_OP_WHILE, NULL, s->in, (kerf_block *[]){condition, body, NULL});
   kerf_site_restore_variables(s, &s->out);
+  if (condition_draws) kerf_site_count_draw(s);
 }
 
 static void build_case(mlir_site *s, kerf_value *index) {

@@ -78,6 +78,7 @@ static void lower_convolution(mlir_site *s) {
   window->dilations = kerf_site_list_or(s, "rhs_dilation", spatial_rank, 1);
   kerf_site_padding(s, s->in.count == 3 ? s->in.at[2] : NULL, spatial_rank, window);
   attrs.convolution.feature_groups = kerf_site_int_or(s, "feature_group_count", 1);
+  attrs.convolution.is_precise = kerf_site_is_precise(s);
   attrs.convolution.batch_groups = kerf_site_int_or(s, "batch_group_count", 1);
 
   kerf_value *operands[2];

@@ -31,6 +31,16 @@ kerf_dtype kerf_site_contraction_dtype(mlir_site *s, kerf_value **lhs, kerf_valu
   return widens(common, result) ? result : common;
 }
 
+bool kerf_site_is_precise(const mlir_site *s) {
+  const mlir_fields *attrs = &s->op->attrs;
+  const mlir_attr *each = kerf_mlir_field_of_kind(attrs, "precision_config", MLIR_ATTR_LIST);
+  if (!each) each = kerf_mlir_field_of_kind(attrs, "precision", MLIR_ATTR_LIST);
+  for (int i = 0; each && i < each->list.count; i++)
+    if (each->list.at[i]->kind == MLIR_ATTR_TEXT && strcmp(each->list.at[i]->text, "HIGHEST") == 0)
+      return true;
+  return kerf_mlir_field(attrs, "algorithm") != NULL;
+}
+
 static bool is_free(const side *x, int64_t dim) {
   return kerf_list_find(&x->batch, dim) < 0 && kerf_list_find(&x->contracting, dim) < 0;
 }
@@ -38,7 +48,8 @@ static bool is_free(const side *x, int64_t dim) {
 // The result has the op's own element type.
 static kerf_value *multiply(mlir_site *s, side lhs, side rhs) {
   if (!kerf_site_has_dims(s, lhs.value, lhs.batch)) return lhs.value;
-  kerf_attrs attrs = {.dot = {lhs.batch, rhs.batch, lhs.contracting, rhs.contracting}};
+  kerf_attrs attrs = {
+      .dot = {lhs.batch, rhs.batch, lhs.contracting, rhs.contracting, kerf_site_is_precise(s)}};
   kerf_shape *shape = &attrs.type.shape;
   for (int i = 0; i < lhs.batch.count; i++)
     kerf_site_push_dim(s, shape, shape_of(lhs.value)->dims[lhs.batch.at[i]]);

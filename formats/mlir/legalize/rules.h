@@ -21,6 +21,7 @@ typedef enum mlir_trait {
   MLIR_TAKES_STORED = 1 << 9,  // Quantized values reach it as their integers. See quant/quant.h.
   MLIR_MOVES = 1 << 10,        // It only moves or chooses elements.
   MLIR_KEEPS_AXES = 1 << 11,   // Each axis's indices stay in order, and so do scales along one.
+  MLIR_DRAWS = 1 << 12         // It needs the variable MLIR_DRAW_COUNT.
 } mlir_trait;
 
 typedef struct mlir_rule {

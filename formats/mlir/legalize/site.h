@@ -21,7 +21,7 @@ typedef struct mlir_walk {
   int depth;  // Of regions.
   // In a region over scalars, the first id that the region may use; elsewhere 0.
   int first_local_id;
-  int random_ops;             // How many have gone by, so that each has a seed of its own.
+  int random_ops;             // How many have gone by, so that each has numbers of its own.
   const mlir_manual *manual;  // NULL outside manual regions.
   struct tf_walk *tf;
 } mlir_walk;
@@ -124,9 +124,13 @@ kerf_values kerf_site_run_blocks(mlir_site *s, const mlir_region *region);
 kerf_values kerf_site_call_entry(mlir_site *s, const mlir_function *function);
 // shardings.c: applies the op's `sdy.sharding` or `mhlo.sharding`, if it has one, to the results.
 void kerf_site_annotate_results(mlir_site *s);
+// random.c: the value of MLIR_DRAW_COUNT, or NULL if the model draws nothing; and adding 1 to it.
+kerf_value **kerf_site_draw_count(mlir_site *s);
+void kerf_site_count_draw(mlir_site *s);
 // reductions.c: converts the inputs of a reduction to the types that its region takes.
 kerf_values kerf_site_promote(mlir_site *s, kerf_values inputs, const kerf_block *region);
 // dot.c: converts the operands of a contraction to one type, and returns the type to sum in.
 kerf_dtype kerf_site_contraction_dtype(mlir_site *s, kerf_value **lhs, kerf_value **rhs);
+bool kerf_site_is_precise(const mlir_site *s);  // It asks for HIGHEST, or names an algorithm.
 
 #endif

@@ -121,9 +121,11 @@ static void lower_while(mlir_site *s) {
                     "needs a condition, a body, and tensors"))
     return;
   kerf_values state = pack_state(s, s->in);
+  s->walk->tf->loop_depth++;
   kerf_block *outer, *regions[3] = {build_condition(s, state)};
   regions[1] = kerf_site_enter(s, state, &outer);
   kerf_site_leave(s, outer, pack_state(s, run_part(s, 1, unpack_state(s, regions[1]->args))));
+  s->walk->tf->loop_depth--;
   s->out = unpack_state(s, kerf_site_build(s, KERF_OP_WHILE, NULL, state, regions));
 }
 

@@ -129,6 +129,12 @@ static void lower_momentum(mlir_site *s) {
 
 static void lower_get_next(mlir_site *s) {
   const tf_walk *tf = s->walk->tf;
+  if (tf->loop_depth > 0) {
+    kerf_site_fail(s, KERF_UNSUPPORTED,
+                   "is in a loop, where each trip would get the same batch; export one step, and "
+                   "repeat it with kerf train");
+    return;
+  }
   for (int i = 0, first = 0; tf->fed && i < tf->entry->feeds.count; i++) {
     if (tf->entry->feeds.at[i] == s->op && !tf->context.is_trial) {
       for (int j = 0; j < s->op->results.count; j++) site_emit(s, tf->fed[first + j]);

@@ -45,6 +45,7 @@ typedef struct tf_walk {
   kerf_block stand_ins;    // Its arguments are the promises'.
   KERF_ARRAY(tf_promise) promises;
   int64_t steps;
+  int loop_depth;
 } tf_walk;
 
 // walk.c
