@@ -5,7 +5,7 @@
 #include "graph/frame.h"
 #include "graph/manual.h"
 #include "graph/ops.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/walk.h"
 
 // An arena cannot free, so the buffers of dead values wait for reuse in a list for each capacity.
 // There are four capacities to each doubling, which wastes at most a fifth of a buffer.

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 
 static const struct {
   kerf_opcode first;

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "graph/ops.h"
-#include "graph/ops/elementwise.h"
+#include "graph/ops/common/elementwise.h"
 #include "graph/variable.h"
 
 // A larger constant is printed as its bytes in hexadecimal.

@@ -1,6 +1,6 @@
 // The shorthands of build.h. Each leaves the judging of its arguments to the op's shape rule.
 #include "graph/build.h"
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 #include "graph/variable.h"
 
 static bool is_identity(const kerf_list *dims, int rank) {

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/walk.h"
 
 static kerf_status read_dense(const kerf_variable *self, const kerf_box *box, void *out) {
   kerf_strided from = kerf_strided_of(&(kerf_tensor){self->type, (void *)self->source}, box->start);

@@ -1,4 +1,4 @@
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 
 // The blocks around the op being checked, innermost first, and how far each has got.
 typedef struct scope {

@@ -1,4 +1,5 @@
-file(GLOB drivers CONFIGURE_DEPENDS *.c cpu/*.c)
+file(GLOB_RECURSE drivers CONFIGURE_DEPENDS cpu/*.c)
+list(FILTER drivers EXCLUDE REGEX /cpu/isa/)
 add_library(kerf_kernels STATIC ${drivers})
 target_link_libraries(kerf_kernels PUBLIC kerf_base)
 add_subdirectory(gpu)

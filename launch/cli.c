@@ -1,7 +1,7 @@
 #include "launch/cli.h"
 
 #include "base/clock.h"
-#include "launch/values.h"
+#include "launch/options/values.h"
 
 kerf_runner_options kerf_cli_runner_options(const kerf_cli *cli) {
   const kerf_options *o = &cli->options;

@@ -5,7 +5,7 @@
 #include "formats/tensor_file.h"
 #include "kerf/inspect.h"
 #include "launch/job.h"
-#include "launch/options.h"
+#include "launch/options/options.h"
 
 // A result, or the last value of a mutable variable.
 typedef struct kerf_outcome {

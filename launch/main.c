@@ -7,9 +7,9 @@
 #include "base/inputs.h"
 #include "kerf/kerf_mpi.h"
 #include "launch/cli.h"
-#include "launch/fetch.h"
+#include "launch/download.h"
 #include "launch/job.h"
-#include "launch/named_files.h"
+#include "launch/options/named_files.h"
 
 static void print_notice(void *context, const char *message) {
   (void)context;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "launch/options.h"
+#include "launch/options/options.h"
 
 static void put_line(FILE *out, const char *before, const char *text, const char *after) {
   fprintf(out, "%s\\&", before);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "graph/build.h"
-#include "partitioner/factors.h"
-#include "partitioner/lower.h"
+#include "partitioner/core/factors.h"
+#include "partitioner/lower/lower.h"
 
 static bool falls_back(const kerf_network *network, const kerf_node *node, kerf_cut *cuts) {
   for (int t = 0; t < node->operand_count; t++) {

@@ -6,11 +6,11 @@
 #include "graph/manual.h"
 #include "graph/variable.h"
 #include "partitioner/explain.h"
-#include "partitioner/handover.h"
-#include "partitioner/lower.h"
-#include "partitioner/mesh.h"
-#include "partitioner/microbatch.h"
-#include "partitioner/seeds.h"
+#include "partitioner/lower/handover.h"
+#include "partitioner/lower/lower.h"
+#include "partitioner/config/mesh.h"
+#include "partitioner/stages/microbatch.h"
+#include "partitioner/propagate/seeds.h"
 
 typedef struct partitioning {
   kerf_arena *scratch, *arena;

@@ -5,7 +5,7 @@
 #define KERF_PARTITIONER_PARTITION_H
 
 #include "graph/graph.h"
-#include "partitioner/hardware.h"
+#include "partitioner/config/hardware.h"
 
 // A placement file, parsed.
 typedef struct kerf_config kerf_config;

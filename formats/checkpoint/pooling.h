@@ -2,7 +2,7 @@
 #ifndef KERF_FORMATS_CHECKPOINT_POOLING_H
 #define KERF_FORMATS_CHECKPOINT_POOLING_H
 
-#include "formats/checkpoint/layers.h"
+#include "graph/nn/layers.h"
 
 typedef enum kerf_pooling_mode {
   KERF_POOL_FIRST,

@@ -1,6 +1,6 @@
 #include "formats/checkpoint/positions.h"
 
-#include "formats/checkpoint/layers.h"
+#include "graph/nn/layers.h"
 
 kerf_value *kerf_positions_past_padding(kerf_builder *b, kerf_value *ids, int32_t pad_id) {
   const int64_t *dims = ids->type.shape.dims;

@@ -2,8 +2,8 @@
 // or a shift by the whole width, it is XLA's.
 #include <math.h>
 
-#include "graph/ops/elementwise.h"
-#include "graph/ops/special.h"
+#include "graph/ops/common/elementwise.h"
+#include "graph/ops/common/special.h"
 
 static double add(double x, double y) { return x + y; }
 static double subtract(double x, double y) { return x - y; }

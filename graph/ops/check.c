@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "graph/ops/elementwise.h"
+#include "graph/ops/common/elementwise.h"
 
 static kerf_status check_shape(const kerf_op *op, KERF_UNUSED kerf_inferred *out) {
   KERF_DEMAND(op, (unsigned)op->attrs->check.rule <= KERF_CHECK_ULP, "unknown rule");

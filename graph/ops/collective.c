@@ -1,6 +1,6 @@
 // Collectives. Their shape rules hold the operand and the result to the counts; the evaluator's
 // caller moves the data.
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 
 static kerf_status demand_group(const kerf_op *op) {
   const kerf_attrs *attrs = op->attrs;

@@ -1,5 +1,5 @@
 // Loops, branches, and the ops that only mark a value. The evaluator itself runs the first two.
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 
 static kerf_status demand_types(const kerf_op *op, const char *what, const kerf_values *got,
                                 kerf_value *const *want, int count) {

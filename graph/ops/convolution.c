@@ -1,7 +1,7 @@
 // Convolution, in the one layout that opcode.h describes. Group g of the filter's outputs sees only
 // group g of the input's features, or of its batch.
-#include "graph/ops/product.h"
-#include "graph/ops/window.h"
+#include "graph/ops/common/product.h"
+#include "graph/ops/common/window.h"
 
 typedef struct geometry {
   kerf_window window;  // With the filter's size.

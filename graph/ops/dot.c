@@ -1,6 +1,6 @@
 // The general matrix product. The result's dimensions are the batch's, then the left operand's free
 // ones, then the right operand's.
-#include "graph/ops/product.h"
+#include "graph/ops/common/product.h"
 
 // The roles of one operand's dimensions.
 typedef struct side {

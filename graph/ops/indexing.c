@@ -1,8 +1,8 @@
 // Gather and scatter. Both pair windows of an indexed tensor with the elements of a dense one:
 // gather's result, or scatter's updates. The dense tensor has window dimensions, and batch
 // dimensions, which run over the index vectors.
-#include "graph/ops/region.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/region.h"
+#include "graph/ops/common/walk.h"
 
 typedef struct geometry {
   const kerf_indexing *numbers;

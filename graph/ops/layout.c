@@ -1,6 +1,6 @@
 // Ops that rearrange or repeat all the elements of one operand.
-#include "graph/ops/family.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/family.h"
+#include "graph/ops/common/walk.h"
 
 static int logical_bits(kerf_dtype dtype) {
   return dtype == KERF_BOOL ? 1 : 8 * kerf_dtypes[dtype].size;

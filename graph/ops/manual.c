@@ -1,7 +1,7 @@
 // The ops of manual code. They have no reference loops: the evaluator unrolls the devices instead.
 #include "graph/manual.h"
 
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 
 kerf_sharding kerf_boundary_sharding(const kerf_op *op) {
   const kerf_boundary *boundary = &op->attrs->boundary;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "graph/ops/elementwise.h"
+#include "graph/ops/common/elementwise.h"
 
 static kerf_status compare_shape(const kerf_op *op, kerf_inferred *out) {
   KERF_DEMAND(op, (unsigned)op->attrs->compare.direction <= KERF_GE, "unknown direction");

@@ -1,7 +1,7 @@
 // Reductions over sliding windows, and the op that carries a gradient back through one.
-#include "graph/ops/region.h"
-#include "graph/ops/walk.h"
-#include "graph/ops/window.h"
+#include "graph/ops/common/region.h"
+#include "graph/ops/common/walk.h"
+#include "graph/ops/common/window.h"
 
 static kerf_status pooled_shape(const kerf_op *op, const kerf_window *window, kerf_shape *out) {
   const kerf_shape *input = kerf_operand_shape(op, 0);

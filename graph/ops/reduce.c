@@ -1,9 +1,9 @@
 // Reductions over whole dimensions, and the combiners that the usual ones are made of.
 #include <math.h>
 
-#include "graph/ops/elementwise.h"
-#include "graph/ops/region.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/elementwise.h"
+#include "graph/ops/common/region.h"
+#include "graph/ops/common/walk.h"
 
 static bool is_combiner(kerf_opcode code) {
   return code == KERF_OP_ADD || code == KERF_OP_MULTIPLY || code == KERF_OP_MAXIMUM ||

@@ -2,7 +2,7 @@
 // state's meaning and the order of the bits in the result are XLA's.
 #include "graph/ops/rng.h"
 
-#include "graph/ops/elementwise.h"
+#include "graph/ops/common/elementwise.h"
 
 static kerf_status rng_shape(const kerf_op *op, kerf_inferred *out) {
   const kerf_type *state = kerf_operand_type(op, 0);

@@ -1,6 +1,6 @@
 // Ops that cut a box out of a tensor, or put boxes into one.
-#include "graph/ops/family.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/family.h"
+#include "graph/ops/common/walk.h"
 
 // Makes a view take every `step`th element of `count` along `dim`. With fewer than two the step is
 // never taken, and may be too large to multiply.

@@ -1,8 +1,8 @@
 // Sort and map: ops whose operands all have one shape, which their results keep.
 #include <string.h>
 
-#include "graph/ops/region.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/region.h"
+#include "graph/ops/common/walk.h"
 
 static kerf_status sort_shape(const kerf_op *op, kerf_inferred *out) {
   KERF_DEMAND(op, op->operand_count > 0, "has no operands");

@@ -1,6 +1,6 @@
 // Ops without operands: constants, variables and iota.
-#include "graph/ops/family.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/family.h"
+#include "graph/ops/common/walk.h"
 #include "graph/variable.h"
 
 static kerf_status constant_shape(const kerf_op *op, kerf_inferred *out) {

@@ -1,8 +1,8 @@
 // Elementwise ops of one operand. Floats are worked out in double precision and rounded once.
 #include <math.h>
 
-#include "graph/ops/elementwise.h"
-#include "graph/ops/special.h"
+#include "graph/ops/common/elementwise.h"
+#include "graph/ops/common/special.h"
 
 static double negate(double x) { return -x; }
 static double sign(double x) { return x == 0 || isnan(x) ? x : copysign(1, x); }

@@ -13,7 +13,7 @@
 #endif
 
 #include "base/clock.h"
-#include "kernels/cpu/narrow.h"
+#include "kernels/cpu/matmul/narrow.h"
 
 enum { MOST_ISAS = 6 };
 static kerf_isa builds[MOST_ISAS];

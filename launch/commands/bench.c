@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "launch/expect.h"
-#include "launch/print.h"
-#include "launch/profile.h"
-#include "launch/results.h"
+#include "launch/report/expect.h"
+#include "launch/report/print.h"
+#include "launch/report/profile.h"
+#include "launch/report/results.h"
 
 enum { DEFAULT_RUNS = 20, WARM_UP_RUNS = 2 };  // The first run is one of the warm-up.
 

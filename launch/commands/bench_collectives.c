@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "launch/cli.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 
 typedef struct timings {
   kerf_table table;

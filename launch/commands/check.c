@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "launch/cli.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 
 typedef struct tally {
   int failed, errors;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "launch/cli.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 
 static json_t *json_device(const kerf_rank_info *info, int rank, int index) {
   const kerf_device_info *device = info->device_infos[index];

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "launch/cli.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 
 static bool is_shown(const kerf_cli *cli, const kerf_function_info *function) {
   return !cli->runner || function == kerf_runner_function(cli->runner);

@@ -4,7 +4,7 @@
 
 #include "formats/file.h"
 #include "launch/cli.h"
-#include "launch/plan/view.h"
+#include "launch/report/plan/view.h"
 
 static json_t *json_ranks(const int *ranks, int count) {
   json_t *list = json_array();

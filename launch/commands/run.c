@@ -1,10 +1,10 @@
 // kerf run
 #include <stdio.h>
 
-#include "launch/expect.h"
-#include "launch/literal.h"
-#include "launch/print.h"
-#include "launch/results.h"
+#include "launch/report/expect.h"
+#include "launch/options/literal.h"
+#include "launch/report/print.h"
+#include "launch/report/results.h"
 #include "launch/text/texts.h"
 
 enum { MOST_PRINTED = 1024 };  // Elements of one result.

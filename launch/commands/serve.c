@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/shape.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 #include "launch/serve/http.h"
 #include "launch/serve/socket.h"
 #include "launch/stop.h"

@@ -3,7 +3,7 @@
 #define KERF_LAUNCH_EMBED_SOURCE_H
 
 #include "formats/records/records.h"
-#include "launch/option.h"
+#include "launch/options/option.h"
 
 // It must not move once it is open.
 typedef struct kerf_source {

@@ -6,7 +6,7 @@
 #include "base/shape.h"
 #include "formats/file.h"
 #include "kerf/kerf_mpi.h"
-#include "runtime/session/copies.h"
+#include "runtime/bindings/copies.h"
 
 enum {
   TOKENS_PER_THREAD = 512,

@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
-#include "launch/print.h"
+#include "launch/report/print.h"
 #include "launch/serve/service.h"
 
 typedef struct embedding_options {

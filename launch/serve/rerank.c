@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "launch/print.h"
+#include "launch/report/print.h"
 #include "launch/serve/service.h"
 
 enum { QUERY_BODIES = 8 };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "formats/tokenizer/unicode.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 #include "launch/text/texts.h"
 
 enum { MAX_ANSWER_TOKENS = 15 };

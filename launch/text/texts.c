@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "launch/results.h"
-#include "launch/timeline.h"
+#include "launch/report/results.h"
+#include "launch/report/timeline.h"
 
 enum { MAX_ROWS = 32, WINDOW_OVERLAP = 128 };
 

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "formats/file.h"
 #include "kerf/shards.h"
-#include "launch/values.h"
-#include "runtime/session/copies.h"
+#include "launch/options/values.h"
+#include "runtime/bindings/copies.h"
 
 // The ranks of a job that was just killed may hold the folder for a moment.
 enum { LOCK_SECONDS = 5, LOCK_POLL_MICROSECONDS = 50000 };

@@ -5,9 +5,9 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "kerf/shards.h"
-#include "launch/print.h"
-#include "launch/values.h"
-#include "runtime/session/copies.h"
+#include "launch/report/print.h"
+#include "launch/options/values.h"
+#include "runtime/bindings/copies.h"
 
 // One argument's rows. An example may have several rows of it, as of flattened labels.
 typedef struct kerf_column {

@@ -3,7 +3,7 @@
 #define KERF_LAUNCH_TRAIN_METRICS_H
 
 #include "launch/cli.h"
-#include "launch/print.h"
+#include "launch/report/print.h"
 
 typedef struct kerf_metric {
   int result;

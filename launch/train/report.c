@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "kerf/shards.h"
-#include "launch/expect.h"
+#include "launch/report/expect.h"
 #include "launch/train/trainer.h"
 
 typedef struct summary {

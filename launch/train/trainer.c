@@ -8,11 +8,11 @@
 #include "base/clock.h"
 #include "base/inputs.h"
 #include "kerf/shards.h"
-#include "launch/named_files.h"
-#include "launch/results.h"
-#include "launch/timeline.h"
+#include "launch/options/named_files.h"
+#include "launch/report/results.h"
+#include "launch/report/timeline.h"
 #include "launch/train/health.h"
-#include "launch/values.h"
+#include "launch/options/values.h"
 
 static atomic_int caught_signal;
 

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "partitioner/planner/cluster.h"
-#include "partitioner/yaml_tree.h"
+#include "partitioner/config/yaml_tree.h"
 
 enum { VERSION = 1 };
 enum { KEY_VERSION, KEY_RANKS, KEY_LINKS, FILE_KEYS = KEY_LINKS + KERF_REACH_COUNT };

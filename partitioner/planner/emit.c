@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "graph/variable.h"
-#include "partitioner/config.h"
-#include "partitioner/glob.h"
+#include "partitioner/config/config.h"
+#include "partitioner/config/glob.h"
 
 static void put_quoted(kerf_text *text, const char *string) {
   kerf_text_printf(text, "\"");

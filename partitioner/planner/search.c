@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "partitioner/config.h"
+#include "partitioner/config/config.h"
 #include "partitioner/planner/choice.h"
 
 // Effort is counted in ops and not in seconds, so that the outcome is the same on any machine.

@@ -1,4 +1,4 @@
-#include "runtime/engine.h"
+#include "runtime/execute/engine.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

@@ -3,8 +3,8 @@
 #ifndef KERF_RUNTIME_EXECUTE_EXECUTE_H
 #define KERF_RUNTIME_EXECUTE_EXECUTE_H
 
-#include "runtime/engine.h"
-#include "runtime/execute/executable.h"
+#include "runtime/execute/engine.h"
+#include "compiler/program.h"
 
 typedef struct kerf_run {
   const kerf_engine_options *options;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "graph/variable.h"
-#include "kernels/cpu/pack.h"
+#include "kernels/cpu/matmul/pack.h"
 
 enum {
   PART_BYTES = 128 << 10,

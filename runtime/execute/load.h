@@ -3,7 +3,7 @@
 #ifndef KERF_RUNTIME_EXECUTE_LOAD_H
 #define KERF_RUNTIME_EXECUTE_LOAD_H
 
-#include "runtime/execute/executable.h"
+#include "compiler/program.h"
 
 typedef struct kerf_weight_load {
   const kerf_weight_need *need;

@@ -4,7 +4,7 @@
 #ifndef KERF_RUNTIME_EXECUTE_PREPARE_H
 #define KERF_RUNTIME_EXECUTE_PREPARE_H
 
-#include "runtime/execute/executable.h"
+#include "compiler/program.h"
 #include "runtime/execute/weights.h"
 
 // By value id: for each fixed value and mutable variable, a hash of how it is computed.

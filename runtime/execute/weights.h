@@ -4,7 +4,7 @@
 #define KERF_RUNTIME_EXECUTE_WEIGHTS_H
 
 #include "base/map.h"
-#include "runtime/device/device.h"
+#include "backends/devices/device.h"
 
 typedef struct kerf_weight {
   uint64_t key;

@@ -8,7 +8,7 @@
 #include "comm/world.h"
 #include "kerf/inspect.h"
 #include "kernels/cpu/cpu.h"
-#include "partitioner/hardware.h"
+#include "partitioner/config/hardware.h"
 #include "partitioner/planner/cluster.h"
 #include "runtime/session/gpus.h"
 

@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-#include "runtime/device/device.h"
+#include "backends/devices/device.h"
 
 // The GPUs that one rank can see, by their ordinals. Ranks exchange these as bytes.
 typedef struct kerf_gpu_view {

@@ -1,7 +1,7 @@
 // The generator's steps that compute: elementwise ops, contractions, reductions, and their chains.
 #include <math.h>
 
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 #include "tests/graph/generator.h"
 
 // With a slope of at most `slope`, and values of at most `bound`; or, with 0, at most the input's.

@@ -1,5 +1,5 @@
 // The generator's steps that move or pick elements: layout, indexing, sorting and random bits.
-#include "graph/ops/family.h"
+#include "graph/ops/common/family.h"
 #include "tests/graph/generator.h"
 
 static tracked pick_any(generator *g, int min_rank) { return gen_pick(g, ANY_VALUE, min_rank, 4); }

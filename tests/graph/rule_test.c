@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "graph/ops/walk.h"
+#include "graph/ops/common/walk.h"
 #include "tests/graph/literal.h"
 #include "tests/graph/random_graph.h"
 

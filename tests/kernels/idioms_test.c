@@ -1,4 +1,4 @@
-#include "kernels/cpu/idioms.h"
+#include "kernels/cpu/vector/idioms.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "launch/expect.h"
+#include "launch/report/expect.h"
 
 #include <math.h>
 

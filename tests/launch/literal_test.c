@@ -1,4 +1,4 @@
-#include "launch/literal.h"
+#include "launch/options/literal.h"
 
 #include "base/shape.h"
 #include "tests/support/test.h"

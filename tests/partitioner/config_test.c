@@ -1,8 +1,8 @@
 // Meshes, globs and the placement file.
 #include <string.h>
 
-#include "partitioner/glob.h"
-#include "partitioner/mesh.h"
+#include "partitioner/config/glob.h"
+#include "partitioner/config/mesh.h"
 #include "tests/partitioner/sketch.h"
 
 typedef struct refusal {

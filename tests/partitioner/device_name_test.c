@@ -1,5 +1,5 @@
 // TensorFlow's device names, and the ranks that they get.
-#include "partitioner/device_name.h"
+#include "partitioner/config/device_name.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/session/names.h"
+#include "runtime/bindings/names.h"
 
 #include "tests/support/test.h"
 

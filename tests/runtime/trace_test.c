@@ -1,4 +1,4 @@
-#include "runtime/session/trace.h"
+#include "runtime/profile/trace.h"
 
 #include <string.h>
 

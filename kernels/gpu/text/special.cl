@@ -1,4 +1,4 @@
-// The functions that neither language has, by the methods of graph/ops/special.c.
+// The functions that neither language has, by the methods of graph/ops/common/special.c.
 #ifdef HAS_F64
 #define PI 3.14159265358979323846
 #define TWO_OVER_ROOT_PI 1.12837916709551257390

@@ -22,7 +22,7 @@
 #define KERF_KERNELS_CPU_ISA_NARROW_FORMS_H
 
 #include "kernels/cpu/isa/build.h"
-#include "kernels/cpu/narrow.h"
+#include "kernels/cpu/matmul/narrow.h"
 
 typedef int16_t vi16 __attribute__((vector_size(sizeof(vf32))));
 typedef uint16_t vu16 __attribute__((vector_size(sizeof(vf32))));

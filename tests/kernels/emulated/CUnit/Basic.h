@@ -1,6 +1,6 @@
 // CUnit's runner, as tests/support/test.c uses it. Each test runs as soon as it is added.
-#ifndef KERF_TESTS_KERNELS_EMULATED_BASIC_H
-#define KERF_TESTS_KERNELS_EMULATED_BASIC_H
+#ifndef KERF_TESTS_KERNELS_EMULATED_CUNIT_BASIC_H
+#define KERF_TESTS_KERNELS_EMULATED_CUNIT_BASIC_H
 
 typedef void (*CU_pSuite)(void);  // What runs after each test.
 static unsigned tests_run;

@@ -1,6 +1,6 @@
 // As much of CUnit as the kernels' tests use, for targets that it is not installed for.
-#ifndef KERF_TESTS_KERNELS_EMULATED_CUNIT_H
-#define KERF_TESTS_KERNELS_EMULATED_CUNIT_H
+#ifndef KERF_TESTS_KERNELS_EMULATED_CUNIT_CUNIT_H
+#define KERF_TESTS_KERNELS_EMULATED_CUNIT_CUNIT_H
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // AVX-512, VNNI and BF16 on a CPU with AVX2: SIMDe, and the kernels' intrinsics that its 0.7 lacks.
-#ifndef KERF_TESTS_KERNELS_EMULATED_IMMINTRIN_H
-#define KERF_TESTS_KERNELS_EMULATED_IMMINTRIN_H
+#ifndef KERF_TESTS_KERNELS_EMULATED_AVX512_IMMINTRIN_H
+#define KERF_TESTS_KERNELS_EMULATED_AVX512_IMMINTRIN_H
 
 #include_next <immintrin.h>
 

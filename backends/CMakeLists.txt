@@ -1,0 +1,1 @@
+kerf_layer(backends kerf_compiler kerf_formats)

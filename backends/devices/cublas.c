@@ -1,0 +1,51 @@
+#include "backends/devices/cublas.h"
+
+#include <stdio.h>
+
+static kerf_status check_cublas(const kerf_cublas *cublas, const char *call, unsigned result) {
+  if (result == 0) return NULL;
+  return KERF_ERROR(result == KERF_CUBLAS_STATUS_ALLOC_FAILED ? KERF_NO_MEMORY : KERF_SYSTEM,
+                    "%s failed with %s", call, cublas->call.cublasGetStatusName(result));
+}
+#define CUBLAS(cublas, name, ...) check_cublas(cublas, #name, (cublas)->call.name(__VA_ARGS__))
+
+// The default math mode keeps f32 as it is, and takes the tensor cores for f16 and bf16.
+kerf_status kerf_cublas_open(const kerf_toolkit *toolkit, CUstream stream, kerf_cublas *out) {
+  static const char *const symbols[] = {KERF_CUBLAS_FUNCTIONS(KERF_FUNCTION_SYMBOL) NULL};
+  char file[32];
+  (void)snprintf(file, sizeof file, "libcublas.so.%d", toolkit->major);
+  kerf_status absent = kerf_toolkit_open(toolkit, "cuBLAS", file, symbols, &out->call);
+  if (absent) {
+    kerf_status_free(absent);
+    return NULL;
+  }
+  cublasHandle_t handle = NULL;
+  KERF_TRY(CUBLAS(out, cublasCreate, &handle));
+  out->handle = handle;
+  return CUBLAS(out, cublasSetStream, handle, stream);
+}
+
+void kerf_cublas_close(kerf_cublas *cublas) {
+  if (cublas->handle) cublas->call.cublasDestroy(cublas->handle);
+}
+
+// cuBLAS goes by columns, and a matrix stored by rows is its transpose stored by columns. So this
+// asks for the transpose of c, which is the product of the transposes of b and a.
+kerf_status kerf_cublas_multiply(const kerf_cublas *cublas, const kerf_gemm *gemm, const void *a,
+                                 const void *b, void *c) {
+  static const float one = 1, zero = 0;
+  unsigned type = gemm->dtype == KERF_F16    ? KERF_CUDA_R_16F
+                  : gemm->dtype == KERF_BF16 ? KERF_CUDA_R_16BF
+                                             : KERF_CUDA_R_32F;
+  unsigned op_a = gemm->a.is_transposed ? KERF_CUBLAS_OP_T : KERF_CUBLAS_OP_N;
+  unsigned op_b = gemm->b.is_transposed ? KERF_CUBLAS_OP_T : KERF_CUBLAS_OP_N;
+  if (gemm->batch == 1)
+    return CUBLAS(cublas, cublasGemmEx, cublas->handle, op_b, op_a, gemm->n, gemm->m, gemm->k, &one,
+                  b, type, gemm->b.leading, a, type, gemm->a.leading, &zero, c, KERF_CUDA_R_32F,
+                  gemm->n, KERF_CUBLAS_COMPUTE_32F, KERF_CUBLAS_GEMM_DEFAULT);
+  return CUBLAS(cublas, cublasGemmStridedBatchedEx, cublas->handle, op_b, op_a, gemm->n, gemm->m,
+                gemm->k, &one, b, type, gemm->b.leading, gemm->b.batch_stride, a, type,
+                gemm->a.leading, gemm->a.batch_stride, &zero, c, KERF_CUDA_R_32F, gemm->n,
+                (long long)gemm->m * gemm->n, gemm->batch, KERF_CUBLAS_COMPUTE_32F,
+                KERF_CUBLAS_GEMM_DEFAULT);
+}

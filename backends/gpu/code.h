@@ -1,0 +1,50 @@
+// The GPU's side of one executable. Its launches are kerf_kernels, as a CPU's are, but running one
+// only queues its work. A failure is kept by the device, and comes out at the next fence.
+#ifndef KERF_BACKENDS_GPU_CODE_H
+#define KERF_BACKENDS_GPU_CODE_H
+
+#include "base/map.h"
+#include "graph/graph.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/gpu/gpu.h"
+#include "backends/devices/device.h"
+
+typedef struct kerf_gpu_code {
+  kerf_device *device;
+  kerf_arena *arena;  // The executable's.
+  kerf_map by_name;
+  KERF_ARRAY(struct kerf_entry_point *) entry_points;
+  KERF_ARRAY(kerf_mark *) marks;
+  KERF_ARRAY(const kerf_op *) host_ops;  // Those that have no kernel, but for checks.
+  const char *source;                    // NULL if there are no kernels.
+  void *module;
+} kerf_gpu_code;
+
+// All of these but the last three run under the caller's guard, and need no open device.
+//
+// `printed` need last only until kerf_gpu_code_seal. Equal kernels are compiled once.
+const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel *printed);
+void kerf_gpu_code_seal(kerf_gpu_code *code, kerf_arena *scratch);
+// Buffers: a, b, c.
+const kerf_kernel *kerf_gpu_plan_gemm(kerf_gpu_code *code, const kerf_gemm *gemm);
+// Copies in the order of the launches. Buffers: from, to.
+const kerf_kernel *kerf_gpu_plan_upload(kerf_gpu_code *code, size_t bytes);
+const kerf_kernel *kerf_gpu_plan_download(kerf_gpu_code *code, size_t bytes);
+// A mark that is forgotten when the code is unloaded.
+kerf_mark *kerf_gpu_new_mark(kerf_gpu_code *code);
+
+// Where the host waits until the device has done all that is queued so far.
+typedef struct kerf_fence {
+  kerf_device *device;
+  kerf_mark *mark;
+  bool is_set;
+} kerf_fence;
+kerf_fence *kerf_gpu_new_fence(kerf_gpu_code *code);
+// Never blocks. Call it until it has passed.
+KERF_MUST_USE kerf_status kerf_fence_try(kerf_fence *fence, bool *has_passed);
+
+// Builds all the kernels as one program, on the open device.
+KERF_MUST_USE kerf_status kerf_gpu_code_load(kerf_gpu_code *code);
+void kerf_gpu_code_unload(kerf_gpu_code *code);  // NULL is fine.
+
+#endif

@@ -1,0 +1,53 @@
+// A fusion: ops that will run as one vector program, alone or as the epilogue of a host kernel.
+//
+// It is open, and takes more ops, until something outside it asks for one of its values. A member
+// has a value for each element of the domain, or, after a reduction, for each row. So softmax and
+// normalization fuse however they are spelled, and attention is a matmul whose epilogue reduces
+// rows and then feeds a second matmul.
+#ifndef KERF_COMPILER_SELECT_FUSION_H
+#define KERF_COMPILER_SELECT_FUSION_H
+
+#include "compiler/select/domain.h"
+#include "compiler/select/selector.h"
+#include "compiler/select/vector_ops.h"
+
+// Memory that the program loads or stores.
+typedef struct kerf_access {
+  const kerf_value *value;
+  kerf_ref ref;
+  kerf_walk_order order;  // Over the whole domain.
+  int instruction;
+  bool sums;  // As its slot does.
+} kerf_access;
+
+struct kerf_fusion {
+  kerf_step *step;  // Holds the host kernel, if any, and its own refs.
+  kerf_domain domain;
+  bool may_reduce, reduces;
+  kerf_vcode_list code;
+  KERF_ARRAY(kerf_access) accesses;
+  KERF_ARRAY(const kerf_value *) members;
+  int live_members;  // Those with uses outside, which would have to be stored.
+  int touched_at;    // By the selector's clock.
+  // Once a second matmul has joined: its result, and the instruction that it multiplies.
+  const kerf_value *product;
+  int multiplied;
+};
+
+// `step` is a vector program, or a host whose product has `columns`.
+kerf_fusion *kerf_open_fusion(kerf_selector *s, kerf_step *step, const kerf_value *first,
+                              int64_t columns);
+// Records that a member of the value's own fusion uses it.
+void kerf_use_member(kerf_selector *s, const kerf_value *value);
+// Emits the step, which stores the members that have uses outside.
+void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion);
+
+// If the pooling sums runs of the rows of a vector program that is still open, has that program do
+// it, and closes it. The bits are the same.
+bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_pooling *pooling);
+
+// If the reshape's operand is an attention's product, transposed, and has no other use, has the
+// attention write the reshape's result directly.
+bool kerf_attention_takes_layout(kerf_selector *s, const kerf_op *reshape);
+
+#endif

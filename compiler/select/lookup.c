@@ -1,0 +1,76 @@
+// The CPU's steps for general gathers, and for scatters that add.
+#include "graph/ops.h"
+#include "graph/ops/common/family.h"
+#include "compiler/select/selector.h"
+
+// `dense` is a gather's result or a scatter's updates. Returns whether every window is one element
+// long in each dimension that is indexed.
+static bool describe_lookup(const kerf_selector *s, const kerf_op *op, const kerf_value *dense,
+                            const int64_t *table_strides, kerf_lookup *out) {
+  const kerf_indexing *dims = &op->attrs->indexing;
+  const kerf_value *indices = op->operands[1];
+  const kerf_shape *table = &op->operands[0]->type.shape;
+  const int64_t *index_strides = kerf_view_of(s, indices)->strides;
+  int index_rank = indices->type.shape.rank;
+  *out = (kerf_lookup){.shape = dense->type.shape,
+                       .element_size = kerf_dtype_size(dense->type.dtype),
+                       .table_elements = kerf_shape_count(table),
+                       .index_dtype = indices->type.dtype,
+                       .start_count = dims->index_map.count};
+  if (dims->index_vector_dim < index_rank)
+    out->vector_stride = index_strides[dims->index_vector_dim];
+  kerf_list windows =
+      kerf_other_dims(table->rank, &dims->collapsed_dims, &dims->operand_batch_dims);
+  kerf_list batches = kerf_other_dims(index_rank, &KERF_LIST(dims->index_vector_dim), NULL);
+  for (int d = 0, window = 0, batch = 0; d < out->shape.rank; d++) {
+    if (kerf_list_has(&dims->window_dims, d)) {
+      out->table_strides[d] = table_strides[windows.at[window++]];
+      continue;
+    }
+    int pair = kerf_list_find(&dims->indices_batch_dims, batches.at[batch]);
+    if (pair >= 0) out->table_strides[d] = table_strides[dims->operand_batch_dims.at[pair]];
+    out->index_strides[d] = index_strides[batches.at[batch++]];
+  }
+  bool are_single = true;
+  for (int i = 0; i < out->start_count; i++) {
+    int64_t d = dims->index_map.at[i];
+    int window = kerf_list_find(&windows, d);
+    int64_t size = window < 0 ? 1 : out->shape.dims[dims->window_dims.at[window]];
+    out->starts[i].largest = table->dims[d] - size;
+    out->starts[i].stride = table_strides[d];
+    are_single &= size == 1;
+  }
+  return are_single;
+}
+
+static bool select_gather(kerf_selector *s, const kerf_op *op) {
+  kerf_step *step = kerf_new_step(s, KERF_STEP_LOOKUP, op);
+  describe_lookup(s, op, op->results[0], kerf_view_of(s, op->operands[0])->strides, &step->lookup);
+  for (int i = 0; i < 2; i++) kerf_add_ref(s, step, kerf_place(s, op->operands[i]));
+  kerf_add_ref(s, step, kerf_allocate(s, op->results[0]));
+  kerf_emit_step(s, step);
+  return true;
+}
+
+static bool select_scatter(kerf_selector *s, const kerf_op *op) {
+  const kerf_value *updates = op->operands[2], *result = op->results[0];
+  kerf_opcode combiner;
+  if (op->result_count != 1 || updates->type.dtype != KERF_F32 || result->type.dtype != KERF_F32 ||
+      !kerf_region_combiner(op->regions[0], &combiner) || combiner != KERF_OP_ADD)
+    return false;
+  kerf_step *step = kerf_new_step(s, KERF_STEP_LOOKUP, op);
+  if (!describe_lookup(s, op, updates, kerf_view_of(s, result)->strides, &step->lookup))
+    return false;
+  step->lookup.scatters = true;
+  kerf_add_ref(s, step, kerf_place_dense(s, updates));
+  kerf_add_ref(s, step, kerf_place(s, op->operands[1]));
+  kerf_add_ref(s, step, kerf_place_to_update(s, op));
+  kerf_emit_step(s, step);
+  return true;
+}
+
+bool kerf_select_lookup(kerf_selector *s, const kerf_op *op) {
+  for (int i = 0; i < op->operand_count; i++)
+    if (kerf_elements(op->operands[i]) == 0) return false;
+  return !s->gpu && (op->code == KERF_OP_GATHER ? select_gather : select_scatter)(s, op);
+}

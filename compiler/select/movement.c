@@ -1,0 +1,123 @@
+// Steps for the ops that only move elements, when a view cannot stand for them.
+#include "compiler/select/fusion.h"
+
+static kerf_ref advance(kerf_ref ref, int64_t elements, const kerf_value *of) {
+  ref.offset += elements * (int64_t)kerf_dtype_size(of->type.dtype);
+  return ref;
+}
+
+static bool select_reshape(kerf_selector *s, const kerf_op *op) {
+  if (!kerf_attention_takes_layout(s, op))
+    kerf_copy_value(s, op->operands[0], kerf_allocate(s, op->results[0]), NULL);
+  return true;
+}
+
+static bool select_concatenate(kerf_selector *s, const kerf_op *op) {
+  const kerf_value *result = op->results[0];
+  const int64_t *strides = kerf_view_of(s, result)->strides;
+  kerf_ref to = kerf_allocate(s, result);
+  for (int i = 0; i < op->operand_count; i++) {
+    kerf_copy_value(s, op->operands[i], to, strides);
+    int64_t length = op->operands[i]->type.shape.dims[op->attrs->dim];
+    to = advance(to, length * strides[op->attrs->dim], result);
+  }
+  return true;
+}
+
+static bool select_pad(kerf_selector *s, const kerf_op *op) {
+  const kerf_value *input = op->operands[0], *result = op->results[0];
+  int64_t strides[KERF_MAX_RANK] = {0}, start = 0;
+  for (int d = 0; d < result->type.shape.rank; d++) {
+    if (op->attrs->pad.low.at[d] < 0 || op->attrs->pad.high.at[d] < 0) return false;
+    int64_t stride = kerf_view_of(s, result)->strides[d];
+    start += op->attrs->pad.low.at[d] * stride;
+    if (input->type.shape.dims[d] > 1) strides[d] = (op->attrs->pad.interior.at[d] + 1) * stride;
+  }
+  kerf_ref to = kerf_allocate(s, result);
+  kerf_copy *fill = &kerf_copy_value(s, op->operands[1], to, NULL)->copy;
+  *fill = (kerf_copy){KERF_SHAPE(kerf_elements(result)), fill->element_size, {0}, {1}};
+  kerf_copy_value(s, input, advance(to, start, result), strides);
+  return true;
+}
+
+// Has `step` copy a `part` of the op's first operand, at the op's last operands.
+static void add_dynamic_offset(kerf_selector *s, kerf_step *step, const kerf_op *op,
+                               const kerf_shape *part, int moved) {
+  kerf_dynamic_offset *dynamic = KERF_NEW(s->arena, kerf_dynamic_offset, 1);
+  *dynamic = (kerf_dynamic_offset){.moved = moved, .count = part->rank};
+  const int64_t *strides = moved == 0 ? step->copy.from_strides : step->copy.to_strides;
+  for (int d = 0; d < part->rank; d++) {
+    const kerf_value *start = op->operands[op->operand_count - part->rank + d];
+    dynamic->starts[d].dtype = start->type.dtype;
+    dynamic->starts[d].largest = op->operands[0]->type.shape.dims[d] - part->dims[d];
+    dynamic->starts[d].byte_stride = strides[d] * (int64_t)step->copy.element_size;
+    kerf_add_ref(s, step, kerf_place(s, start));
+  }
+  step->dynamic = dynamic;
+  step->op = op;
+}
+
+// The copy's step must come after those of its start indices.
+static void finish_operands(kerf_selector *s, const kerf_op *op) {
+  for (int i = 0; i < op->operand_count; i++) kerf_finish(s, op->operands[i]);
+}
+
+static bool select_dynamic_slice(kerf_selector *s, const kerf_op *op) {
+  finish_operands(s, op);
+  kerf_step *step = kerf_copy_value(s, op->operands[0], kerf_allocate(s, op->results[0]), NULL);
+  step->copy.shape = op->results[0]->type.shape;
+  kerf_shape_strides(&step->copy.shape, step->copy.to_strides);
+  add_dynamic_offset(s, step, op, &step->copy.shape, 0);
+  return true;
+}
+
+// In place where it can be, so that a scan that stacks its outputs takes linear time.
+static bool select_dynamic_update(kerf_selector *s, const kerf_op *op) {
+  const kerf_value *update = op->operands[1], *result = op->results[0];
+  finish_operands(s, op);
+  kerf_step *step =
+      kerf_copy_value(s, update, kerf_place_to_update(s, op), kerf_view_of(s, result)->strides);
+  add_dynamic_offset(s, step, op, &update->type.shape, 1);
+  return true;
+}
+
+// Whether the gather picks whole rows of its table by single indices, as an embedding does.
+static bool takes_rows(const kerf_op *op) {
+  const kerf_indexing *dims = &op->attrs->indexing;
+  const kerf_shape *table = &op->operands[0]->type.shape, *result = &op->results[0]->type.shape;
+  if (!kerf_list_equal(&dims->index_map, &KERF_LIST(0)) ||
+      !kerf_list_equal(&dims->collapsed_dims, &KERF_LIST(0)) || dims->operand_batch_dims.count)
+    return false;
+  for (int d = 1; d < table->rank; d++) {
+    int at = result->rank - table->rank + d;
+    if (dims->window_dims.at[d - 1] != at || result->dims[at] != table->dims[d]) return false;
+  }
+  return kerf_elements(op->operands[0]) > 0;
+}
+
+static bool select_gather(kerf_selector *s, const kerf_op *op) {
+  if (!takes_rows(op)) return kerf_select_lookup(s, op);
+  const kerf_value *table = op->operands[0], *indices = op->operands[1];
+  int64_t rows = table->type.shape.dims[0];
+  kerf_step *step = kerf_new_step(s, KERF_STEP_TAKE, op);
+  step->take = (kerf_take){rows, kerf_elements(indices),
+                           kerf_type_bytes(&table->type) / (size_t)rows, indices->type.dtype};
+  kerf_add_ref(s, step, kerf_place_dense(s, table));
+  kerf_add_ref(s, step, kerf_place_dense(s, indices));
+  kerf_add_ref(s, step, kerf_allocate(s, op->results[0]));
+  kerf_emit_step(s, step);
+  return true;
+}
+
+bool kerf_select_movement(kerf_selector *s, const kerf_op *op) {
+  switch (op->code) {
+    case KERF_OP_RESHAPE: return select_reshape(s, op);
+    case KERF_OP_CONCATENATE: return select_concatenate(s, op);
+    case KERF_OP_PAD: return select_pad(s, op);
+    case KERF_OP_DYNAMIC_SLICE: return select_dynamic_slice(s, op);
+    case KERF_OP_DYNAMIC_UPDATE_SLICE: return select_dynamic_update(s, op);
+    case KERF_OP_GATHER: return select_gather(s, op);
+    case KERF_OP_SCATTER: return kerf_select_lookup(s, op);
+    default: return false;
+  }
+}

@@ -1,0 +1,164 @@
+// Where values are: their buffers, and the steps that it takes to have them there.
+#include <assert.h>
+#include <string.h>
+
+#include "graph/passes/analysis.h"
+#include "compiler/select/fusion.h"
+
+kerf_step *kerf_new_step(kerf_selector *s, kerf_step_kind kind, const kerf_op *op) {
+  kerf_step *step = KERF_NEW(s->scratch, kerf_step, 1);
+  step->kind = kind;
+  step->op = op;
+  return step;
+}
+
+void kerf_add_ref(kerf_selector *s, kerf_step *step, kerf_ref ref) {
+  KERF_PUSH(s->scratch, step->refs, ref);
+}
+
+void kerf_emit_step(kerf_selector *s, kerf_step *step) {
+  KERF_PUSH(s->scratch, s->schedule->steps, step);
+}
+
+kerf_ref kerf_new_buffer(kerf_selector *s, size_t bytes, int allocation) {
+  kerf_buffer *buffer = KERF_NEW(s->scratch, kerf_buffer, 1);
+  *buffer = (kerf_buffer){.bytes = bytes, .allocation = allocation};
+  KERF_PUSH(s->scratch, s->schedule->buffers, buffer);
+  return (kerf_ref){buffer};
+}
+
+kerf_ref kerf_allocate(kerf_selector *s, const kerf_value *value) {
+  kerf_home *home = &s->homes[value->id];
+  home->ref = kerf_new_buffer(s, kerf_type_bytes(&value->type), KERF_ACTIVATIONS);
+  home->owner = s->block;
+  return home->ref;
+}
+
+static kerf_ref new_allocation(kerf_selector *s, size_t bytes, const void *address) {
+  KERF_PUSH(s->arena, s->executable->allocations, (void *)address);
+  return kerf_new_buffer(s, bytes, s->executable->allocations.count - 1);
+}
+
+static kerf_ref need_weight(kerf_selector *s, kerf_weight_need need) {
+  kerf_ref ref = new_allocation(s, need.bytes, NULL);
+  need.allocation = ref.buffer->allocation;
+  KERF_PUSH(s->arena, s->executable->weights, need);
+  return ref;
+}
+
+void kerf_finish(kerf_selector *s, const kerf_value *value) {
+  kerf_home *home = kerf_home_of(s, value);
+  if (home->fusion) kerf_close_fusion(s, home->fusion);
+  if (!home->start) return;
+  kerf_step *wait = kerf_arena_copy(s->scratch, home->start, sizeof *wait);
+  wait->kind = KERF_STEP_WAIT;
+  kerf_emit_step(s, wait);
+  home->start = NULL;
+}
+
+kerf_ref kerf_place(kerf_selector *s, const kerf_value *value) {
+  const kerf_view *view = kerf_view_of(s, value);
+  kerf_home *home = kerf_home_of(s, value);
+  kerf_finish(s, value);
+  if (kerf_elements(value) == 0) return (kerf_ref){0};
+  if (!home->ref.buffer) {
+    assert(s->fixed[view->base->id] || view->base->op->operand_count == 0);
+    size_t bytes = kerf_type_bytes(&view->base->type);
+    const kerf_op *constant = kerf_made_by(view->base, KERF_OP_CONSTANT);
+    if (kerf_splat_data(view->base)) bytes = kerf_dtype_size(value->type.dtype);
+    kerf_weight_need need = {view->base, .form = constant ? bytes : 0, .bytes = bytes};
+    home->ref = constant && !s->gpu ? new_allocation(s, bytes, constant->attrs->constant.data)
+                                    : need_weight(s, need);
+  }
+  return (kerf_ref){home->ref.buffer, view->offset * (int64_t)kerf_dtype_size(value->type.dtype)};
+}
+
+bool kerf_is_whole(const kerf_selector *s, const kerf_value *value) {
+  kerf_walk_order order = kerf_order_of_value(s, value);
+  return kerf_order_is_dense(&order) &&
+         kerf_elements(value) == kerf_elements(kerf_view_of(s, value)->base);
+}
+
+kerf_step *kerf_copy_value(kerf_selector *s, const kerf_value *value, kerf_ref to,
+                           const int64_t *to_strides) {
+  kerf_step *step = kerf_new_step(s, KERF_STEP_COPY, value->op);
+  kerf_copy *copy = &step->copy;
+  *copy = (kerf_copy){value->type.shape, kerf_dtype_size(value->type.dtype)};
+  memcpy(copy->from_strides, kerf_view_of(s, value)->strides, sizeof copy->from_strides);
+  if (to_strides)
+    memcpy(copy->to_strides, to_strides, (size_t)copy->shape.rank * sizeof *to_strides);
+  else
+    kerf_shape_strides(&copy->shape, copy->to_strides);
+  kerf_add_ref(s, step, kerf_place(s, value));
+  kerf_add_ref(s, step, to);
+  if (kerf_elements(value) > 0) kerf_emit_step(s, step);
+  return step;
+}
+
+kerf_ref kerf_place_dense(kerf_selector *s, const kerf_value *value) {
+  kerf_walk_order order = kerf_order_of_value(s, value);
+  if (kerf_elements(value) == 0 || kerf_order_is_dense(&order)) return kerf_place(s, value);
+  kerf_ref dense = kerf_new_buffer(s, kerf_type_bytes(&value->type), KERF_ACTIVATIONS);
+  kerf_copy_value(s, value, dense, NULL);
+  return dense;
+}
+
+kerf_ref kerf_place_transposed(kerf_selector *s, const kerf_value *value, const kerf_list *dims) {
+  kerf_shape shape = {dims->count};
+  int64_t from[KERF_MAX_RANK], to[KERF_MAX_RANK], stride = 1;
+  for (int d = dims->count - 1; d >= 0; stride *= shape.dims[d--]) {
+    shape.dims[d] = value->type.shape.dims[dims->at[d]];
+    from[d] = kerf_view_of(s, value)->strides[dims->at[d]];
+    to[dims->at[d]] = stride;
+  }
+  kerf_walk_order order = kerf_order_of(&shape, from);
+  if (kerf_order_is_dense(&order)) return kerf_place(s, value);
+  kerf_ref dense = kerf_new_buffer(s, kerf_type_bytes(&value->type), KERF_ACTIVATIONS);
+  kerf_copy_value(s, value, dense, to);
+  return dense;
+}
+
+kerf_ref kerf_place_to_update(kerf_selector *s, const kerf_op *op) {
+  const kerf_value *input = op->operands[0];
+  kerf_finish(s, input);
+  const kerf_home *old = kerf_home_of(s, input);
+  kerf_home *home = kerf_home_of(s, op->results[0]);
+  if (old->uses == 1 && old->owner == s->block && kerf_is_whole(s, input)) {
+    home->ref = old->ref;
+    home->owner = s->block;
+  } else {
+    kerf_copy_value(s, input, kerf_allocate(s, op->results[0]), NULL);
+  }
+  return home->ref;
+}
+
+static uint64_t hash_form(const kerf_pack *pack, int64_t offset) {
+  size_t batch_bytes = (size_t)pack->batch.rank * sizeof(int64_t);
+  int64_t sizes[] = {pack->k, pack->n,        pack->from.row_stride, pack->from.column_stride,
+                     offset,  pack->winograd, pack->arithmetic};
+  uint64_t hash = kerf_hash(0, sizes, sizeof sizes);
+  hash = kerf_hash(hash, pack->batch.dims, batch_bytes);
+  return kerf_hash(hash, pack->from.batch_strides, batch_bytes);
+}
+
+kerf_ref kerf_place_packed(kerf_selector *s, const kerf_value *value, const kerf_pack *pack) {
+  if (s->gpu) return kerf_place(s, value);
+  size_t bytes = kerf_packed_bytes(s->cpu->isa, pack);
+  if (!s->fixed[value->id]) {
+    kerf_step *step = kerf_new_step(s, KERF_STEP_PACK, value->op);
+    step->pack = *pack;
+    kerf_add_ref(s, step, kerf_place(s, value));
+    kerf_add_ref(s, step, kerf_new_buffer(s, bytes, KERF_ACTIVATIONS));
+    kerf_emit_step(s, step);
+    return step->refs.at[1];
+  }
+  const kerf_view *view = kerf_view_of(s, value);
+  uint64_t key[] = {hash_form(pack, view->offset), (uint64_t)view->base->id};
+  kerf_buffer *buffer = kerf_map_get(&s->packed, key, sizeof key);
+  if (buffer) return (kerf_ref){buffer};
+  const kerf_pack *kept = kerf_arena_copy(s->arena, pack, sizeof *pack);
+  kerf_ref ref = need_weight(s, (kerf_weight_need){view->base, kept, view->offset, key[0], bytes});
+  kerf_map_put(&s->packed, s->scratch, kerf_arena_copy(s->scratch, key, sizeof key), sizeof key,
+               ref.buffer);
+  return ref;
+}

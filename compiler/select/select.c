@@ -1,0 +1,212 @@
+// Walks a graph's blocks and picks the steps for each op. Control flow becomes branches.
+#include "graph/ops.h"
+#include "graph/passes/analysis.h"
+#include "compiler/select/selector.h"
+
+static void select_block(kerf_selector *s, const kerf_block *block);
+
+// Nothing stays lazy across a branch.
+static void finish_lazy_values(kerf_selector *s) {
+  for (int i = 0; i < s->unfinished.count; i++) kerf_finish(s, s->unfinished.at[i]);
+  s->unfinished.count = 0;
+}
+
+static kerf_step *new_label(kerf_selector *s) { return kerf_new_step(s, KERF_STEP_LABEL, NULL); }
+
+// Without `index` it is a jump to its one target.
+static kerf_step *emit_branch(kerf_selector *s, const kerf_value *index, kerf_step **targets,
+                              int count) {
+  kerf_step *step = kerf_new_step(s, KERF_STEP_BRANCH, NULL);
+  if (index) kerf_add_ref(s, step, kerf_place(s, index));
+  step->branch.index_dtype = index ? index->type.dtype : KERF_I32;
+  step->branch.count = count;
+  step->branch.targets = kerf_arena_copy(s->scratch, targets, (size_t)count * sizeof(kerf_step *));
+  finish_lazy_values(s);
+  kerf_emit_step(s, step);
+  return step;
+}
+
+static bool is_among(const kerf_ref *refs, int count, const kerf_buffer *buffer) {
+  for (int i = 0; i < count; i++)
+    if (refs[i].buffer == buffer) return true;
+  return false;
+}
+
+// Overwrites each buffer of `state` with its next value. That may be a view of the old state, which
+// must be saved before any of it is overwritten.
+static void carry_state(kerf_selector *s, const kerf_ref *state, kerf_value *const *next,
+                        int count) {
+  kerf_step **saved = KERF_NEW(s->scratch, kerf_step *, count);
+  bool *in_place = KERF_NEW(s->scratch, bool, count);
+  for (int i = 0; i < count; i++) {
+    const kerf_buffer *from = kerf_place(s, next[i]).buffer;
+    in_place[i] = !from || (from == state[i].buffer && kerf_is_whole(s, next[i]));
+    if (in_place[i] || !is_among(state, count, from)) continue;
+    kerf_ref spare = kerf_new_buffer(s, kerf_type_bytes(&next[i]->type), KERF_ACTIVATIONS);
+    saved[i] = kerf_copy_value(s, next[i], spare, NULL);
+  }
+  for (int i = 0; i < count; i++) {
+    if (in_place[i]) continue;
+    kerf_step *step = kerf_copy_value(s, next[i], state[i], NULL);
+    if (!saved[i]) continue;
+    step->refs.at[0] = saved[i]->refs.at[1];
+    kerf_shape_strides(&step->copy.shape, step->copy.from_strides);
+  }
+}
+
+static void select_while(kerf_selector *s, const kerf_op *loop) {
+  const kerf_block *condition = loop->regions[0], *body = loop->regions[1];
+  kerf_ref *state = KERF_NEW(s->scratch, kerf_ref, loop->result_count);
+  for (int i = 0; i < loop->result_count; i++) {
+    state[i] = kerf_allocate(s, loop->results[i]);
+    kerf_copy_value(s, loop->operands[i], state[i], NULL);
+    s->homes[condition->args.at[i]->id].ref = s->homes[body->args.at[i]->id].ref = state[i];
+    s->homes[body->args.at[i]->id].owner = body;
+  }
+  kerf_step *top = new_label(s), *trip = new_label(s), *end = new_label(s);
+  finish_lazy_values(s);
+  kerf_emit_step(s, top);
+  select_block(s, condition);
+  emit_branch(s, condition->results.at[0], (kerf_step *[]){end, trip}, 2);
+  kerf_emit_step(s, trip);
+  select_block(s, body);
+  carry_state(s, state, body->results.at, loop->result_count);
+  top->loop_end = emit_branch(s, NULL, &top, 1);
+  kerf_emit_step(s, end);
+}
+
+static void select_case(kerf_selector *s, const kerf_op *op) {
+  kerf_step **labels = KERF_NEW(s->scratch, kerf_step *, op->region_count), *end = new_label(s);
+  for (int r = 0; r < op->region_count; r++) labels[r] = new_label(s);
+  for (int i = 0; i < op->result_count; i++) kerf_allocate(s, op->results[i]);
+  emit_branch(s, op->operands[0], labels, op->region_count);
+  for (int r = 0; r < op->region_count; r++) {
+    kerf_emit_step(s, labels[r]);
+    select_block(s, op->regions[r]);
+    for (int i = 0; i < op->result_count; i++)
+      kerf_copy_value(s, op->regions[r]->results.at[i], s->homes[op->results[i]->id].ref, NULL);
+    emit_branch(s, NULL, &end, 1);
+  }
+  kerf_emit_step(s, end);
+}
+
+static kerf_step *emit_on_dense_tensors(kerf_selector *s, kerf_step_kind kind, const kerf_op *op) {
+  kerf_step *step = kerf_new_step(s, kind, op);
+  for (int i = 0; i < op->operand_count; i++)
+    kerf_add_ref(s, step, kerf_place_dense(s, op->operands[i]));
+  for (int i = 0; i < op->result_count; i++)
+    kerf_add_ref(s, step, kerf_allocate(s, op->results[i]));
+  kerf_emit_step(s, step);
+  return step;
+}
+
+static void start_collective(kerf_selector *s, const kerf_op *op) {
+  kerf_step *step = emit_on_dense_tensors(s, KERF_STEP_START, op);
+  step->exchange = KERF_NEW(s->scratch, kerf_exchange, 1);
+  kerf_add_ref(s, step, kerf_new_buffer(s, 0, KERF_ACTIVATIONS));  // Sized once it is planned.
+  step->exchange->scratch = step->refs.at[2].buffer;
+  // A loop's state is left alone, since it is carried on as if nothing else shared its memory.
+  const kerf_value *sent = op->operands[0], *base = kerf_view_of(s, sent)->base;
+  const kerf_home *home = kerf_home_of(s, sent);
+  bool is_fresh =
+      base->op && (kerf_op_def_of(base->op->code)->flops || base->op->code == KERF_OP_CONCATENATE);
+  step->exchange->may_overwrite =
+      is_fresh && home->uses == 1 && home->owner == s->block && kerf_is_whole(s, sent);
+  s->homes[op->results[0]->id].start = step;
+  KERF_PUSH(s->scratch, s->unfinished, op->results[0]);
+}
+
+static bool is_view(const kerf_selector *s, const kerf_op *op) {
+  return op->result_count == 1 && kerf_view_of(s, op->results[0])->base != op->results[0];
+}
+
+static bool needs_steps(const kerf_selector *s, const kerf_op *op) {
+  if (kerf_op_has_effects(op)) return true;
+  if (op->code == KERF_OP_CONSTANT || op->code == KERF_OP_VARIABLE || is_view(s, op)) return false;
+  for (int i = 0; i < op->result_count; i++)
+    if (!s->fixed[op->results[i]->id] && kerf_elements(op->results[i]) > 0) return true;
+  return false;
+}
+
+static void select_op(kerf_selector *s, const kerf_op *op) {
+  s->clock++;
+  if (op->code == KERF_OP_WHILE)
+    select_while(s, op);
+  else if (op->code == KERF_OP_CASE)
+    select_case(s, op);
+  else if (kerf_op_is(op, KERF_COLLECTIVE))
+    start_collective(s, op);
+  else if (!kerf_select_fusible(s, op) && !kerf_select_contraction(s, op) &&
+           !kerf_select_movement(s, op))
+    emit_on_dense_tensors(s, KERF_STEP_REFERENCE, op);
+}
+
+static void select_block(kerf_selector *s, const kerf_block *block) {
+  const kerf_block *outer = s->block;
+  s->block = block;
+  for (int i = 0; i < block->ops.count; i++)
+    if (needs_steps(s, block->ops.at[i])) select_op(s, block->ops.at[i]);
+  finish_lazy_values(s);
+  s->block = outer;
+}
+
+// A result that is a whole activation is computed straight into the caller's memory.
+static void deliver_result(kerf_selector *s, const kerf_value *value, int allocation) {
+  kerf_buffer *buffer = kerf_place(s, value).buffer;
+  if (buffer && buffer->allocation == KERF_ACTIVATIONS && kerf_is_whole(s, value))
+    buffer->allocation = allocation;
+  else
+    kerf_copy_value(s, value, kerf_new_buffer(s, kerf_type_bytes(&value->type), allocation), NULL);
+}
+
+// Last of all, so that the whole run sees the variables as they were when it started.
+static void store_variables(kerf_selector *s, const kerf_graph *graph) {
+  kerf_ref *state = KERF_NEW(s->scratch, kerf_ref, graph->state_count);
+  kerf_value **next = KERF_NEW(s->scratch, kerf_value *, graph->state_count);
+  for (int i = 0, at = kerf_own_result_count(graph); i < graph->state_count; i++) {
+    state[i] = kerf_place(s, graph->body->results.at[at++]);
+    next[i] = graph->body->results.at[at++];
+  }
+  carry_state(s, state, next, graph->state_count);
+}
+
+// A view passes its own uses on to its base, and is not a use itself.
+static void count_uses_of_bases(kerf_selector *s, const kerf_graph *graph) {
+  const int *uses = kerf_count_uses(s->scratch, graph);
+  for (int id = 0; id < graph->value_count; id++) {
+    const kerf_value *base = s->views[id].base;
+    if (base) s->homes[base->id].uses += uses[id] - (base->id != id);
+  }
+}
+
+void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
+                       kerf_executable *executable, kerf_schedule *schedule) {
+  const kerf_graph *graph = executable->graph;
+  const kerf_block *body = graph->body;
+  kerf_arena *scratch = schedule->scratch;
+  // Fixed values are prepared on the host, which must not work out a GPU's answers for it.
+  bool *(*find_fixed)(kerf_arena *, const kerf_graph *) =
+      target->gpu ? kerf_find_fixed_weights : kerf_find_fixed;
+  kerf_selector s = {
+      .cpu = &target->cpu,
+      .gpu = target->gpu,
+      .precision = hoist ? target->cpu.precision : KERF_F32_BY_F32,
+      .arena = arena,
+      .scratch = scratch,
+      .executable = executable,
+      .schedule = schedule,
+      .views = kerf_find_views(scratch, graph),
+      .fixed = hoist ? find_fixed(scratch, graph) : KERF_NEW(scratch, bool, graph->value_count),
+      .homes = KERF_NEW(scratch, kerf_home, graph->value_count)};
+  count_uses_of_bases(&s, graph);
+  int first_result = KERF_FIRST_ARG + body->args.count;
+  for (int i = 0; i < first_result + kerf_own_result_count(graph); i++)
+    KERF_PUSH(arena, executable->allocations, NULL);
+  for (int i = 0; i < body->args.count; i++)
+    s.homes[body->args.at[i]->id].ref =
+        kerf_new_buffer(&s, kerf_type_bytes(&body->args.at[i]->type), KERF_FIRST_ARG + i);
+  select_block(&s, body);
+  for (int i = 0; i < kerf_own_result_count(graph); i++)
+    deliver_result(&s, body->results.at[i], first_result + i);
+  store_variables(&s, graph);
+}

@@ -1,0 +1,46 @@
+// TensorFlow's device names, and the ranks that they stand for.
+#ifndef KERF_PARTITIONER_CONFIG_DEVICE_NAME_H
+#define KERF_PARTITIONER_CONFIG_DEVICE_NAME_H
+
+#include "base/arena.h"
+#include "partitioner/config/hardware.h"
+
+enum { KERF_KIND_SIZE = 32, KERF_NO_TASK = -1 };
+
+// The job and the replica are read and dropped: there is one of each.
+typedef struct kerf_device_id {
+  char kind[KERF_KIND_SIZE];  // In capitals. CPU if the name has none.
+  int task, index;
+  bool has_kind;  // Without one, it means whatever the rank computes on.
+  const char *text;
+  kerf_loc loc;
+  bool is_configured;  // It stands in the config, where a device that makes no sense is a slip.
+} kerf_device_id;
+
+// Returns whether `text` is a device name.
+bool kerf_device_parse(const char *text, kerf_loc loc, kerf_device_id *out);
+// Refuses a kind that TensorFlow has no devices of.
+KERF_MUST_USE kerf_status kerf_device_verify_kind(kerf_arena *arena, const kerf_device_id *id);
+// A pattern without a task stands for that device of any task.
+bool kerf_device_matches(const kerf_device_id *pattern, const kerf_device_id *id);
+
+// A rank, and which of its logical devices: among those of one unit, or else among those that it
+// computes on.
+typedef struct kerf_seat {
+  int rank, slot;
+  int names_unit, unit;
+} kerf_seat;
+
+typedef struct kerf_seating {
+  int ranks;  // 0 is replaced by as many as the names and the mesh ask for.
+  int mesh_devices;
+  bool is_strict;
+  kerf_hardware hardware;
+  const char *notice;  // Filled in, if the job lacks some of the devices, or they are a surprise.
+} kerf_seating;
+
+// Finds a seat for each of all the devices that a config and a model name.
+KERF_MUST_USE kerf_status kerf_seat_devices(kerf_arena *arena, kerf_seating *seating,
+                                            const kerf_device_id *ids, int count, kerf_seat *seats);
+
+#endif

@@ -1,0 +1,100 @@
+// Gathers the all-reduces of a training step's gradients into buckets.
+//
+// Each gradient is computed where the backward pass has it, and a bucket is reduced as soon as it
+// is full, while that pass goes on. Only the ops that need a gradient's total are held back.
+#include "graph/ops.h"
+#include "partitioner/lower/combine_all_reduces.h"
+#include "partitioner/core/factors.h"
+
+// The last bucket has no backward pass left to hide behind. At 1 Gbit/s this one takes 8 ms, which
+// is still about a hundred of the link's latencies.
+enum { BUCKET_BYTES = 1 << 20 };
+
+typedef struct bucket {
+  KERF_ARRAY(const kerf_op *) ops;
+  size_t bytes;
+} bucket;
+
+typedef struct bucketer {
+  kerf_arena *arena;
+  const kerf_network *network;
+  const bool *is_gradient;  // By position, as is the next.
+  bool *is_owed;            // It is in an open bucket, or is held.
+  int awaited;              // Gradients that need no other's total, and have yet to come.
+  KERF_ARRAY(bucket) open;
+  kerf_batches held, out;
+} bucketer;
+
+static bool needs_any(const kerf_op *op, const kerf_block *block, const bool *marks) {
+  for (int i = 0; i < op->operand_count; i++)
+    if (op->operands[i]->op && op->operands[i]->block == block &&
+        marks[op->operands[i]->op->position])
+      return true;
+  return false;
+}
+
+static void take(bucketer *b, kerf_op_batch batch);
+
+static void reduce(bucketer *b, int index) {
+  bucket full = b->open.at[index];
+  b->open.at[index] = b->open.at[--b->open.count];
+  KERF_PUSH(b->arena, b->out, (kerf_op_batch){full.ops.at, full.ops.count, KERF_BATCH_BUCKET});
+  for (int i = 0; i < full.ops.count; i++) b->is_owed[full.ops.at[i]->position] = false;
+  kerf_batches held = b->held;
+  b->held = (kerf_batches){0};
+  for (int i = 0; i < held.count; i++) take(b, held.at[i]);
+}
+
+static void reduce_all(bucketer *b) {
+  while (b->open.count > 0) reduce(b, 0);
+}
+
+static void add_to_bucket(bucketer *b, kerf_op_batch batch) {
+  const kerf_op *op = batch.ops[0];
+  int index = 0;
+  while (index < b->open.count && !kerf_reduce_alike(b->network, b->open.at[index].ops.at[0], op))
+    index++;
+  if (index == b->open.count) KERF_PUSH(b->arena, b->open, (bucket){0});
+  bucket *own = &b->open.at[index];
+  KERF_PUSH(b->arena, own->ops, op);
+  own->bytes += kerf_all_reduced_bytes(b->network, op);
+  b->is_owed[op->position] = true;
+  batch.kind = KERF_BATCH_PARTIAL;
+  KERF_PUSH(b->arena, b->out, batch);
+  if (own->bytes >= BUCKET_BYTES) reduce(b, index);
+}
+
+static void take(bucketer *b, kerf_op_batch batch) {
+  bool must_wait = false;
+  for (int i = 0; i < batch.count; i++)
+    must_wait |= needs_any(batch.ops[i], b->network->graph->body, b->is_owed);
+  for (int i = 0; i < batch.count; i++) b->is_owed[batch.ops[i]->position] = must_wait;
+  if (must_wait)
+    KERF_PUSH(b->arena, b->held, batch);
+  else if (b->is_gradient[batch.ops[0]->position])
+    add_to_bucket(b, batch);
+  else
+    KERF_PUSH(b->arena, b->out, batch);
+}
+
+kerf_batches kerf_fill_buckets(kerf_arena *scratch, const kerf_network *network,
+                               const bool *is_gradient, const kerf_batches *batches) {
+  const kerf_block *body = network->graph->body;
+  bucketer b = {scratch, network, is_gradient, KERF_NEW(scratch, bool, body->ops.count)};
+  bool *follows = KERF_NEW(scratch, bool, body->ops.count);  // From a gradient, or is one.
+  for (int i = 0; i < body->ops.count; i++) {
+    bool needs_total = needs_any(body->ops.at[i], body, follows);
+    b.awaited += is_gradient[i] && !needs_total;
+    follows[i] = is_gradient[i] || needs_total;
+  }
+  for (int i = 0; i < batches->count; i++) {
+    const kerf_op *op = batches->at[i].ops[0];
+    // A region may use any value.
+    if (kerf_op_is(op, KERF_CONTROL_FLOW | KERF_SIDE_EFFECT)) reduce_all(&b);
+    take(&b, batches->at[i]);
+    if (is_gradient[op->position] && !needs_any(op, body, follows) && --b.awaited == 0)
+      reduce_all(&b);
+  }
+  reduce_all(&b);
+  return b.out;
+}

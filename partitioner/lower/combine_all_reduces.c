@@ -1,0 +1,170 @@
+#include "partitioner/lower/combine_all_reduces.h"
+
+#include "graph/ops.h"
+#include "partitioner/core/factors.h"
+#include "partitioner/propagate/manual.h"
+
+// A link of 1 Gbit/s moves this much in a few of its latencies. Ops wait for a batch only so far
+// ahead, since what they use stays alive meanwhile.
+enum { LARGEST_BATCHED_BYTES = 16384, MOST_OPS_AHEAD = 1024 };
+enum { FEWEST_GRADIENTS = 3 };
+
+typedef enum op_state { WAITING, NEEDS_BATCH, IN_BATCH, PLACED } op_state;
+
+typedef struct scheduler {
+  kerf_arena *arena;
+  const kerf_network *network;
+  const kerf_block *block;
+  const bool *is_gradient;  // By position, as is the next.
+  op_state *states;
+  const kerf_op **order;
+  int placed;
+  kerf_batches batches;
+} scheduler;
+
+static bool is_written_all_reduce(const kerf_op *op) {
+  return op->code == KERF_OP_EXCHANGE && op->attrs->collective.split_dim == KERF_NO_DIM &&
+         op->attrs->collective.join_dim == KERF_NO_DIM;
+}
+
+size_t kerf_all_reduced_bytes(const kerf_network *network, const kerf_op *op) {
+  if (op->result_count != 1 || op->code == KERF_OP_REDUCE || kerf_op_is(op, KERF_CONTROL_FLOW))
+    return 0;
+  const kerf_grid *grid = &network->grid;
+  const kerf_site *site = kerf_site_of(network, op->results[0]);
+  const kerf_node *node = site->producer;
+  if (site->owed) return 0;
+  if (!kerf_node_partial(node, node->cuts) && !(is_written_all_reduce(op) && grid->manual_mesh))
+    return 0;
+  kerf_cut layout[KERF_MAX_RANK];
+  kerf_node_layout(grid, node, node->cuts, node->operand_count, layout);
+  kerf_type shard = {site->value->type.dtype, kerf_layout_box(grid, layout, site->shape, 0).shape};
+  return kerf_layout_same(grid, layout, site->layout, site->shape->rank) ? kerf_type_bytes(&shard)
+                                                                         : 0;
+}
+
+bool kerf_reduce_alike(const kerf_network *network, const kerf_op *a, const kerf_op *b) {
+  if (a->results[0]->type.dtype != b->results[0]->type.dtype) return false;
+  if (is_written_all_reduce(a) || is_written_all_reduce(b))
+    return a->code == b->code && kerf_op_same(a, b);
+  const kerf_node *first = kerf_site_of(network, a->results[0])->producer;
+  const kerf_node *second = kerf_site_of(network, b->results[0])->producer;
+  return kerf_node_partial(first, first->cuts) == kerf_node_partial(second, second->cuts) &&
+         first->rule->combiner == second->rule->combiner;
+}
+
+static bool has_small_reduction(const scheduler *s, const kerf_op *op) {
+  size_t bytes = s->is_gradient[op->position] ? 0 : kerf_all_reduced_bytes(s->network, op);
+  return bytes > 0 && bytes <= LARGEST_BATCHED_BYTES;
+}
+
+static bool needs_batch(const scheduler *s, const kerf_op *op) {
+  for (int i = 0; i < op->operand_count; i++) {
+    const kerf_value *operand = op->operands[i];
+    if (!operand->op || operand->block != s->block) continue;
+    op_state state = s->states[operand->op->position];
+    if (state == NEEDS_BATCH || state == IN_BATCH) return true;
+  }
+  return false;
+}
+
+// Marks the ops that can join the one at `first`, and those that wait for them. Returns the
+// position of the last to join.
+static int find_batch(const scheduler *s, int first, int end) {
+  int last = first;
+  s->states[first] = IN_BATCH;
+  for (int i = first + 1; i < end; i++) {
+    const kerf_op *op = s->block->ops.at[i];
+    if (s->states[i] == PLACED) continue;
+    if (kerf_op_is(op, KERF_CONTROL_FLOW | KERF_SIDE_EFFECT)) break;
+    if (needs_batch(s, op))
+      s->states[i] = NEEDS_BATCH;
+    else if (has_small_reduction(s, op) &&
+             kerf_reduce_alike(s->network, s->block->ops.at[first], op))
+      s->states[last = i] = IN_BATCH;
+  }
+  return last;
+}
+
+// Places the ops from `first` to `last` that are in `state`: each alone, or as one batch.
+static void place(scheduler *s, int first, int last, op_state state) {
+  for (int i = first, count = 0; i <= last; i++) {
+    if (s->states[i] != state) continue;
+    if (state != IN_BATCH || count++ == 0)
+      KERF_PUSH(s->arena, s->batches, (kerf_op_batch){&s->order[s->placed]});
+    s->batches.at[s->batches.count - 1].count++;
+    s->order[s->placed++] = s->block->ops.at[i];
+    s->states[i] = PLACED;
+  }
+}
+
+// Any all-reduce that no contraction waits for counts, if there are more than a model's last layers
+// have. Those are better cut into rows, which overlap.
+static const bool *find_gradients(kerf_arena *scratch, const kerf_network *network,
+                                  const kerf_block *block) {
+  bool *found = KERF_NEW(scratch, bool, block->ops.count);
+  int count = 0;
+  for (int i = 0; i < block->ops.count; i++) {
+    const kerf_op *op = block->ops.at[i];
+    found[i] =
+        kerf_all_reduced_bytes(network, op) > 0 && kerf_site_of(network, op->results[0])->is_late;
+    count += found[i] && kerf_op_def_of(op->code)->flops;
+  }
+  bool is_training = count >= FEWEST_GRADIENTS || network->graph->state_count > 0;
+  return is_training ? found : KERF_NEW(scratch, bool, block->ops.count);
+}
+
+kerf_batches kerf_batch_ops(kerf_arena *scratch, const kerf_network *network,
+                            const kerf_block *block) {
+  int count = block->ops.count;
+  scheduler s = {scratch,
+                 network,
+                 block,
+                 find_gradients(scratch, network, block),
+                 KERF_NEW(scratch, op_state, count),
+                 KERF_NEW(scratch, const kerf_op *, count)};
+  for (int i = 0; i < count; i++) {
+    if (s.states[i] == WAITING && has_small_reduction(&s, block->ops.at[i])) {
+      int end = (int)kerf_min(i + MOST_OPS_AHEAD, count), last = find_batch(&s, i, end);
+      place(&s, i, last, WAITING);
+      place(&s, i, last, IN_BATCH);
+      for (int k = i; k < end; k++)
+        if (s.states[k] == NEEDS_BATCH) s.states[k] = WAITING;
+    }
+    place(&s, i, i, WAITING);
+  }
+  if (block != network->graph->body) return s.batches;
+  return kerf_fill_buckets(scratch, network, s.is_gradient, &s.batches);
+}
+
+void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count) {
+  kerf_builder *b = &e->builder;
+  if (b->status) return;
+  kerf_value **runs = KERF_NEW(e->scratch, kerf_value *, count);
+  // A lookup's partial sums are exact in 16 bits, where other ops' are f32.
+  kerf_dtype dtype = locals[0].results[0]->type.dtype;
+  for (int i = 0; i < count; i++)
+    if (locals[i].results[0]->type.dtype == KERF_F32) dtype = KERF_F32;
+  for (int i = 0; i < count; i++) {
+    kerf_value *part = kerf_build_convert(b, locals[i].results[0], dtype);
+    runs[i] = kerf_build_reshape(b, part, KERF_SHAPE(kerf_shape_count(&part->type.shape)));
+  }
+  kerf_value *all = kerf_build_concatenate(b, runs, count, 0);
+  const kerf_node *node = locals->node;
+  bool is_written = is_written_all_reduce(node->op);
+  kerf_group_op exchange = {
+      KERF_OP_ALL_REDUCE, is_written ? node->op->attrs->collective.combiner : node->rule->combiner,
+      "all_reduce",
+      is_written ? kerf_manual_group(e, node->op)
+                 : kerf_group_over(b->graph->arena, e->grid, locals->partial, e->device),
+      .result = all->type.shape};
+  all = kerf_emit_exchange(e, &exchange, all);
+  kerf_box run = {0};
+  for (int i = 0; i < count; i++) {
+    run.shape = runs[i]->type.shape;
+    kerf_value **result = &locals[i].results[0];
+    *result = kerf_build_reshape(b, kerf_build_slice(b, all, &run), (*result)->type.shape);
+    locals[i].partial = 0;
+    run.start[0] += run.shape.dims[0];
+  }
+}

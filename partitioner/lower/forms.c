@@ -1,0 +1,144 @@
+#include "partitioner/lower/forms.h"
+
+int kerf_add_form_factor(kerf_rule *rule, int64_t size, kerf_factor_kind kind) {
+  int factor = kerf_rule_add_factor(rule, size, kind);
+  rule->factors.at[factor].needs_form = true;
+  return factor;
+}
+
+// A gather from a table that is split by rows: each device looks up the rows that it has and leaves
+// zeros for the rest, so the sum over the devices is the result.
+static void add_row_factors(const kerf_op *op, kerf_rule *rule) {
+  const kerf_indexing *indexing = &op->attrs->indexing;
+  if (op->operands[1]->type.dtype == KERF_U64) return;  // Its largest values fit no signed type.
+  for (int k = 0; k < indexing->index_map.count; k++) {
+    int64_t dim = indexing->index_map.at[k];
+    if (kerf_list_find(&indexing->collapsed_dims, dim) < 0) continue;
+    int64_t size = op->operands[0]->type.shape.dims[dim];
+    kerf_rule_bind_operand(rule, 0, dim, kerf_add_form_factor(rule, size, KERF_FACTOR_REDUCTION));
+  }
+}
+
+// Returns the indices counted from the start of `shard`, and sets `found` to where they are in it.
+static kerf_value *indices_into_shard(kerf_emitter *e, const kerf_op *op, kerf_value *indices,
+                                      const kerf_box *shard, kerf_value **found) {
+  kerf_builder *b = &e->builder;
+  const kerf_indexing *indexing = &op->attrs->indexing;
+  const kerf_shape *table = &op->operands[0]->type.shape;
+  int vector_dim = (int)indexing->index_vector_dim;
+  if (indices->type.dtype != KERF_I32 || kerf_shape_count(table) > INT32_MAX)
+    indices = kerf_build_convert(b, indices, KERF_I64);
+  kerf_value *parts[KERF_MAX_RANK] = {0};
+  for (int k = 0; k < indexing->index_map.count; k++) {
+    int64_t dim = indexing->index_map.at[k];
+    kerf_box component = {.shape = indices->type.shape};
+    if (vector_dim < component.shape.rank) {
+      component.start[vector_dim] = k;
+      component.shape.dims[vector_dim] = 1;
+    }
+    kerf_value *index = parts[k] = kerf_build_slice(b, indices, &component);
+    if (kerf_list_find(&indexing->collapsed_dims, dim) < 0) continue;
+    index = kerf_build_with(b, KERF_OP_MAXIMUM, index, 0);
+    index = kerf_build_with(b, KERF_OP_MINIMUM, index, (double)(table->dims[dim] - 1));
+    index = kerf_build_with(b, KERF_OP_SUBTRACT, index, (double)shard->start[dim]);
+    parts[k] = kerf_build_with(b, KERF_OP_MINIMUM, kerf_build_with(b, KERF_OP_MAXIMUM, index, 0),
+                               (double)(shard->shape.dims[dim] - 1));
+    kerf_value *inside = kerf_build_compare(b, KERF_EQ, index, parts[k]);
+    *found = *found ? kerf_build_binary(b, KERF_OP_AND, *found, inside) : inside;
+  }
+  if (vector_dim == indices->type.shape.rank) return parts[0];
+  return kerf_build_concatenate(b, parts, indexing->index_map.count, vector_dim);
+}
+
+static void emit_masked_gather(kerf_emitter *e, kerf_local_op *local) {
+  kerf_builder *b = &e->builder;
+  const kerf_op *op = local->node->op;
+  kerf_box shard = kerf_local_box(e, local, 0);
+  kerf_attrs attrs = *op->attrs;
+  attrs.type.shape = kerf_local_box(e, local, op->operand_count).shape;
+  // Minus zero is the one float that leaves every sum as it is.
+  kerf_value *zeros = local->results[0] = kerf_build_splat(b, &attrs.type, -0.0);
+  if (kerf_shape_count(&shard.shape) == 0 || kerf_shape_count(&attrs.type.shape) == 0) return;
+
+  kerf_value *found = NULL;
+  local->operands[1] = indices_into_shard(e, op, local->operands[1], &shard, &found);
+  kerf_value *rows = kerf_build(b, op->code, &attrs, local->operands, op->operand_count);
+  kerf_list batch_dims = {0};
+  kerf_shape batch = {0};
+  for (int d = 0; d < attrs.type.shape.rank; d++) {
+    if (kerf_list_find(&attrs.indexing.window_dims, d) >= 0) continue;
+    kerf_list_push(&batch_dims, d);
+    batch.dims[batch.rank++] = attrs.type.shape.dims[d];
+  }
+  found =
+      kerf_build_broadcast(b, kerf_build_reshape(b, found, batch), attrs.type.shape, batch_dims);
+  local->results[0] = kerf_build_select(b, found, rows, zeros);
+}
+
+// Whether a reduction's region just picks among its arguments, as that of an argmax does. Then it
+// does no harm that each device starts from the initial values.
+static bool only_picks(const kerf_block *region) {
+  for (int i = 0; i < region->ops.count; i++) {
+    const kerf_op *op = region->ops.at[i];
+    bool decides = op->code == KERF_OP_COMPARE || op->code == KERF_OP_AND || op->code == KERF_OP_OR;
+    bool picks =
+        op->code == KERF_OP_SELECT || op->code == KERF_OP_MAXIMUM || op->code == KERF_OP_MINIMUM;
+    if (!decides && !picks) return false;
+  }
+  return true;
+}
+
+// A reduction that picks: each device picks from its shard, and then from the picks of all. Only
+// the major reduced dimension is split, which keeps the elements in order.
+static void add_pick_factor(const kerf_op *op, kerf_rule *rule) {
+  const kerf_list *dims = &op->attrs->dims;
+  if (dims->count == 0 || !only_picks(op->regions[0])) return;
+  int64_t major = dims->at[0];
+  for (int i = 1; i < dims->count; i++) major = kerf_min(major, dims->at[i]);
+  int factor =
+      kerf_add_form_factor(rule, op->operands[0]->type.shape.dims[major], KERF_FACTOR_REDUCTION);
+  for (int i = 0; i < op->result_count; i++) kerf_rule_bind_operand(rule, i, major, factor);
+}
+
+// Stacks the members' values along a new first dimension.
+static kerf_value *stack(kerf_emitter *e, kerf_group group, kerf_value *value) {
+  kerf_shape shape = {value->type.shape.rank + 1, {1}};
+  for (int d = 1; d < shape.rank; d++) shape.dims[d] = value->type.shape.dims[d - 1];
+  kerf_box *rows = KERF_NEW(e->scratch, kerf_box, group.count);
+  for (int m = 0; m < group.count; m++) rows[m] = (kerf_box){{m}, shape};
+  shape.dims[0] = group.count;
+  kerf_group_op exchange = {
+      KERF_OP_ALL_GATHER, KERF_OP_ADD, "all_gather", group, NULL, rows, shape};
+  return kerf_emit_exchange(e, &exchange, value);
+}
+
+static void emit_two_picks(kerf_emitter *e, kerf_local_op *local) {
+  const kerf_op *op = local->node->op;
+  kerf_build_local_op(e, local, op->attrs);
+  if (e->builder.status) return;
+  const kerf_cut *cut = &local->cuts[local->node->rule->factors.count - 1];
+  kerf_group group =
+      kerf_group_along(e->builder.graph->arena, e->grid, cut->axes, cut->count, e->device);
+  for (int i = 0; i < op->result_count; i++)
+    local->operands[i] = stack(e, group, local->results[i]);
+  kerf_build_local_op(e, local, &(kerf_attrs){.dims = KERF_LIST(0)});
+  local->partial = 0;
+}
+
+const kerf_split_form *kerf_split_form_of(kerf_opcode code) {
+  static const kerf_split_form forms[KERF_OP_COUNT] = {
+      [KERF_OP_GATHER] = {add_row_factors, emit_masked_gather},
+      [KERF_OP_REDUCE] = {add_pick_factor, emit_two_picks},
+      [KERF_OP_SCATTER] = {kerf_add_scatter_factors, kerf_emit_split_scatter},
+      [KERF_OP_DYNAMIC_UPDATE_SLICE] = {kerf_add_update_slice_factors,
+                                        kerf_emit_split_update_slice},
+      [KERF_OP_CONVOLUTION] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_POOL] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_REDUCE_WINDOW] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_PAD] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_SLICE] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_CONCATENATE] = {kerf_add_halo_factors, kerf_emit_with_halos},
+      [KERF_OP_REVERSE] = {kerf_add_halo_factors, kerf_emit_with_halos},
+  };
+  return forms[code].emit ? &forms[code] : NULL;
+}

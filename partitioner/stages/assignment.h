@@ -1,0 +1,38 @@
+// A graph with all that is decided about it: where each value lives, in which order the ops run,
+// and how each stage splits them.
+#ifndef KERF_PARTITIONER_STAGES_ASSIGNMENT_H
+#define KERF_PARTITIONER_STAGES_ASSIGNMENT_H
+
+#include "partitioner/propagate/matcher.h"
+#include "partitioner/core/network.h"
+#include "partitioner/stages/stage_table.h"
+
+typedef struct kerf_staging {
+  const kerf_graph *graph;
+  int *stages;  // By value id, as is the next.
+  // It is not made on its own stage and sent, but on each stage that uses it, for just the part
+  // that is used: an argument, a cheap op, or a slice or concatenation of what lives elsewhere.
+  bool *is_deferred;
+  kerf_map control_stages;  // An op of control flow, by its address, to the stage that follows it.
+  // By position in the body: the most transfers on a path to the op. One micro-batch's ops of a
+  // phase run beside the next one's of the phase before.
+  int *phases;
+  int phase_count;
+  // By stage. Each covers the whole graph, as if it all ran on that stage's mesh, and decides for
+  // the ops that do. Stages with one mesh share it.
+  KERF_ARRAY(kerf_network *) networks;
+} kerf_staging;
+
+// All of it on stage 0, without its network.
+kerf_staging kerf_one_stage(kerf_arena *arena, const kerf_graph *graph);
+// Fills in all but the networks. It may add stages to the roster.
+void kerf_stage_graph(kerf_arena *arena, const kerf_graph *graph, kerf_roster *roster,
+                      kerf_matcher *matcher, const kerf_partition_options *options,
+                      kerf_staging *out);
+
+// The stage with every device that takes part in a loop or a branch.
+int kerf_control_stage(const kerf_staging *staging, const kerf_op *op);
+// Whether the value is a slice or a concatenation, whose boxes are boxes of its operands.
+bool kerf_is_made_of_boxes(const kerf_value *value);
+
+#endif
