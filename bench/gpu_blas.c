@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/devices/device.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "backends/devices/device.h"
 
 enum { BATCH = 32, LENGTH = 128, ROWS = BATCH * LENGTH, WIDTH = 768, INNER = 4 * WIDTH };
 enum { LAYERS = 12, HEADS = 12, HEAD = WIDTH / HEADS, WARM_UP = 3, RUNS = 21 };

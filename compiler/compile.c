@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/ops.h"
-#include "graph/passes.h"
 #include "backends/gpu/blas_forms.h"
 #include "backends/gpu/chains.h"
-#include "compiler/schedule/collectives.h"
 #include "compiler/rewrite/legalize.h"
+#include "compiler/schedule/collectives.h"
 #include "compiler/schedule/training.h"
+#include "graph/ops.h"
+#include "graph/passes.h"
 
 static const char *const kernel_names[] = {[KERF_STEP_VPROGRAM] = "vector",
                                            [KERF_STEP_COPY] = "copy",

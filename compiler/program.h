@@ -3,10 +3,10 @@
 #ifndef KERF_COMPILER_PROGRAM_H
 #define KERF_COMPILER_PROGRAM_H
 
+#include "backends/gpu/code.h"
 #include "comm/collective.h"
 #include "graph/graph.h"
 #include "kernels/cpu/cpu.h"
-#include "backends/gpu/code.h"
 
 enum { KERF_ACTIVATIONS = 0, KERF_FIRST_ARG = 1 };  // The results follow the arguments.
 

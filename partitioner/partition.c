@@ -5,12 +5,12 @@
 #include "base/map.h"
 #include "graph/manual.h"
 #include "graph/variable.h"
+#include "partitioner/config/mesh.h"
 #include "partitioner/explain.h"
 #include "partitioner/lower/handover.h"
 #include "partitioner/lower/lower.h"
-#include "partitioner/config/mesh.h"
-#include "partitioner/stages/microbatch.h"
 #include "partitioner/propagate/seeds.h"
+#include "partitioner/stages/microbatch.h"
 
 typedef struct partitioning {
   kerf_arena *scratch, *arena;

@@ -182,7 +182,5 @@ KERF_MUST_USE kerf_status kerf_lower(kerf_arena *arena, const kerf_plan *plan, i
 // The part of a tensor of `shape` that the mesh's `device`-th device holds.
 kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *sharding,
                         const kerf_shape *shape, int device);
-// The arithmetic of a graph's contractions, with loop trips where those are known.
-double kerf_graph_flops(const kerf_graph *graph);
 
 #endif

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "backends/devices/driver.h"
+#include "base/memory.h"
 
 static kerf_status list(kerf_device_facts *out, int *count) {
   (void)snprintf(out->name, sizeof out->name, "CPU");

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/map.h"
 #include "backends/devices/cublas.h"
 #include "backends/devices/nvrtc.h"
+#include "base/map.h"
 
 enum { BLOCK_ALIGNMENT = 256 };  // Of what cuMemAlloc gives.
 

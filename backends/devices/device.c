@@ -1,9 +1,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "backends/devices/cache.h"
 #include "backends/devices/driver.h"
+#include "base/memory.h"
 
 const char *const kerf_backend_names[] = {"cpu", "opencl", "cuda"};
 static const kerf_driver *const drivers[] = {&kerf_cpu_driver, &kerf_opencl_driver,

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/devices/driver.h"
+#include "backends/devices/opencl_api.h"
 #include "base/library.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "kernels/gpu/gpu.h"
-#include "backends/devices/driver.h"
-#include "backends/devices/opencl_api.h"
 
 // An address is a buffer's number and an offset, under a top bit that no host address has.
 enum { OFFSET_BITS = 48, MOST_BUFFERS = 4096, MOST_PLATFORMS = 16 };

@@ -1,9 +1,9 @@
 #include "backends/gpu/blas_forms.h"
 
+#include "compiler/rewrite/legalize.h"
+#include "compiler/select/arithmetic.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
-#include "compiler/select/arithmetic.h"
-#include "compiler/rewrite/legalize.h"
 
 // A product by a weight, and the first addition of a fixed row to it.
 typedef struct layer {

@@ -1,10 +1,10 @@
 #include "backends/gpu/chains.h"
 
+#include "compiler/select/vector_ops.h"
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
 #include "kernels/gpu/gpu.h"
-#include "compiler/select/vector_ops.h"
 
 // Each op adds at most two inputs, so that they fit a kernel's buffers.
 enum { MOST_OPERANDS = 3, LONGEST_CHAIN = (KERF_GPU_MAX_BUFFERS - 4) / 2 };

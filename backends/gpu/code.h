@@ -3,11 +3,11 @@
 #ifndef KERF_BACKENDS_GPU_CODE_H
 #define KERF_BACKENDS_GPU_CODE_H
 
+#include "backends/devices/device.h"
 #include "base/map.h"
 #include "graph/graph.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/gpu/gpu.h"
-#include "backends/devices/device.h"
 
 typedef struct kerf_gpu_code {
   kerf_device *device;

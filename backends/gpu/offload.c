@@ -5,11 +5,11 @@
 // results come down last; in between, a host step gets copies of what it needs in pinned memory.
 #include <assert.h>
 
-#include "graph/ops.h"
-#include "graph/passes/analysis.h"
-#include "compiler/schedule.h"
 #include "backends/gpu/print/print.h"
 #include "backends/gpu/staging.h"
+#include "compiler/schedule.h"
+#include "graph/ops.h"
+#include "graph/passes/analysis.h"
 
 typedef struct offloader {
   const kerf_target *target;

@@ -4,8 +4,8 @@
 #ifndef KERF_BACKENDS_GPU_STAGING_H
 #define KERF_BACKENDS_GPU_STAGING_H
 
-#include "comm/collective.h"
 #include "backends/gpu/code.h"
+#include "comm/collective.h"
 
 // Returns the launch that must come just before each start of `collective`, which is from then on
 // not done until its result is on the device. Buffers: the device's operand and its copy, then the

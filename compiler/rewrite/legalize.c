@@ -1,10 +1,10 @@
 #include "compiler/rewrite/legalize.h"
 
+#include "compiler/rewrite/convolution_forms.h"
+#include "compiler/select/vector_ops.h"
 #include "graph/ops/common/family.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
-#include "compiler/rewrite/convolution_forms.h"
-#include "compiler/select/vector_ops.h"
 
 enum { MOST_OPERANDS = 3 };
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "compiler/schedule/training.h"
 #include "graph/passes/analysis.h"
 #include "kernels/cpu/vector/vplan.h"
-#include "compiler/schedule/training.h"
 
 // What is known of a buffer. Positions count from 1.
 typedef struct use {

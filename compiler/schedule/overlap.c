@@ -8,8 +8,8 @@
 //     0, 1, 2, 3                 0, 1, 2, 3                           0, 1, 2, 3
 //
 // How a collective is cut depends on nothing but its own op, so all its members cut it alike.
-#include "partitioner/planner/cluster.h"
 #include "compiler/schedule.h"
+#include "partitioner/planner/cluster.h"
 
 enum {
   SMALLEST_CUT_BYTES = 32 << 10,  // Below this a transfer is mostly latency.

@@ -4,8 +4,8 @@
 // a start is only ever put behind waits for collectives that come before it in that order.
 #include <stdlib.h>
 
-#include "graph/passes/analysis.h"
 #include "compiler/schedule/training.h"
+#include "graph/passes/analysis.h"
 
 enum {
   GATHERS_AHEAD = 2,  // They share the link, so more would delay the one that is needed first.

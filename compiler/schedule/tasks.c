@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "compiler/schedule/collectives.h"
 #include "graph/ops.h"
 #include "graph/passes/loops.h"
 #include "partitioner/planner/cost.h"
-#include "compiler/schedule/collectives.h"
 
 // In simple vector operations on one element.
 enum { FUNCTION_COST = 10, DIVISION_COST = 3, COPY_COST = 2, REFERENCE_COST = 200 };

@@ -1,13 +1,13 @@
 // Steps for matmuls, attention, convolutions and pooling, in the forms that legalize.c leaves.
 #include <string.h>
 
+#include "compiler/rewrite/convolution_forms.h"
+#include "compiler/rewrite/legalize.h"
+#include "compiler/select/arithmetic.h"
+#include "compiler/select/fusion.h"
 #include "graph/ops.h"
 #include "graph/ops/common/family.h"
 #include "graph/passes/analysis.h"
-#include "compiler/select/arithmetic.h"
-#include "compiler/rewrite/convolution_forms.h"
-#include "compiler/select/fusion.h"
-#include "compiler/rewrite/legalize.h"
 
 // The attention kernel goes over all of a head's keys for each few rows, so they should stay in a
 // core's share of the cache: this is 16,384 keys of width 64, or 4 MB.

@@ -4,8 +4,8 @@
 #ifndef KERF_COMPILER_SELECT_DOMAIN_H
 #define KERF_COMPILER_SELECT_DOMAIN_H
 
-#include "kernels/vprogram.h"
 #include "compiler/select/view.h"
+#include "kernels/vprogram.h"
 
 typedef struct kerf_domain {
   int64_t elements;

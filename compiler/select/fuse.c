@@ -1,6 +1,6 @@
 // Grows and closes fusions.
-#include "graph/passes/analysis.h"
 #include "compiler/select/fusion.h"
+#include "graph/passes/analysis.h"
 
 enum {
   MOST_OPERANDS = 3,

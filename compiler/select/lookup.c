@@ -1,7 +1,7 @@
 // The CPU's steps for general gathers, and for scatters that add.
+#include "compiler/select/selector.h"
 #include "graph/ops.h"
 #include "graph/ops/common/family.h"
-#include "compiler/select/selector.h"
 
 // `dense` is a gather's result or a scatter's updates. Returns whether every window is one element
 // long in each dimension that is indexed.

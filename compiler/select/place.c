@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "graph/passes/analysis.h"
 #include "compiler/select/fusion.h"
+#include "graph/passes/analysis.h"
 
 kerf_step *kerf_new_step(kerf_selector *s, kerf_step_kind kind, const kerf_op *op) {
   kerf_step *step = KERF_NEW(s->scratch, kerf_step, 1);

@@ -1,7 +1,7 @@
 // Walks a graph's blocks and picks the steps for each op. Control flow becomes branches.
+#include "compiler/select/selector.h"
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
-#include "compiler/select/selector.h"
 
 static void select_block(kerf_selector *s, const kerf_block *block);
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "graph/ops.h"
-#include "partitioner/partition.h"
 
 // Of a scalar; NaN if it is no constant.
 static double constant_value(const kerf_value *value) {

@@ -10,5 +10,7 @@ int64_t kerf_loop_trips(const kerf_op *loop);
 double *kerf_count_trips(kerf_arena *arena, const kerf_graph *graph);
 // As kerf_graph_flops, for one op with its regions.
 double kerf_op_flops(const kerf_op *op);
+// The same for a whole graph.
+double kerf_graph_flops(const kerf_graph *graph);
 
 #endif

@@ -1,8 +1,8 @@
 // kerf run
 #include <stdio.h>
 
-#include "launch/report/expect.h"
 #include "launch/options/literal.h"
+#include "launch/report/expect.h"
 #include "launch/report/print.h"
 #include "launch/report/results.h"
 #include "launch/text/texts.h"

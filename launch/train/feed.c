@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "kerf/shards.h"
-#include "launch/report/print.h"
 #include "launch/options/values.h"
+#include "launch/report/print.h"
 #include "runtime/bindings/copies.h"
 
 // One argument's rows. An example may have several rows of it, as of flattened labels.

@@ -9,10 +9,10 @@
 #include "base/inputs.h"
 #include "kerf/shards.h"
 #include "launch/options/named_files.h"
+#include "launch/options/values.h"
 #include "launch/report/results.h"
 #include "launch/report/timeline.h"
 #include "launch/train/health.h"
-#include "launch/options/values.h"
 
 static atomic_int caught_signal;
 

@@ -3,8 +3,8 @@
 #define KERF_PARTITIONER_CONFIG_CONFIG_H
 
 #include "partitioner/config/device_name.h"
-#include "partitioner/partition.h"
 #include "partitioner/config/yaml_tree.h"
+#include "partitioner/partition.h"
 
 typedef KERF_ARRAY(kerf_device_id) kerf_device_ids;
 

@@ -3,8 +3,8 @@
 // Each gradient is computed where the backward pass has it, and a bucket is reduced as soon as it
 // is full, while that pass goes on. Only the ops that need a gradient's total are held back.
 #include "graph/ops.h"
-#include "partitioner/lower/combine_all_reduces.h"
 #include "partitioner/core/factors.h"
+#include "partitioner/lower/combine_all_reduces.h"
 
 // The last bucket has no backward pass left to hide behind. At 1 Gbit/s this one takes 8 ms, which
 // is still about a hundred of the link's latencies.

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "partitioner/core/factors.h"
 #include "partitioner/config/mesh.h"
+#include "partitioner/core/factors.h"
 
 static kerf_status add_axis(kerf_named_split *split, const char *name, const char *text) {
   for (int i = 0; i < split->axis_count; i++)

@@ -2,8 +2,8 @@
 #ifndef KERF_PARTITIONER_LOWER_LOCAL_OP_H
 #define KERF_PARTITIONER_LOWER_LOCAL_OP_H
 
-#include "partitioner/lower/exchange.h"
 #include "partitioner/core/network.h"
+#include "partitioner/lower/exchange.h"
 
 typedef struct kerf_local_op {
   const kerf_node *node;

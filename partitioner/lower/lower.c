@@ -6,9 +6,9 @@
 
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
-#include "partitioner/lower/operands.h"
-#include "partitioner/lower/handover.h"
 #include "graph/passes/loops.h"
+#include "partitioner/lower/handover.h"
+#include "partitioner/lower/operands.h"
 
 // Enters the stage of one of the op's results, and returns its node there.
 static const kerf_node *enter_node(kerf_lowering *l, const kerf_op *op, int result) {

@@ -7,9 +7,9 @@
 #define KERF_PARTITIONER_LOWER_OPERANDS_H
 
 #include "partitioner/lower/combine_all_reduces.h"
+#include "partitioner/lower/op_order.h"
 #include "partitioner/lower/reshard.h"
 #include "partitioner/stages/assignment.h"
-#include "partitioner/lower/op_order.h"
 
 typedef struct kerf_lowering {
   kerf_emitter e;  // For `stage`. Its device is negative if that is not one of the device's.

@@ -5,8 +5,8 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "partitioner/planner/cluster.h"
 #include "partitioner/config/yaml_tree.h"
+#include "partitioner/planner/cluster.h"
 
 enum { VERSION = 1 };
 enum { KEY_VERSION, KEY_RANKS, KEY_LINKS, FILE_KEYS = KEY_LINKS + KERF_REACH_COUNT };

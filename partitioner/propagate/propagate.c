@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "graph/ops.h"
-#include "partitioner/propagate/conflict.h"
 #include "partitioner/core/factors.h"
+#include "partitioner/propagate/conflict.h"
 
 typedef struct change {
   kerf_cut *at;

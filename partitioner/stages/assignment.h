@@ -3,8 +3,8 @@
 #ifndef KERF_PARTITIONER_STAGES_ASSIGNMENT_H
 #define KERF_PARTITIONER_STAGES_ASSIGNMENT_H
 
-#include "partitioner/propagate/matcher.h"
 #include "partitioner/core/network.h"
+#include "partitioner/propagate/matcher.h"
 #include "partitioner/stages/stage_table.h"
 
 typedef struct kerf_staging {

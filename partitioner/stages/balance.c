@@ -5,8 +5,8 @@
 
 #include "base/map.h"
 #include "graph/ops.h"
-#include "partitioner/stages/backward.h"
 #include "graph/passes/loops.h"
+#include "partitioner/stages/backward.h"
 
 // Costs are in flops. One core does about 100 GFLOP/s, reads 20 GB/s and sends 1 GB/s to a host.
 enum { FLOPS_PER_WEIGHT_BYTE = 5, FLOPS_PER_SENT_BYTE = 100 };

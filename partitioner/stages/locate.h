@@ -2,8 +2,8 @@
 #ifndef KERF_PARTITIONER_STAGES_LOCATE_H
 #define KERF_PARTITIONER_STAGES_LOCATE_H
 
-#include "partitioner/propagate/matcher.h"
 #include "partitioner/core/network.h"
+#include "partitioner/propagate/matcher.h"
 #include "partitioner/stages/stage_table.h"
 
 // Returns the stages by value id. `network` is for one device; `matcher` is NULL without a config.

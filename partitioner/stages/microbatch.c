@@ -5,8 +5,8 @@
 #include "graph/manual.h"
 #include "graph/ops.h"
 #include "graph/passes.h"
-#include "partitioner/core/factors.h"
 #include "graph/passes/loops.h"
+#include "partitioner/core/factors.h"
 #include "partitioner/lower/lower.h"
 #include "partitioner/propagate/seeds.h"
 

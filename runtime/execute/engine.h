@@ -4,11 +4,11 @@
 #ifndef KERF_RUNTIME_EXECUTE_ENGINE_H
 #define KERF_RUNTIME_EXECUTE_ENGINE_H
 
+#include "backends/devices/device.h"
 #include "comm/world.h"
 #include "graph/evaluate.h"
 #include "kernels/cpu/cpu.h"
 #include "partitioner/planner/cost.h"
-#include "backends/devices/device.h"
 
 typedef struct kerf_engine kerf_engine;
 typedef struct kerf_program kerf_program;

@@ -3,8 +3,8 @@
 #ifndef KERF_RUNTIME_EXECUTE_EXECUTE_H
 #define KERF_RUNTIME_EXECUTE_EXECUTE_H
 
-#include "runtime/execute/engine.h"
 #include "compiler/program.h"
+#include "runtime/execute/engine.h"
 
 typedef struct kerf_run {
   const kerf_engine_options *options;

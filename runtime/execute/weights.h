@@ -3,8 +3,8 @@
 #ifndef KERF_RUNTIME_EXECUTE_WEIGHTS_H
 #define KERF_RUNTIME_EXECUTE_WEIGHTS_H
 
-#include "base/map.h"
 #include "backends/devices/device.h"
+#include "base/map.h"
 
 typedef struct kerf_weight {
   uint64_t key;

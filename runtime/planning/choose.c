@@ -4,6 +4,7 @@
 #include "graph/passes.h"
 #include "partitioner/config/config.h"
 #include "runtime/planning/cluster.h"
+#include "graph/passes/loops.h"
 
 static kerf_status profile(kerf_arena *scratch, const kerf_runner *runner, kerf_arena *arena,
                            const kerf_plan *plan, int device, const kerf_cluster *cluster,

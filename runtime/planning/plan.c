@@ -8,8 +8,8 @@
 #include "partitioner/config/config.h"
 #include "partitioner/planner/emit.h"
 #include "runtime/planning/choose.h"
-#include "runtime/session/describe.h"
 #include "runtime/planning/plan_report.h"
+#include "runtime/session/describe.h"
 
 // Of more devices than this, those whose shards have the same sizes are compiled only once.
 enum { MOST_SINGLE_DEVICES = 16 };

@@ -6,9 +6,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "graph/ops.h"
+#include "runtime/bindings/state.h"
 #include "runtime/planning/choose.h"
 #include "runtime/runner/pipeline.h"
-#include "runtime/bindings/state.h"
+#include "graph/passes/loops.h"
 
 typedef struct compilation {
   kerf_runner *runner;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "runtime/bindings/buffers.h"
-#include "runtime/runner/executable.h"
 #include "runtime/bindings/state.h"
+#include "runtime/runner/executable.h"
 
 // What rank 0 tells the others, if not a place in the cache, which is the same on every rank.
 enum { BAD_INPUTS = -1, NEW_TYPES = -2 };

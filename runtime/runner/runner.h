@@ -5,9 +5,9 @@
 #include "formats/tensor_file.h"
 #include "kerf/shards.h"
 #include "partitioner/planner/planner.h"
-#include "runtime/session/module.h"
 #include "runtime/bindings/names.h"
 #include "runtime/profile/trace.h"
+#include "runtime/session/module.h"
 
 typedef enum kerf_filling {
   KERF_UNFILLED,  // A variable then has the model's own value, if any.

@@ -8,9 +8,9 @@
 #include <unistd.h>
 #include <utime.h>
 
+#include "backends/devices/cache.h"
 #include "base/memory.h"
 #include "kernels/gpu/gpu.h"
-#include "backends/devices/cache.h"
 #include "tests/backends/gpu.h"
 #include "tests/runtime/fixture.h"
 

@@ -3,8 +3,8 @@
 
 #include "graph/passes.h"
 #include "partitioner/partition.h"
-#include "tests/compiler/harness.h"
 #include "tests/backends/gpu.h"
+#include "tests/compiler/harness.h"
 #include "tests/graph/random_graph.h"
 
 enum { MOST_DEVICES = 3 };

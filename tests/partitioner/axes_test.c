@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tests/partitioner/sketch.h"
+#include "graph/passes/loops.h"
 
 static const encoder_size usual = {
     .batch = 2, .length = 5, .heads = 4, .head_size = 6, .layers = 2};

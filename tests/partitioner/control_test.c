@@ -2,6 +2,7 @@
 #include "graph/evaluate.h"
 #include "tests/partitioner/devices.h"
 #include "tests/partitioner/sketch.h"
+#include "graph/passes/loops.h"
 
 enum { TRIPS = 3 };
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "tests/partitioner/sketch.h"
+#include "graph/passes/loops.h"
 
 static sketch *encoder(int batch, int length) {
   return sketch_encoder((encoder_size){batch, length, .heads = 2, .head_size = 3, .layers = 4},

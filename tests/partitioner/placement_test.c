@@ -1,5 +1,6 @@
 // Device rules, the model's own placements, and the transfers between stages.
 #include "tests/partitioner/sketch.h"
+#include "graph/passes/loops.h"
 
 static sketch *encoder(void) {
   return sketch_encoder(

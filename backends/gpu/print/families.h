@@ -2,8 +2,8 @@
 #ifndef KERF_BACKENDS_GPU_PRINT_FAMILIES_H
 #define KERF_BACKENDS_GPU_PRINT_FAMILIES_H
 
-#include "graph/ops/common/family.h"
 #include "backends/gpu/print/element.h"
+#include "graph/ops/common/family.h"
 
 typedef const kerf_gpu_kernel *kerf_gpu_op_printer(kerf_gpu_printer *p, const kerf_op *op);
 

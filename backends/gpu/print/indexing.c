@@ -1,6 +1,6 @@
 // Gather and scatter. graph/ops/indexing.c explains the indexed and the dense tensor.
-#include "graph/ops/common/elementwise.h"
 #include "backends/gpu/print/families.h"
+#include "graph/ops/common/elementwise.h"
 
 // A scatter's targets are dealt to at most this many owners, each with at least so many updates.
 enum { MOST_OWNERS = 256, OWNER_UPDATES = 8 };

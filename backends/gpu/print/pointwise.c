@@ -1,7 +1,7 @@
 // Ops that work out each element of their result from one place.
+#include "backends/gpu/print/families.h"
 #include "graph/ops/common/elementwise.h"
 #include "kernels/gpu/window.h"
-#include "backends/gpu/print/families.h"
 
 static const kerf_gpu_kernel *end_on_result(kerf_gpu_printer *p, const kerf_op *op,
                                             const char *statements, const char *value) {

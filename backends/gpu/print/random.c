@@ -1,7 +1,7 @@
 // Random bits from a counter, in the order that graph/ops/rng.c gives them.
+#include "backends/gpu/print/families.h"
 #include "graph/ops/common/elementwise.h"
 #include "graph/ops/rng.h"
-#include "backends/gpu/print/families.h"
 
 enum { STATE, NEXT_STATE, BITS };
 

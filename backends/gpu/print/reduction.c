@@ -1,7 +1,7 @@
 // Reductions along dimensions and over windows, with any body, and the gradient of a pooling.
-#include "kernels/gpu/fold.h"
 #include "backends/gpu/print/families.h"
 #include "backends/gpu/print/windows.h"
+#include "kernels/gpu/fold.h"
 
 // Whether a body only chooses between its two sides, as argmax does.
 static bool only_chooses(const kerf_block *body) {

@@ -1,8 +1,8 @@
 // A region on scalars, as statements. Each value is a variable, which is named after its place so
 // that equal regions give equal text.
+#include "backends/gpu/print/element.h"
 #include "base/map.h"
 #include "graph/ops.h"
-#include "backends/gpu/print/element.h"
 
 typedef struct region_printer {
   kerf_gpu_printer *p;

@@ -3,9 +3,9 @@
 
 #include "kernels/cpu/matmul/narrow.h"
 #include "kernels/cpu/matmul/pack.h"
+#include "kernels/cpu/matmul/prepack.h"
 #include "kernels/cpu/matmul/product.h"
 #include "kernels/cpu/split.h"
-#include "kernels/cpu/matmul/prepack.h"
 
 enum {
   // Fewer rows leave a task room for more columns, over which each strip's fetch is spread. On

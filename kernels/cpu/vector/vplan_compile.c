@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "kernels/cpu/vector/idioms.h"
 #include "kernels/cpu/split.h"
+#include "kernels/cpu/vector/idioms.h"
 #include "kernels/cpu/vector/vplan.h"
 
 enum {

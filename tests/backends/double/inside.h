@@ -2,9 +2,9 @@
 #ifndef KERF_TESTS_BACKENDS_DOUBLE_INSIDE_H
 #define KERF_TESTS_BACKENDS_DOUBLE_INSIDE_H
 
-#include "base/library.h"
 #include "backends/devices/cuda_api.h"
 #include "backends/devices/device.h"
+#include "base/library.h"
 
 #define DECLARE(result, name, suffix, parameters) result name##suffix parameters;
 KERF_CUDA_FUNCTIONS(DECLARE)

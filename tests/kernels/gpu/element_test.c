@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "graph/ops/common/elementwise.h"
-#include "tests/kernels/gpu/trial.h"
 #include "tests/graph/literal.h"
+#include "tests/kernels/gpu/trial.h"
 
 static const double floats[] = {
     0,     -0.0, 1,        -1,       0.3, 2.5, -3.5, 7, 1e-7, 300, -1e10, 0x1p31, 1 + 0x1.00001p-11,

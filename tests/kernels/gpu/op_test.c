@@ -1,10 +1,10 @@
 // Kernels that are printed from an op, against the op's reference loop.
 
-#include "graph/ops/common/elementwise.h"
 #include "backends/gpu/print/print.h"
-#include "tests/kernels/gpu/trial.h"
+#include "graph/ops/common/elementwise.h"
 #include "tests/graph/literal.h"
 #include "tests/graph/random_graph.h"
+#include "tests/kernels/gpu/trial.h"
 
 // Small whole numbers keep sums exact, and make ties and indices that are out of range.
 static kerf_tensor new_operand(kerf_random *random, const kerf_op *op, const kerf_value *value) {

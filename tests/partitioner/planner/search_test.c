@@ -8,6 +8,7 @@
 #include "partitioner/planner/emit.h"
 #include "runtime/planning/choose.h"
 #include "tests/partitioner/sketch.h"
+#include "graph/passes/loops.h"
 
 static kerf_session *session;
 static kerf_runner runner;  // Lends the profiler the session's kernels.

@@ -55,7 +55,8 @@ static void check_function(kerf_module *module, const kerf_tensor_file *answers,
 
 // Runs each function that has answers, by the reference and compiled.
 static void check_model(const char *name) {
-  const char *stem = kerf_arena_printf(&test_arena, KERF_SOURCE_DIR "/tests/formats/mlir/tf/data/%s", name);
+  const char *stem =
+      kerf_arena_printf(&test_arena, KERF_SOURCE_DIR "/tests/formats/mlir/tf/data/%s", name);
   kerf_tensor_file *answers;
   fixture f = {0};
   int functions = 0;

@@ -11,7 +11,8 @@ static void the_programs_hold_their_checks(void) {
   for (size_t i = 0; i < KERF_COUNT(names); i++) {
     kerf_model *model;
     REQUIRE_OK(reading_of_file(
-        kerf_arena_printf(&test_arena, KERF_SOURCE_DIR "/tests/formats/mlir/tf/programs/%s.mlir", names[i]),
+        kerf_arena_printf(&test_arena, KERF_SOURCE_DIR "/tests/formats/mlir/tf/programs/%s.mlir",
+                          names[i]),
         &model));
     REQUIRE_OK(reading_check(model, 0));
   }
