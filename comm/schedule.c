@@ -16,15 +16,15 @@ enum {
   NO_STEP = -1
 };
 
-typedef struct seat {
+typedef struct host_place {
   int host;
   int position, population;  // Among the members on that host.
-} seat;
+} host_place;
 
 typedef struct planner {
   const kerf_collective_spec *spec;
   kerf_arena *arena;
-  const seat *seats;
+  const host_place *places;
   kerf_comm_schedule schedule;
 } planner;
 
@@ -72,7 +72,7 @@ static void add_operand(planner *plan, int member, int tag, const part *of) {
 }
 
 static int host_of(const planner *plan, const kerf_step_plan *step) {
-  return plan->seats[step->peer].host;
+  return plan->places[step->peer].host;
 }
 
 // A half-width float must be rounded only once, so it gets no partial sums.
@@ -112,13 +112,13 @@ static int add_reduce(planner *plan, int first, kerf_place to, size_t bytes) {
 }
 
 static bool together(const planner *plan, const part *of, int member, int other) {
-  return of->flat || plan->seats[member].host == plan->seats[other].host;
+  return of->flat || plan->places[member].host == plan->places[other].host;
 }
 
 // The owner is the relay of its own host. Elsewhere the members take turns.
 static bool is_relay(const planner *plan, const part *of, int member) {
   if (together(plan, of, member, of->owner)) return member == of->owner;
-  return plan->seats[member].position == of->owner % plan->seats[member].population;
+  return plan->places[member].position == of->owner % plan->places[member].population;
 }
 
 // The member next to this one on the way to the owner; for the owner, itself.
@@ -146,7 +146,7 @@ static int reduce_to_owner(planner *plan, part of, kerf_place to) {
   const kerf_collective_spec *spec = plan->spec;
   of.flat = !reduces_by_host(plan);
   int self = spec->self, tag = 2 * of.owner;
-  bool alone_on_host = self != of.owner && plan->seats[self].population == 1;
+  bool alone_on_host = self != of.owner && plan->places[self].population == 1;
   if (!is_relay(plan, &of, self) || alone_on_host) {
     add_send(plan, parent(plan, &of), tag, in_send(of.offset), of.bytes, NO_STEP);
     return NO_STEP;
@@ -189,7 +189,7 @@ static void plan_all_reduce(planner *plan) {
   size_t bytes = bytes_of(plan, count);
   // Two members send no more in an exchange than in any other way. But on one host a large one is
   // bound by the caches, and it needs a second buffer.
-  bool is_near = plan->seats[0].population == members;
+  bool is_near = plan->places[0].population == members;
   if ((members == 2 && (!is_near || bytes < IN_PLACE_BYTES)) ||
       (members <= EXCHANGE_MEMBERS && bytes <= EXCHANGE_BYTES / (size_t)(members - 1))) {
     plan_exchange(plan, bytes);
@@ -229,18 +229,18 @@ static void plan_all_gather(planner *plan) {
 // The first members of the hosts form a chain, so that each link carries the data once.
 static void plan_chain(planner *plan, size_t bytes) {
   int self = plan->spec->self, members = plan->spec->member_count;
-  const seat *seats = plan->seats;
-  bool leads = seats[self].position == 0;
+  const host_place *places = plan->places;
+  bool leads = places[self].position == 0;
   int after = NO_STEP;
   if (self > 0) {
     int from = self - 1;
-    while (seats[from].position != 0 || (!leads && seats[from].host != seats[self].host)) from--;
+    while (places[from].position != 0 || (!leads && places[from].host != places[self].host)) from--;
     after = add_receive(plan, from, 0, in_receive(0), bytes);
   }
   bool passed_on = false;
   for (int member = self + 1; leads && member < members; member++) {
-    bool is_next = seats[member].position == 0 && !passed_on;
-    if (is_next || seats[member].host == seats[self].host)
+    bool is_next = places[member].position == 0 && !passed_on;
+    if (is_next || places[member].host == places[self].host)
       add_send(plan, member, 0, self == 0 ? in_send(0) : in_receive(0), bytes, after);
     passed_on = passed_on || is_next;
   }
@@ -272,17 +272,17 @@ static void plan_all_to_all(planner *plan) {
   }
 }
 
-static const seat *seat_members(const kerf_collective_spec *spec, const int *hosts, int rank_count,
-                                kerf_arena *arena) {
-  seat *seats = KERF_NEW(arena, seat, spec->member_count);
+static const host_place *locate_members(const kerf_collective_spec *spec, const int *hosts,
+                                        int rank_count, kerf_arena *arena) {
+  host_place *places = KERF_NEW(arena, host_place, spec->member_count);
   int *populations = KERF_NEW(arena, int, rank_count);
   for (int member = 0; member < spec->member_count; member++) {
     int host = hosts[spec->ranks[member]];
-    seats[member] = (seat){host, populations[host]++};
+    places[member] = (host_place){host, populations[host]++};
   }
   for (int member = 0; member < spec->member_count; member++)
-    seats[member].population = populations[seats[member].host];
-  return seats;
+    places[member].population = populations[places[member].host];
+  return places;
 }
 
 kerf_comm_schedule kerf_schedule_make(const kerf_collective_spec *spec, const int *hosts,
@@ -292,7 +292,7 @@ kerf_comm_schedule kerf_schedule_make(const kerf_collective_spec *spec, const in
                                                   [KERF_ALL_GATHER] = plan_all_gather,
                                                   [KERF_BROADCAST] = plan_broadcast,
                                                   [KERF_ALL_TO_ALL] = plan_all_to_all};
-  planner plan = {spec, arena, seat_members(spec, hosts, rank_count, arena)};
+  planner plan = {spec, arena, locate_members(spec, hosts, rank_count, arena)};
   if (spec->member_count == 1)
     add_copy(&plan, 0, 0, bytes_of(&plan, spec->counts ? spec->counts[0] : spec->count));
   else

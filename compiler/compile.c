@@ -59,7 +59,7 @@ static kerf_launch branch_launch(kerf_arena *arena, const kerf_step *step) {
 
 static kerf_launch launch_of(const kerf_cpu *cpu, kerf_arena *arena, const kerf_step *step) {
   if (step->kernel) {
-    bool is_printed = step->kind == KERF_STEP_REFERENCE;
+    bool is_printed = step->kind == KERF_STEP_OP;
     return (kerf_launch){
         KERF_LAUNCH_KERNEL,
         is_printed ? kerf_op_def_of(step->op->code)->name : kernel_names[step->kind],
@@ -67,7 +67,7 @@ static kerf_launch launch_of(const kerf_cpu *cpu, kerf_arena *arena, const kerf_
   }
   switch (step->kind) {
     case KERF_STEP_FENCE: return (kerf_launch){KERF_LAUNCH_FENCE, "fence", .fence = step->fence};
-    case KERF_STEP_REFERENCE: return reference_launch(arena, step->op);
+    case KERF_STEP_OP: return reference_launch(arena, step->op);
     case KERF_STEP_BRANCH: return branch_launch(arena, step);
     case KERF_STEP_START:
     case KERF_STEP_WAIT:
@@ -93,18 +93,18 @@ static const kerf_address *addresses_of(kerf_arena *arena, const kerf_step *step
 }
 
 static void make_launches(const kerf_cpu *cpu, kerf_arena *arena, const kerf_schedule *schedule,
-                          kerf_executable *executable) {
+                          kerf_device_program *program) {
   int count = 0, most_refs = 0;
   for (int i = 0; i < schedule->steps.count; i++) {  // A label is where the next launch will be.
     schedule->steps.at[i]->position = count;
     count += schedule->steps.at[i]->kind != KERF_STEP_LABEL;
   }
-  executable->launches = KERF_NEW(arena, kerf_launch, count);
-  executable->launch_count = count;
+  program->launches = KERF_NEW(arena, kerf_launch, count);
+  program->launch_count = count;
   for (int i = 0; i < schedule->steps.count; i++) {
     const kerf_step *step = schedule->steps.at[i];
     if (step->kind == KERF_STEP_LABEL) continue;
-    kerf_launch *launch = &executable->launches[step->position];
+    kerf_launch *launch = &program->launches[step->position];
     *launch = launch_of(cpu, arena, step);
     launch->op = step->op;
     launch->flops = kerf_step_flops(step);
@@ -112,17 +112,17 @@ static void make_launches(const kerf_cpu *cpu, kerf_arena *arena, const kerf_sch
     launch->addresses = addresses_of(arena, step);
     if (step->refs.count > most_refs) most_refs = step->refs.count;
     if (launch->kind == KERF_LAUNCH_KERNEL &&
-        launch->kernel->scratch_bytes > executable->scratch_bytes)
-      executable->scratch_bytes = launch->kernel->scratch_bytes;
+        launch->kernel->scratch_bytes > program->scratch_bytes)
+      program->scratch_bytes = launch->kernel->scratch_bytes;
   }
-  executable->buffers = KERF_NEW(arena, void *, most_refs);
+  program->buffers = KERF_NEW(arena, void *, most_refs);
 }
 
 static kerf_status plan_communication(const kerf_target *target, kerf_arena *arena,
                                       kerf_schedule *schedule) {
   const char *overlap = getenv("KERF_OVERLAP");
   bool overlaps = !overlap || strcmp(overlap, "0") != 0;
-  if (overlaps) kerf_pace_traffic(schedule);
+  if (overlaps) kerf_prefetch_weights(schedule);
   kerf_overlap(schedule, target, overlaps);
   kerf_compute_in_place(schedule);
   if (target->workload) {
@@ -135,7 +135,7 @@ static kerf_status plan_communication(const kerf_target *target, kerf_arena *are
   return NULL;
 }
 
-// Only the last form is kept: a graph is most of an executable's memory, and a server has dozens.
+// Only the last form is kept: a graph is most of a program's memory, and a server has dozens.
 static kerf_status legalize(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
                             const kerf_graph **graph) {
   kerf_graph *legal;
@@ -148,24 +148,24 @@ static kerf_status legalize(const kerf_target *target, kerf_arena *arena, kerf_a
 }
 
 static kerf_status compile(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
-                           const kerf_graph *graph, bool hoist, kerf_executable **out) {
+                           const kerf_graph *graph, bool hoist, kerf_device_program **out) {
   if (hoist) KERF_TRY(legalize(target, arena, scratch, &graph));
-  kerf_executable *executable = KERF_NEW(arena, kerf_executable, 1);
-  executable->graph = graph;
-  kerf_schedule schedule = {.scratch = scratch, .graph = executable->graph};
-  kerf_select_steps(target, arena, hoist, executable, &schedule);
+  kerf_device_program *program = KERF_NEW(arena, kerf_device_program, 1);
+  program->graph = graph;
+  kerf_schedule schedule = {.scratch = scratch, .graph = program->graph};
+  kerf_select_steps(target, arena, hoist, program, &schedule);
   if (target->world || target->workload) KERF_TRY(plan_communication(target, arena, &schedule));
   if (target->gpu) {
-    kerf_offload(&schedule, target, arena, executable);
-    executable->pinned_bytes = kerf_plan_memory(&schedule, executable->pinned_allocation);
+    kerf_offload(&schedule, target, arena, program);
+    program->pinned_bytes = kerf_plan_memory(&schedule, program->pinned_allocation);
   }
-  executable->activation_bytes = kerf_plan_memory(&schedule, KERF_ACTIVATIONS);
-  make_launches(&target->cpu, arena, &schedule, executable);
-  *out = executable;
+  program->activation_bytes = kerf_plan_memory(&schedule, KERF_ACTIVATIONS);
+  make_launches(&target->cpu, arena, &schedule, program);
+  *out = program;
   return NULL;
 }
 
 kerf_status kerf_compile_graph(const kerf_target *target, kerf_arena *arena,
-                               const kerf_graph *graph, bool hoist, kerf_executable **out) {
+                               const kerf_graph *graph, bool hoist, kerf_device_program **out) {
   KERF_RETURN_GUARDED(scratch, compile(target, arena, scratch, graph, hoist, out));
 }

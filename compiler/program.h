@@ -1,4 +1,4 @@
-// An executable: what one device runs, as a flat list of launches. A launch names its buffers as
+// A program: what one device runs, as a flat list of launches. A launch names its buffers as
 // (allocation, offset), so a run only adds addresses: it allocates nothing and parses nothing.
 #ifndef KERF_COMPILER_PROGRAM_H
 #define KERF_COMPILER_PROGRAM_H
@@ -50,7 +50,7 @@ typedef struct kerf_launch {
   };
 } kerf_launch;
 
-// A value that the executable expects to find prepared: one that is the same on every run, or a
+// A value that the program expects to find prepared: one that is the same on every run, or a
 // mutable variable, which it updates where it is.
 typedef struct kerf_weight_need {
   const kerf_value *value;
@@ -61,7 +61,7 @@ typedef struct kerf_weight_need {
   int allocation;
 } kerf_weight_need;
 
-typedef struct kerf_executable {
+typedef struct kerf_device_program {
   const kerf_graph *graph;
   int device;
   int launch_count;
@@ -77,25 +77,25 @@ typedef struct kerf_executable {
   void **buffers;  // Room for the addresses of any one launch.
   void *scratch;   // For any one kernel; the caller fills it in.
   int next;        // The launch that a run has reached.
-} kerf_executable;
+} kerf_device_program;
 
-// Where executables will run.
+// Where programs will run.
 typedef struct kerf_target {
   kerf_cpu cpu;
   kerf_world *world;  // Without it, collectives are left unplanned and cannot run.
   int devices_per_rank;
-  // In place of a world: the cluster that the executable is meant for, and where to list its tasks.
+  // In place of a world: the cluster that the program is meant for, and where to list its tasks.
   const struct kerf_cluster *cluster;
   struct kerf_workload *workload;
   // NULL for the CPU. A GPU has kernels for the specs of kernels/specs.h alone, and packs nothing.
   kerf_device *gpu;
 } kerf_target;
 
-// The executable lives in `arena`. With `hoist` the graph's own arena may then be released.
+// The program lives in `arena`. With `hoist` the graph's own arena may then be released.
 // Without, it needs no weights and points into the graph, which is part of another's and has no
 // variables.
 KERF_MUST_USE kerf_status kerf_compile_graph(const kerf_target *target, kerf_arena *arena,
                                              const kerf_graph *graph, bool hoist,
-                                             kerf_executable **out);
+                                             kerf_device_program **out);
 
 #endif

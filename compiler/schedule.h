@@ -34,11 +34,11 @@ typedef enum kerf_step_kind {
   KERF_STEP_UNPOOLING,
   KERF_STEP_UPLOAD,  // These two come with their `kernel`.
   KERF_STEP_DOWNLOAD,
-  KERF_STEP_REFERENCE,  // Refs: the op's operands, then its results.
-  KERF_STEP_START,      // Refs: send, receive, scratch.
-  KERF_STEP_WAIT,       // The same refs, which live until then.
-  KERF_STEP_BRANCH,     // Refs: the index of the target, if there are several.
-  KERF_STEP_FENCE,      // Its refs live until then.
+  KERF_STEP_OP,      // Refs: the op's operands, then its results.
+  KERF_STEP_START,   // Refs: send, receive, scratch.
+  KERF_STEP_WAIT,    // The same refs, which live until then.
+  KERF_STEP_BRANCH,  // Refs: the index of the target, if there are several.
+  KERF_STEP_FENCE,   // Its refs live until then.
   KERF_STEP_LABEL
 } kerf_step_kind;
 
@@ -97,10 +97,10 @@ typedef struct kerf_schedule {
   KERF_ARRAY(kerf_buffer *) buffers;
 } kerf_schedule;
 
-// Turns the graph of `executable` into steps, and lists the executable's allocations and weights.
+// Turns the graph of `program` into steps, and lists the program's allocations and weights.
 // With `hoist`, values that are the same on every run become weights instead of steps.
 void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
-                       kerf_executable *executable, kerf_schedule *schedule);
+                       kerf_device_program *program, kerf_schedule *schedule);
 
 // Cuts all-reduces between hosts into runs of rows, and with `interleave` the steps around them
 // too, so that one run is on the wire while the next is computed.
@@ -113,7 +113,7 @@ void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_sc
 
 // For a target with a GPU: plans the steps' kernels, and adds the copies to and from the host.
 void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena *arena,
-                  kerf_executable *executable);
+                  kerf_device_program *program);
 
 // Gives each buffer of the allocation an offset, reusing the memory of dead ones. Returns the bytes
 // needed.

@@ -38,7 +38,7 @@ static kerf_status import_path(kerf_model *model, const char *path, kerf_file *f
   if (kerf_path_is_folder(path)) return kerf_read_checkpoint(model, model->path);
   if (kerf_is_hub_name(path)) {
     kerf_snapshot snapshot;
-    KERF_TRY(kerf_hub_fetch(&model->arena, path, &(kerf_hub_options){0}, &snapshot));
+    KERF_TRY(kerf_hub_download(&model->arena, path, &(kerf_hub_options){0}, &snapshot));
     return kerf_read_checkpoint(model, snapshot.folder);
   }
   const char *hint = kerf_hub_hint(&model->arena, path);

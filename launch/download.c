@@ -52,12 +52,12 @@ static void show_progress(void *context, const char *file, int64_t done, int64_t
 static kerf_status fetch_here(kerf_cli *cli, void *context) {
   fetch *f = context;
   kerf_status status =
-      kerf_hub_fetch(&cli->arena, cli->options.files.at[0], &f->options, &f->snapshot);
+      kerf_hub_download(&cli->arena, cli->options.files.at[0], &f->options, &f->snapshot);
   end_line(f);
   return status;
 }
 
-kerf_status kerf_cli_fetch_model(kerf_cli *cli) {
+kerf_status kerf_cli_download_model(kerf_cli *cli) {
   const kerf_options *o = &cli->options;
   if (!o->files.count) return NULL;
   cli->model_name = o->files.at[0];

@@ -5,6 +5,6 @@
 #include "launch/cli.h"
 
 // Collective. If the command's model is such a name, puts its folder in the cache in its place.
-KERF_MUST_USE kerf_status kerf_cli_fetch_model(kerf_cli *cli);
+KERF_MUST_USE kerf_status kerf_cli_download_model(kerf_cli *cli);
 
 #endif

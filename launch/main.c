@@ -33,7 +33,7 @@ static kerf_status start_session(kerf_cli *cli, const MPI_Comm *comm) {
 }
 
 static kerf_status run_command(kerf_cli *cli) {
-  KERF_TRY(kerf_cli_fetch_model(cli));
+  KERF_TRY(kerf_cli_download_model(cli));
   KERF_TRY(kerf_guard_named_files(cli));
   return cli->options.command->main(cli);
 }

@@ -17,7 +17,7 @@ typedef struct partitioning {
   kerf_partition_options options;  // Its pins grow by the variables that have been placed.
   kerf_matcher *matcher;           // NULL without a config.
   kerf_plan *plan;
-  kerf_roster *roster;
+  kerf_stage_table *table;
 } partitioning;
 
 static bool is_same_mesh(const kerf_stage *a, const kerf_stage *b) {
@@ -32,43 +32,43 @@ static const kerf_mesh *mesh_of_annotation(const kerf_network *network,
   return kerf_mesh_includes(&network->grid.mesh, mesh) ? mesh : NULL;
 }
 
-// Says what has been stated about the site, as far as it holds on the mesh of `stage`.
-static kerf_status brief_site(const partitioning *p, const kerf_staging *staging,
-                              const kerf_network *network, int stage, kerf_site *site) {
+// Says what has been stated about the edge, as far as it holds on the mesh of `stage`.
+static kerf_status brief_edge(const partitioning *p, const kerf_assignment *assignment,
+                              const kerf_network *network, int stage, kerf_edge *edge) {
   const kerf_stage *stages = p->plan->stages.at;
-  site->stage = staging->stages[site->value->id];
-  const kerf_stage *home = &stages[site->stage];
+  edge->stage = assignment->stages[edge->value->id];
+  const kerf_stage *home = &stages[edge->stage];
   bool is_guest = !is_same_mesh(home, &stages[stage]);
-  const kerf_placement *placement = site->value->op ? kerf_placement_of(site->value->op) : NULL;
-  if (site->value->sharding && (p->roster->is_staged || placement))
-    site->annotated = mesh_of_annotation(network, placement, is_guest);
-  const kerf_variable *variable = kerf_site_variable(site);
-  const char *name = variable ? variable->name : site->value->name;
+  const kerf_placement *placement = edge->value->op ? kerf_placement_of(edge->value->op) : NULL;
+  if (edge->value->sharding && (p->table->is_staged || placement))
+    edge->annotated = mesh_of_annotation(network, placement, is_guest);
+  const kerf_variable *variable = kerf_edge_variable(edge);
+  const char *name = variable ? variable->name : edge->value->name;
   const kerf_config_rule *rule = kerf_matcher_find(p->matcher, name);
   if (!rule || !rule->shard || (variable && is_guest)) return NULL;
-  site->rule = rule;
+  edge->rule = rule;
   return kerf_config_verify_shard(p->scratch, rule, &stages[0].mesh, &home->mesh, name,
-                                  &site->value->type);
+                                  &edge->value->type);
 }
 
-static kerf_status propagate_on(const partitioning *p, const kerf_staging *staging, int stage,
+static kerf_status propagate_on(const partitioning *p, const kerf_assignment *assignment, int stage,
                                 kerf_network **out) {
   const kerf_stage *stages = p->plan->stages.at;
-  kerf_network *network = *out = kerf_network_new(p->arena, staging->graph, &stages[stage].mesh);
+  kerf_network *network = *out = kerf_network_new(p->arena, assignment->graph, &stages[stage].mesh);
   network->weights = p->options.weights;
   network->shards_state = kerf_shards_state(&p->options);
-  for (int id = 0; id < staging->graph->value_count; id++)
-    if (network->sites[id].value)
-      KERF_TRY(brief_site(p, staging, network, stage, &network->sites[id]));
+  for (int id = 0; id < assignment->graph->value_count; id++)
+    if (network->edges[id].value)
+      KERF_TRY(brief_edge(p, assignment, network, stage, &network->edges[id]));
 
   kerf_partition_options options = p->options;
   KERF_ARRAY(kerf_placed_variable) pins = {0};
-  for (int i = 0; p->roster->is_staged && i < options.pinned_count; i++) {
+  for (int i = 0; p->table->is_staged && i < options.pinned_count; i++) {
     const kerf_placed_variable *pin = &options.pinned[i];
     if (pin->stage < p->plan->stages.count && is_same_mesh(&stages[pin->stage], &stages[stage]))
       KERF_PUSH(p->scratch, pins, *pin);
   }
-  if (p->roster->is_staged) {
+  if (p->table->is_staged) {
     options.pinned = pins.at;
     options.pinned_count = pins.count;
   }
@@ -79,47 +79,47 @@ static kerf_status propagate_on(const partitioning *p, const kerf_staging *stagi
   return NULL;
 }
 
-static kerf_status add_networks(const partitioning *p, kerf_staging *staging) {
+static kerf_status add_networks(const partitioning *p, kerf_assignment *assignment) {
   const kerf_stage *stages = p->plan->stages.at;
   for (int s = 0; s < p->plan->stages.count; s++) {
     int twin = 0;
     while (!is_same_mesh(&stages[twin], &stages[s])) twin++;
-    kerf_network *network = twin < s ? staging->networks.at[twin] : NULL;
-    if (!network) KERF_TRY(propagate_on(p, staging, s, &network));
-    KERF_PUSH(p->arena, staging->networks, network);
+    kerf_network *network = twin < s ? assignment->networks.at[twin] : NULL;
+    if (!network) KERF_TRY(propagate_on(p, assignment, s, &network));
+    KERF_PUSH(p->arena, assignment->networks, network);
   }
   return NULL;
 }
 
-static void list_variables(const partitioning *p, const kerf_staging *staging) {
+static void list_variables(const partitioning *p, const kerf_assignment *assignment) {
   kerf_map listed = {0};
   // The array is sized first: its items are large, and growing it would leave copies behind.
-  KERF_ARRAY(const kerf_site *) sites = {0};
-  for (int id = 0; id < staging->graph->value_count; id++) {
-    const kerf_site *site = &staging->networks.at[0]->sites[id];
-    if (!site->value || !kerf_site_variable(site)) continue;
-    const void *key = &site->value->op->attrs->variable.source;
+  KERF_ARRAY(const kerf_edge *) edges = {0};
+  for (int id = 0; id < assignment->graph->value_count; id++) {
+    const kerf_edge *edge = &assignment->networks.at[0]->edges[id];
+    if (!edge->value || !kerf_edge_variable(edge)) continue;
+    const void *key = &edge->value->op->attrs->variable.source;
     if (kerf_map_get(&listed, key, sizeof(void *))) continue;
-    kerf_map_put(&listed, p->scratch, key, sizeof(void *), (void *)site);
-    KERF_PUSH(p->scratch, sites, site);
+    kerf_map_put(&listed, p->scratch, key, sizeof(void *), (void *)edge);
+    KERF_PUSH(p->scratch, edges, edge);
   }
   kerf_plan *plan = p->plan;
-  plan->variables.at = KERF_NEW(p->arena, kerf_placed_variable, sites.count);
-  plan->variables.count = plan->variables.capacity = sites.count;
-  for (int i = 0; i < sites.count; i++) {
-    const kerf_network *network = staging->networks.at[sites.at[i]->stage];
-    const kerf_site *site = kerf_site_of(network, sites.at[i]->value);
+  plan->variables.at = KERF_NEW(p->arena, kerf_placed_variable, edges.count);
+  plan->variables.count = plan->variables.capacity = edges.count;
+  for (int i = 0; i < edges.count; i++) {
+    const kerf_network *network = assignment->networks.at[edges.at[i]->stage];
+    const kerf_edge *edge = kerf_edge_of(network, edges.at[i]->value);
     plan->variables.at[i] = (kerf_placed_variable){
-        kerf_site_variable(site), kerf_layout_sharding(&network->grid, site->layout, site->shape),
-        site->stage};
+        kerf_edge_variable(edge),
+        kerf_sharding_of_splits(&network->grid, edge->sharding, edge->shape), edge->stage};
   }
 }
 
-static uint64_t hash_cuts(uint64_t hash, const kerf_cut *cuts, int count) {
+static uint64_t hash_splits(uint64_t hash, const kerf_split *splits, int count) {
   for (int i = 0; i < count; i++) {
-    int64_t head[] = {i, cuts[i].count, cuts[i].units};
-    if (cuts[i].count > 0)
-      hash = kerf_hash(kerf_hash(hash, head, sizeof head), cuts[i].axes, cuts[i].count);
+    int64_t head[] = {i, splits[i].count, splits[i].units};
+    if (splits[i].count > 0)
+      hash = kerf_hash(kerf_hash(hash, head, sizeof head), splits[i].axes, splits[i].count);
   }
   return kerf_hash(hash, &count, sizeof count);
 }
@@ -130,17 +130,17 @@ static uint64_t hash_network(uint64_t hash, const kerf_network *network) {
     hash = kerf_hash(hash, &grid->axes[i].axis, sizeof(kerf_axis));
   for (int i = 0; i < network->nodes.count; i++) {
     const kerf_node *node = network->nodes.at[i];
-    hash = hash_cuts(hash, node->cuts, node->rule->factors.count);
+    hash = hash_splits(hash, node->splits, node->rule->factors.count);
   }
   for (int id = 0; id < network->graph->value_count; id++) {
-    const kerf_site *site = &network->sites[id];
-    if (site->value) hash = hash_cuts(hash, site->layout, site->shape->rank);
+    const kerf_edge *edge = &network->edges[id];
+    if (edge->value) hash = hash_splits(hash, edge->sharding, edge->shape->rank);
   }
   return hash;
 }
 
 static uint64_t hash_plan(const kerf_plan *plan) {
-  const kerf_staging *first = plan->decisions->parts[0];
+  const kerf_assignment *first = plan->decisions->parts[0];
   int counts[] = {plan->device_count, plan->microbatches};
   uint64_t hash = kerf_hash(kerf_graph_hash(first->graph), counts, sizeof counts);
   hash = kerf_hash(hash, first->stages, first->graph->value_count * sizeof *first->stages);
@@ -154,16 +154,17 @@ static uint64_t hash_plan(const kerf_plan *plan) {
 }
 
 // The first part decides where the variables go; the others, and the whole, keep to that.
-static kerf_status decide_parts(partitioning *p, const kerf_microbatches *split) {
+static kerf_status decide_parts(partitioning *p, const kerf_microbatches *parts) {
   kerf_decisions *decisions = p->plan->decisions;
-  for (int m = 0; m < split->count; m++) {
-    if (m > 0 && split->graphs[m] == split->graphs[m - 1]) {
+  for (int m = 0; m < parts->count; m++) {
+    if (m > 0 && parts->graphs[m] == parts->graphs[m - 1]) {
       decisions->parts[m] = decisions->parts[m - 1];
       continue;
     }
-    kerf_staging *part = split->rows ? KERF_NEW(p->arena, kerf_staging, 1) : &decisions->whole;
-    if (split->rows)
-      kerf_stage_graph(p->arena, split->graphs[m], p->roster, p->matcher, &p->options, part);
+    kerf_assignment *part =
+        parts->rows ? KERF_NEW(p->arena, kerf_assignment, 1) : &decisions->whole;
+    if (parts->rows)
+      kerf_assign_stages(p->arena, parts->graphs[m], p->table, p->matcher, &p->options, part);
     KERF_TRY(add_networks(p, part));
     decisions->parts[m] = part;
     if (m > 0) continue;
@@ -171,25 +172,25 @@ static kerf_status decide_parts(partitioning *p, const kerf_microbatches *split)
     p->options.pinned = p->plan->variables.at;
     p->options.pinned_count = p->plan->variables.count;
   }
-  if (split->rows && !p->options.only_to_run)
-    kerf_stage_graph(p->arena, decisions->whole.graph, p->roster, p->matcher, &p->options,
-                     &decisions->whole);
+  if (parts->rows && !p->options.only_to_run)
+    kerf_assign_stages(p->arena, decisions->whole.graph, p->table, p->matcher, &p->options,
+                       &decisions->whole);
   return NULL;
 }
 
-static kerf_status choose_microbatches(partitioning *p, kerf_microbatches *split) {
+static kerf_status choose_microbatches(partitioning *p, kerf_microbatches *parts) {
   kerf_plan *plan = p->plan;
   const kerf_config *config = p->options.config;
   int asked = p->options.microbatches || !config ? p->options.microbatches : config->microbatches;
-  KERF_TRY(kerf_split_rows(p->arena, &plan->decisions->whole, p->roster, asked, split));
-  if (split->count < asked && split->shortfall && !p->options.microbatches)
+  KERF_TRY(kerf_split_rows(p->arena, &plan->decisions->whole, p->table, asked, parts));
+  if (parts->count < asked && parts->shortfall && !p->options.microbatches)
     KERF_PUSH(
         p->arena, plan->notices,
-        kerf_arena_printf(p->arena, "the model runs in %d micro-batch%s, not %d: %s", split->count,
-                          split->count == 1 ? "" : "es", asked, split->shortfall));
-  plan->microbatches = split->count;
-  plan->decisions->rows = split->rows;
-  plan->decisions->parts = KERF_NEW(p->arena, const kerf_staging *, split->count);
+        kerf_arena_printf(p->arena, "the model runs in %d micro-batch%s, not %d: %s", parts->count,
+                          parts->count == 1 ? "" : "es", asked, parts->shortfall));
+  plan->microbatches = parts->count;
+  plan->decisions->rows = parts->rows;
+  plan->decisions->parts = KERF_NEW(p->arena, const kerf_assignment *, parts->count);
   return NULL;
 }
 
@@ -212,7 +213,7 @@ static kerf_status partition(kerf_arena *scratch, kerf_arena *arena, const kerf_
   kerf_plan *plan = KERF_NEW(arena, kerf_plan, 1);
   kerf_decisions *decisions = KERF_NEW(arena, kerf_decisions, 1);
   *plan = (kerf_plan){.mesh = options->mesh, .propagated = graph, .decisions = decisions};
-  partitioning p = {scratch, arena, *options, .plan = plan, .roster = &decisions->roster};
+  partitioning p = {scratch, arena, *options, .plan = plan, .table = &decisions->table};
   if (options->config && !options->mesh_ranks) p.options.mesh_ranks = options->config->ranks;
   if (options->config && !options->stage_speeds)
     p.options.stage_speeds = options->config->stage_speeds;
@@ -220,15 +221,15 @@ static kerf_status partition(kerf_arena *scratch, kerf_arena *arena, const kerf_
   KERF_TRY(kerf_verify_handovers(graph, options));
   decisions->handovers = options->handovers;
   if (options->config) KERF_TRY(kerf_matcher_new(scratch, graph, options, &p.matcher));
-  KERF_TRY(kerf_roster_init(p.roster, arena, graph, options, plan));
-  if (p.roster->is_staged && kerf_has_manual_ops(graph->body))
+  KERF_TRY(kerf_stage_table_init(p.table, arena, graph, options, plan));
+  if (p.table->is_staged && kerf_has_manual_ops(graph->body))
     return KERF_ERROR(KERF_UNSUPPORTED,
                       "a model with per-device code, as from shard_map, runs on its whole mesh; it "
                       "cannot be placed on devices or stages");
-  kerf_stage_graph(arena, graph, p.roster, p.matcher, options, &decisions->whole);
-  kerf_microbatches split;
-  KERF_TRY(choose_microbatches(&p, &split));
-  KERF_TRY(decide_parts(&p, &split));
+  kerf_assign_stages(arena, graph, p.table, p.matcher, options, &decisions->whole);
+  kerf_microbatches parts;
+  KERF_TRY(choose_microbatches(&p, &parts));
+  KERF_TRY(decide_parts(&p, &parts));
   note_unsharded_state(&p);
   if (plan->device_count > 1) {
     plan->hash = hash_plan(plan);

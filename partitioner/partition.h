@@ -62,20 +62,20 @@ typedef struct kerf_weight_choice {
 } kerf_weight_choice;
 
 // The mesh axes, by name, that split each of a tensor's leading dimensions.
-typedef struct kerf_named_split {
+typedef struct kerf_named_sharding {
   int rank, axis_count;
   const char *names[KERF_MAX_MESH_AXES];  // Major axis first.
   int dims[KERF_MAX_MESH_AXES];
-} kerf_named_split;
+} kerf_named_sharding;
 // Reads "data,null" or "null,data+model".
-KERF_MUST_USE kerf_status kerf_split_parse(kerf_arena *arena, const char *text,
-                                           kerf_named_split *out);
+KERF_MUST_USE kerf_status kerf_parse_named_sharding(kerf_arena *arena, const char *text,
+                                                    kerf_named_sharding *out);
 
 // How an argument or a result meets the caller: whole on device 0, or as the devices' own shards.
 typedef struct kerf_handover {
   bool is_sharded;
-  const kerf_named_split *split;  // NULL leaves it to propagation.
-  const char *name;               // For errors.
+  const kerf_named_sharding *split;  // NULL leaves it to propagation.
+  const char *name;                  // For errors.
 } kerf_handover;
 
 typedef struct kerf_handovers {

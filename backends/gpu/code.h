@@ -1,4 +1,4 @@
-// The GPU's side of one executable. Its launches are kerf_kernels, as a CPU's are, but running one
+// The GPU's side of one program. Its launches are kerf_kernels, as a CPU's are, but running one
 // only queues its work. A failure is kept by the device, and comes out at the next fence.
 #ifndef KERF_BACKENDS_GPU_CODE_H
 #define KERF_BACKENDS_GPU_CODE_H
@@ -11,7 +11,7 @@
 
 typedef struct kerf_gpu_code {
   kerf_device *device;
-  kerf_arena *arena;  // The executable's.
+  kerf_arena *arena;  // The program's.
   kerf_map by_name;
   KERF_ARRAY(struct kerf_entry_point *) entry_points;
   KERF_ARRAY(kerf_mark *) marks;

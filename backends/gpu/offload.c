@@ -32,7 +32,7 @@ static const kerf_gpu_kernel *print_kernel(kerf_arena *arena, kerf_step *step) {
     case KERF_STEP_ATTENTION: return kerf_gpu_plan_attention(arena, &step->attention);
     case KERF_STEP_CONVOLUTION: return kerf_gpu_plan_convolution(arena, &step->convolution);
     case KERF_STEP_POOLING: return kerf_gpu_plan_pooling(arena, &step->pooling);
-    case KERF_STEP_REFERENCE: return kerf_gpu_print_op(arena, step->op);
+    case KERF_STEP_OP: return kerf_gpu_print_op(arena, step->op);
     default: return NULL;
   }
 }
@@ -53,10 +53,10 @@ static void plan_kernel(const offloader *o, kerf_step *step) {
   const kerf_gpu_kernel *printed = print_kernel(o->scratch, step);
   if (printed && can_run(o->target->gpu, printed))
     step->kernel = kerf_gpu_code_add(o->code, printed);
-  else if (step->kind == KERF_STEP_REFERENCE && step->op->code != KERF_OP_CHECK)
+  else if (step->kind == KERF_STEP_OP && step->op->code != KERF_OP_CHECK)
     KERF_PUSH(o->code->arena, o->code->host_ops, step->op);
   else
-    assert(step->kind >= KERF_STEP_REFERENCE);
+    assert(step->kind >= KERF_STEP_OP);
 }
 
 // Sets `last` of the buffers that must be on the device.
@@ -148,7 +148,7 @@ static size_t bytes_of_ref(const kerf_step *step, int ref) {
   bool is_result = ref >= op->operand_count;
   const kerf_type *type =
       &(is_result ? op->results[ref - op->operand_count] : op->operands[ref])->type;
-  if (step->kind == KERF_STEP_REFERENCE) return kerf_type_bytes(type);
+  if (step->kind == KERF_STEP_OP) return kerf_type_bytes(type);
   if (op->code == KERF_OP_SHARE && !is_result && op->attrs->collective.self != 0) return 0;
   return step->exchange->count ? (size_t)step->exchange->count * kerf_dtype_size(type->dtype)
                                : kerf_type_bytes(type);
@@ -198,13 +198,13 @@ static void emit_wait(const offloader *o, kerf_step *step) {
 }
 
 void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena *arena,
-                  kerf_executable *executable) {
+                  kerf_device_program *program) {
   offloader o = {target, schedule, schedule->scratch, KERF_NEW(arena, kerf_gpu_code, 1)};
   *o.code = (kerf_gpu_code){target->gpu, arena};
   o.first_result = KERF_FIRST_ARG + schedule->graph->body->args.count;
   o.first_weight = o.first_result + kerf_own_result_count(schedule->graph);
-  o.pinned = executable->pinned_allocation = executable->allocations.count;
-  KERF_PUSH(arena, executable->allocations, NULL);
+  o.pinned = program->pinned_allocation = program->allocations.count;
+  KERF_PUSH(arena, program->allocations, NULL);
   plan_kernels(&o);
   kerf_gpu_code_seal(o.code, o.scratch);
   choose_homes(&o);
@@ -225,5 +225,5 @@ void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena
   }
   copy_originals(&o, true);
   emit_fence(&o, NULL, NULL, 0);
-  executable->gpu = o.code;
+  program->gpu = o.code;
 }

@@ -70,7 +70,7 @@ static void limit_scatters(timed_step *steps, const flights *scattered) {
 
 static bool may_write(kerf_step *step, int ref) {
   if (kerf_step_program(step)) return kerf_store_to(step, ref);
-  if (step->kind == KERF_STEP_REFERENCE) return ref >= step->op->operand_count;
+  if (step->kind == KERF_STEP_OP) return ref >= step->op->operand_count;
   if (step->kind == KERF_STEP_COPY) return ref == 1;
   return ref > 0 || (step->kind != KERF_STEP_START && step->kind != KERF_STEP_WAIT);
 }
@@ -129,7 +129,7 @@ static int by_time(const void *left, const void *right) {
   return a->step->position - b->step->position;
 }
 
-void kerf_pace_traffic(kerf_schedule *schedule) {
+void kerf_prefetch_weights(kerf_schedule *schedule) {
   int count = schedule->steps.count, straight = 0, update = 0;
   if (schedule->graph->state_count == 0 || count == 0) return;
   timed_step *steps = KERF_NEW(schedule->scratch, timed_step, count);

@@ -117,7 +117,7 @@ double kerf_step_flops(const kerf_step *step) {
     return 2 * (double)kerf_shape_count(&matmul->batch) * (double)matmul->m *
            (double)(matmul->k + step->attention.width) * (double)matmul->n;
   bool contracts = step->kind == KERF_STEP_CONVOLUTION || step->kind == KERF_STEP_FILTER_GRADIENT ||
-                   step->kind == KERF_STEP_REFERENCE;
+                   step->kind == KERF_STEP_OP;
   const kerf_op_def *def = contracts && step->op ? kerf_op_def_of(step->op->code) : NULL;
   return def && def->flops ? def->flops(step->op) : 0;
 }
@@ -156,7 +156,7 @@ static void add_kernel(const kerf_target *target, kerf_timed_task *task, const k
       add_convolution(task, &step->convolution);
       task->flops /= kerf_speedup(isa, step->convolution.arithmetic);
       break;
-    case KERF_STEP_REFERENCE:
+    case KERF_STEP_OP:
       assert(step->op);
       add_reference(task, step->op);
       break;

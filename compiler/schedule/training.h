@@ -6,7 +6,7 @@
 
 // Moves the starts and waits of a graph with state, so that weights and gradients travel during
 // arithmetic, and only a few are whole at once.
-void kerf_pace_traffic(kerf_schedule *schedule);
+void kerf_prefetch_weights(kerf_schedule *schedule);
 
 // Has values computed where they would be copied to: next states over the old, and gradients in
 // their buckets. It comes after all passes that reorder steps.

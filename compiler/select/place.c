@@ -35,14 +35,14 @@ kerf_ref kerf_allocate(kerf_selector *s, const kerf_value *value) {
 }
 
 static kerf_ref new_allocation(kerf_selector *s, size_t bytes, const void *address) {
-  KERF_PUSH(s->arena, s->executable->allocations, (void *)address);
-  return kerf_new_buffer(s, bytes, s->executable->allocations.count - 1);
+  KERF_PUSH(s->arena, s->program->allocations, (void *)address);
+  return kerf_new_buffer(s, bytes, s->program->allocations.count - 1);
 }
 
 static kerf_ref need_weight(kerf_selector *s, kerf_weight_need need) {
   kerf_ref ref = new_allocation(s, need.bytes, NULL);
   need.allocation = ref.buffer->allocation;
-  KERF_PUSH(s->arena, s->executable->weights, need);
+  KERF_PUSH(s->arena, s->program->weights, need);
   return ref;
 }
 

@@ -138,7 +138,7 @@ static void select_op(kerf_selector *s, const kerf_op *op) {
     start_collective(s, op);
   else if (!kerf_select_fusible(s, op) && !kerf_select_contraction(s, op) &&
            !kerf_select_movement(s, op))
-    emit_on_dense_tensors(s, KERF_STEP_REFERENCE, op);
+    emit_on_dense_tensors(s, KERF_STEP_OP, op);
 }
 
 static void select_block(kerf_selector *s, const kerf_block *block) {
@@ -180,8 +180,8 @@ static void count_uses_of_bases(kerf_selector *s, const kerf_graph *graph) {
 }
 
 void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
-                       kerf_executable *executable, kerf_schedule *schedule) {
-  const kerf_graph *graph = executable->graph;
+                       kerf_device_program *program, kerf_schedule *schedule) {
+  const kerf_graph *graph = program->graph;
   const kerf_block *body = graph->body;
   kerf_arena *scratch = schedule->scratch;
   // Fixed values are prepared on the host, which must not work out a GPU's answers for it.
@@ -193,7 +193,7 @@ void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
       .precision = hoist ? target->cpu.precision : KERF_F32_BY_F32,
       .arena = arena,
       .scratch = scratch,
-      .executable = executable,
+      .program = program,
       .schedule = schedule,
       .views = kerf_find_views(scratch, graph),
       .fixed = hoist ? find_fixed(scratch, graph) : KERF_NEW(scratch, bool, graph->value_count),
@@ -201,7 +201,7 @@ void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
   count_uses_of_bases(&s, graph);
   int first_result = KERF_FIRST_ARG + body->args.count;
   for (int i = 0; i < first_result + kerf_own_result_count(graph); i++)
-    KERF_PUSH(arena, executable->allocations, NULL);
+    KERF_PUSH(arena, program->allocations, NULL);
   for (int i = 0; i < body->args.count; i++)
     s.homes[body->args.at[i]->id].ref =
         kerf_new_buffer(&s, kerf_type_bytes(&body->args.at[i]->type), KERF_FIRST_ARG + i);

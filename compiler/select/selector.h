@@ -27,7 +27,7 @@ typedef struct kerf_selector {
   const kerf_device *gpu;     // As the target's.
   kerf_arithmetic precision;  // The CPU's, but f32 while weights are prepared.
   kerf_arena *arena, *scratch;
-  kerf_executable *executable;
+  kerf_device_program *program;
   kerf_schedule *schedule;
   const kerf_view *views;  // These three by value id.
   const bool *fixed;

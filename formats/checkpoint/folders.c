@@ -26,8 +26,8 @@ static kerf_status read_base(void *context, json_t *adapter) {
   const char *base = kerf_arena_printf(f->arena, "%s", name);
   if (!kerf_path_is_folder(name)) {
     kerf_snapshot snapshot;
-    KERF_TRY_IN(kerf_hub_fetch(f->arena, kerf_arena_printf(f->arena, "hf:%s", name),
-                               &(kerf_hub_options){0}, &snapshot),
+    KERF_TRY_IN(kerf_hub_download(f->arena, kerf_arena_printf(f->arena, "hf:%s", name),
+                                  &(kerf_hub_options){0}, &snapshot),
                 "looking for the base_model_name_or_path of %s, which is no folder here", f->path);
     base = snapshot.folder;
   }

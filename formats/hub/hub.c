@@ -168,8 +168,8 @@ static kerf_status fetch_guarded(fetcher *f, kerf_arena *arena, const char *name
   KERF_RETURN_GUARDED(scratch, fetch(f, arena, name, options));
 }
 
-kerf_status kerf_hub_fetch(kerf_arena *arena, const char *name, const kerf_hub_options *options,
-                           kerf_snapshot *out) {
+kerf_status kerf_hub_download(kerf_arena *arena, const char *name, const kerf_hub_options *options,
+                              kerf_snapshot *out) {
   fetcher f = {{.lock = -1, .partial = -1}, "", {.arena = arena}};
   kerf_status status = fetch_guarded(&f, arena, name, options);
   kerf_repository_close(&f.repository);

@@ -30,7 +30,7 @@ const char *kerf_hub_hint(kerf_arena *arena, const char *path);
 // Downloads what kerf reads of the checkpoint and the cache lacks. Processes that share a cache may
 // call it at once, and each file is then downloaded once. If the hub cannot be reached, the cached
 // copy serves, with a notice. `out` lives in `arena`; call it under a guard.
-KERF_MUST_USE kerf_status kerf_hub_fetch(kerf_arena *arena, const char *name,
-                                         const kerf_hub_options *options, kerf_snapshot *out);
+KERF_MUST_USE kerf_status kerf_hub_download(kerf_arena *arena, const char *name,
+                                            const kerf_hub_options *options, kerf_snapshot *out);
 
 #endif

@@ -23,11 +23,11 @@ typedef struct kerf_link {
 } kerf_link;
 
 // A matrix that is wanted soon. Each tile prefetches a part of its own size and place in it, from
-// the strip's `fetch_row` down. A larger burst of prefetches would be dropped.
-typedef struct kerf_fetch {
+// the strip's `prefetch_row` down. A larger burst of prefetches would be dropped.
+typedef struct kerf_prefetch_rows {
   const float *data;
   int64_t row_stride, columns;
-} kerf_fetch;
+} kerf_prefetch_rows;
 
 // A row of tiles: out = links(a * b + partial). Columns are written in whole vectors.
 //
@@ -51,9 +51,9 @@ typedef struct kerf_strip {
   const float *prefetch;
   int64_t prefetch_pitch, prefetch_lines, prefetch_step;
   int64_t left_ahead;  // If not 0, the last tile also prefetches this far past the rows it reads.
-  const kerf_fetch *fetches;
-  int fetch_count;
-  int64_t fetch_row;
+  const kerf_prefetch_rows *prefetches;
+  int prefetch_count;
+  int64_t prefetch_row;
 } kerf_strip;
 
 // Instructions that only the interpreter has, for the idioms that idioms.h finds in a program.

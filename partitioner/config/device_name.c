@@ -108,46 +108,47 @@ static void give_turns(const census *c, int first, int end, int ranks) {
   for (int i = first; i < end; i++) c->turns[i] = keeps_numbers ? c->ids[i].index : i - first;
 }
 
-static census take_census(kerf_arena *arena, kerf_seating *seating, const kerf_device_id *ids,
-                          int count) {
+static census take_census(kerf_arena *arena, kerf_device_resolver *resolver,
+                          const kerf_device_id *ids, int count) {
   census c = {KERF_NEW(arena, kerf_device_id, count), KERF_NEW(arena, int, count)};
   for (int i = 0; i < count; i++) c.ids[i] = with_task(&ids[i]);
   qsort(c.ids, count, sizeof *c.ids, in_order);
   for (int i = 0; i < count; i++)
     if (c.count == 0 || in_order(&c.ids[c.count - 1], &c.ids[i]) != 0) c.ids[c.count++] = c.ids[i];
-  int wanted = seating->mesh_devices;
+  int wanted = resolver->mesh_devices;
   for (int first = 0, end = 0; first < c.count; first = end) {
     while (end < c.count && strcmp(c.ids[end].kind, c.ids[first].kind) == 0) end++;
-    give_turns(&c, first, end, seating->ranks);
+    give_turns(&c, first, end, resolver->ranks);
     int tasks = (int)kerf_min(c.ids[end - 1].task, c.count) + 1;
     wanted = (int)kerf_max(wanted, is_own_kind(&c.ids[first]) ? tasks : end - first);
   }
-  if (seating->ranks == 0) seating->ranks = wanted;
+  if (resolver->ranks == 0) resolver->ranks = wanted;
   return c;
 }
 
-static kerf_status refuse(kerf_arena *arena, const kerf_seating *seating,
+static kerf_status refuse(kerf_arena *arena, const kerf_device_resolver *resolver,
                           const kerf_device_id *id) {
   KERF_ARRAY(const char *) names = {0};
-  for (int rank = 0; rank < kerf_min(seating->ranks, MOST_SUGGESTED_RANKS); rank++) {
+  for (int rank = 0; rank < kerf_min(resolver->ranks, MOST_SUGGESTED_RANKS); rank++) {
     KERF_PUSH(arena, names, kerf_arena_printf(arena, "/task:%d/device:%s:0", rank, own_kind));
-    for (int i = 0; i < kerf_hardware_of(&seating->hardware, rank).gpu_count; i++)
+    for (int i = 0; i < kerf_hardware_of(&resolver->hardware, rank).gpu_count; i++)
       KERF_PUSH(arena, names, kerf_arena_printf(arena, "/task:%d/device:GPU:%d", rank, i));
   }
   return KERF_ERROR_AT(id->loc, KERF_INVALID, "the job has no device '%s'%s; the nearest are %s",
-                       id->text, seating->is_strict ? ", and the config is strict" : "",
+                       id->text, resolver->is_strict ? ", and the config is strict" : "",
                        kerf_nearest_names(arena, id->text, names.at, names.count));
 }
 
 static bool is_gpu(const kerf_device_id *id) { return strcmp(id->kind, "GPU") == 0; }
 
 // Without a task, GPU:N is the job's Nth.
-static bool find_gpu(const kerf_seating *seating, const kerf_device_id *id, kerf_seat *out) {
+static bool find_gpu(const kerf_device_resolver *resolver, const kerf_device_id *id,
+                     kerf_device_address *out) {
   int index = id->index;
-  for (int rank = 0; is_gpu(id) && seating->hardware.count && rank < seating->ranks; rank++) {
+  for (int rank = 0; is_gpu(id) && resolver->hardware.count && rank < resolver->ranks; rank++) {
     if (id->task != KERF_NO_TASK && id->task != rank) continue;
-    int count = kerf_hardware_of(&seating->hardware, rank).gpu_count;
-    *out = (kerf_seat){rank, 0, true, KERF_FIRST_GPU + index};
+    int count = kerf_hardware_of(&resolver->hardware, rank).gpu_count;
+    *out = (kerf_device_address){rank, 0, true, KERF_FIRST_GPU + index};
     if (index < count) return true;
     index -= count;
   }
@@ -155,10 +156,10 @@ static bool find_gpu(const kerf_seating *seating, const kerf_device_id *id, kerf
 }
 
 // Says where a device went, unless that is just what its name says.
-static const char *notice_of(kerf_arena *arena, const kerf_seating *seating,
-                             const kerf_device_id *id, kerf_seat seat, bool exists) {
-  bool on_gpus = kerf_hardware_of(&seating->hardware, seat.rank).computes_on_gpus;
-  if (exists && on_gpus && seat.names_unit && !id->is_configured)
+static const char *notice_of(kerf_arena *arena, const kerf_device_resolver *resolver,
+                             const kerf_device_id *id, kerf_device_address address, bool exists) {
+  bool on_gpus = kerf_hardware_of(&resolver->hardware, address.rank).computes_on_gpus;
+  if (exists && on_gpus && address.names_unit && !id->is_configured)
     return kerf_arena_printf(arena,
                              "the model puts some of its work on '%s', so that stays on a CPU; the "
                              "config's 'devices' can move it",
@@ -166,30 +167,31 @@ static const char *notice_of(kerf_arena *arena, const kerf_seating *seating,
   if (exists) return NULL;
   return kerf_arena_printf(
       arena, "the job has no device '%s'; those that it lacks are dealt over its %d rank%s%s",
-      id->text, seating->ranks, seating->ranks == 1 ? "" : "s",
+      id->text, resolver->ranks, resolver->ranks == 1 ? "" : "s",
       is_gpu(id) && !on_gpus ? ", and run on CPUs" : "");
 }
 
-kerf_status kerf_seat_devices(kerf_arena *arena, kerf_seating *seating, const kerf_device_id *ids,
-                              int count, kerf_seat *seats) {
-  census c = take_census(arena, seating, ids, count);
-  int ranks = seating->ranks;
+kerf_status kerf_resolve_devices(kerf_arena *arena, kerf_device_resolver *resolver,
+                                 const kerf_device_id *ids, int count,
+                                 kerf_device_address *addresses) {
+  census c = take_census(arena, resolver, ids, count);
+  int ranks = resolver->ranks;
   // A config for more ranks still runs. But one that skips this far has a wrong number in it.
-  int64_t plausible = kerf_max(kerf_max(ranks, seating->mesh_devices), c.count + 1);
+  int64_t plausible = kerf_max(kerf_max(ranks, resolver->mesh_devices), c.count + 1);
   for (int i = 0; i < count; i++) {
-    if (find_gpu(seating, &ids[i], &seats[i])) continue;
+    if (find_gpu(resolver, &ids[i], &addresses[i])) continue;
     kerf_device_id id = with_task(&ids[i]);
     bool is_own = is_own_kind(&id);
     bool exists =
-        is_own && id.task < ranks && id.index < kerf_max(seating->mesh_devices / ranks, 1);
+        is_own && id.task < ranks && id.index < kerf_max(resolver->mesh_devices / ranks, 1);
     bool is_slip = id.is_configured && is_own && kerf_max(id.task, id.index) >= plausible;
-    if (is_slip || (!exists && seating->is_strict)) return refuse(arena, seating, &id);
+    if (is_slip || (!exists && resolver->is_strict)) return refuse(arena, resolver, &id);
     const kerf_device_id *listed = bsearch(&id, c.ids, c.count, sizeof id, in_order);
     int turn = is_own ? id.task : c.turns[listed - c.ids];
     int slot = turn / ranks + (is_own ? id.index : 0);
-    seats[i] = (kerf_seat){turn % ranks, exists ? slot : (int)kerf_min(slot, c.count),
-                           is_own && id.has_kind, KERF_CPU_UNIT};
-    if (!seating->notice) seating->notice = notice_of(arena, seating, &id, seats[i], exists);
+    addresses[i] = (kerf_device_address){turn % ranks, exists ? slot : (int)kerf_min(slot, c.count),
+                                         is_own && id.has_kind, KERF_CPU_UNIT};
+    if (!resolver->notice) resolver->notice = notice_of(arena, resolver, &id, addresses[i], exists);
   }
   return NULL;
 }

@@ -26,21 +26,22 @@ bool kerf_device_matches(const kerf_device_id *pattern, const kerf_device_id *id
 
 // A rank, and which of its logical devices: among those of one unit, or else among those that it
 // computes on.
-typedef struct kerf_seat {
+typedef struct kerf_device_address {
   int rank, slot;
   int names_unit, unit;
-} kerf_seat;
+} kerf_device_address;
 
-typedef struct kerf_seating {
+typedef struct kerf_device_resolver {
   int ranks;  // 0 is replaced by as many as the names and the mesh ask for.
   int mesh_devices;
   bool is_strict;
   kerf_hardware hardware;
   const char *notice;  // Filled in, if the job lacks some of the devices, or they are a surprise.
-} kerf_seating;
+} kerf_device_resolver;
 
-// Finds a seat for each of all the devices that a config and a model name.
-KERF_MUST_USE kerf_status kerf_seat_devices(kerf_arena *arena, kerf_seating *seating,
-                                            const kerf_device_id *ids, int count, kerf_seat *seats);
+// Finds an address for each of all the devices that a config and a model name.
+KERF_MUST_USE kerf_status kerf_resolve_devices(kerf_arena *arena, kerf_device_resolver *resolver,
+                                               const kerf_device_id *ids, int count,
+                                               kerf_device_address *addresses);
 
 #endif

@@ -11,18 +11,18 @@ typedef struct weaver {
 
 static const kerf_rule no_rule = {0};
 
-const struct kerf_variable *kerf_site_variable(const kerf_site *site) {
-  const kerf_op *op = site->value->op;
+const struct kerf_variable *kerf_edge_variable(const kerf_edge *edge) {
+  const kerf_op *op = edge->value->op;
   return op && op->code == KERF_OP_VARIABLE ? op->attrs->variable.source : NULL;
 }
 
-static kerf_site *define_site(weaver *w, const kerf_value *value) {
-  kerf_site *site = kerf_site_of(w->network, value);
-  site->value = value;
-  site->shape = &value->type.shape;
-  site->annotated = &w->network->graph->mesh;
-  site->layout = KERF_NEW(w->arena, kerf_cut, site->shape->rank);
-  return site;
+static kerf_edge *define_edge(weaver *w, const kerf_value *value) {
+  kerf_edge *edge = kerf_edge_of(w->network, value);
+  edge->value = value;
+  edge->shape = &value->type.shape;
+  edge->annotated = &w->network->graph->mesh;
+  edge->sharding = KERF_NEW(w->arena, kerf_split, edge->shape->rank);
+  return edge;
 }
 
 static kerf_node *add_node(weaver *w, const kerf_op *op, int operand_count, int result_count) {
@@ -31,24 +31,24 @@ static kerf_node *add_node(weaver *w, const kerf_op *op, int operand_count, int 
                       .index = w->network->nodes.count,
                       .operand_count = operand_count,
                       .tensor_count = operand_count + result_count,
-                      .tensors = KERF_NEW(w->arena, kerf_site *, operand_count + result_count),
+                      .tensors = KERF_NEW(w->arena, kerf_edge *, operand_count + result_count),
                       .rule = &no_rule};
   KERF_PUSH(w->arena, w->network->nodes, node);
   return node;
 }
 
 static void bind_operand(weaver *w, kerf_node *node, int operand, const kerf_value *value) {
-  kerf_site *site = kerf_site_of(w->network, value);
+  kerf_edge *edge = kerf_edge_of(w->network, value);
   kerf_use *use = KERF_NEW(w->arena, kerf_use, 1);
-  *use = (kerf_use){node, operand, site->last_use};
-  site->last_use = use;
-  node->tensors[operand] = site;
+  *use = (kerf_use){node, operand, edge->last_use};
+  edge->last_use = use;
+  node->tensors[operand] = edge;
 }
 
 static void bind_result(weaver *w, kerf_node *node, int result, const kerf_value *value) {
-  kerf_site *site = define_site(w, value);
-  site->producer = node;
-  node->tensors[node->operand_count + result] = site;
+  kerf_edge *edge = define_edge(w, value);
+  edge->producer = node;
+  node->tensors[node->operand_count + result] = edge;
 }
 
 // For a node whose tensors all have `shape`, and are split alike.
@@ -80,7 +80,7 @@ static void give_rule(weaver *w, kerf_node *node) {
   for (int t = 0; t < node->tensor_count; t++)
     if (kerf_shape_count(node->tensors[t]->shape) == 0) return;
   node->rule = rule_for(w, node);
-  node->cuts = KERF_NEW(w->arena, kerf_cut, node->rule->factors.count);
+  node->splits = KERF_NEW(w->arena, kerf_split, node->rule->factors.count);
   network->most_factors = (int)kerf_max(network->most_factors, node->rule->factors.count);
 }
 
@@ -95,15 +95,15 @@ static bool reduces(const kerf_rule *rule) {
 static kerf_origin origin_of(const kerf_graph *graph, const kerf_node *node) {
   int weights = 0;
   int indices = 0;
-  const kerf_site *other = NULL;
+  const kerf_edge *other = NULL;
   for (int t = 0; t < node->operand_count; t++) {
-    const kerf_site *site = node->tensors[t];
-    if (t > 0 && site->shape->rank == 0 && kerf_dtype_is_integer(site->value->type.dtype))
+    const kerf_edge *edge = node->tensors[t];
+    if (t > 0 && edge->shape->rank == 0 && kerf_dtype_is_integer(edge->value->type.dtype))
       indices++;
-    else if (site->origin == KERF_FROM_WEIGHTS)
+    else if (edge->origin == KERF_FROM_WEIGHTS)
       weights++;
     else
-      other = site;
+      other = edge;
   }
   bool is_input = node->op->code == KERF_OP_BARRIER && graph->state_count == 0;
   if (!other) return is_input ? KERF_FROM_ONE_INPUT : KERF_FROM_WEIGHTS;
@@ -136,7 +136,7 @@ static void weave_while(weaver *w, const kerf_op *op) {
   weave_block(w, condition);
   weave_block(w, body);
   for (int i = 0; i < op->result_count; i++) {
-    kerf_node *tie = kerf_site_of(w->network, op->results[i])->producer;
+    kerf_node *tie = kerf_edge_of(w->network, op->results[i])->producer;
     bind_operand(w, tie, 1, body->results.at[i]);
     give_rule(w, tie);
   }
@@ -157,7 +157,7 @@ static void weave_block(weaver *w, const kerf_block *block) {
   for (int i = 0; i < block->ops.count; i++) {
     const kerf_op *op = block->ops.at[i];
     for (int k = 0; k < op->operand_count; k++)
-      kerf_site_of(w->network, op->operands[k])->is_read = true;
+      kerf_edge_of(w->network, op->operands[k])->is_read = true;
     if (op->code == KERF_OP_WHILE)
       weave_while(w, op);
     else if (op->code == KERF_OP_CASE)
@@ -166,13 +166,13 @@ static void weave_block(weaver *w, const kerf_block *block) {
       weave_op(w, op);
   }
   for (int i = 0; i < block->results.count; i++)
-    kerf_site_of(w->network, block->results.at[i])->is_read = true;
+    kerf_edge_of(w->network, block->results.at[i])->is_read = true;
 }
 
-static void find_late_sites(const kerf_network *network) {
+static void find_late_edges(const kerf_network *network) {
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    site->is_late = site->value && site->value->block == network->graph->body;
+    kerf_edge *edge = &network->edges[id];
+    edge->is_late = edge->value && edge->value->block == network->graph->body;
   }
   for (int i = network->nodes.count - 1; i >= 0; i--) {
     const kerf_node *node = network->nodes.at[i];
@@ -190,14 +190,14 @@ kerf_network *kerf_network_new(kerf_arena *arena, const kerf_graph *graph, const
   kerf_network *network = KERF_NEW(arena, kerf_network, 1);
   network->arena = arena;
   network->graph = graph;
-  network->sites = KERF_NEW(arena, kerf_site, graph->value_count);
+  network->edges = KERF_NEW(arena, kerf_edge, graph->value_count);
   kerf_grid_init(&network->grid, mesh);
 
   weaver w = {network, arena, KERF_NEW(arena, kerf_dim_factors, KERF_MAX_RANK)};
   for (int d = 0; d < KERF_MAX_RANK; d++) KERF_PUSH(arena, w.own_factors[d], d);
   for (int i = 0; i < graph->body->args.count; i++)
-    define_site(&w, graph->body->args.at[i])->origin = KERF_FROM_ONE_INPUT;
+    define_edge(&w, graph->body->args.at[i])->origin = KERF_FROM_ONE_INPUT;
   weave_block(&w, graph->body);
-  find_late_sites(network);
+  find_late_edges(network);
   return network;
 }

@@ -2,7 +2,7 @@
 
 #include "partitioner/partition.h"
 
-const kerf_cut kerf_whole_layout[KERF_MAX_RANK] = {{0}};
+const kerf_split kerf_replicated[KERF_MAX_RANK] = {{0}};
 
 void kerf_grid_init(kerf_grid *grid, const kerf_mesh *mesh) {
   *grid = (kerf_grid){.mesh = *mesh, .devices = kerf_mesh_devices(mesh)};
@@ -41,9 +41,9 @@ void kerf_grid_add_halves(kerf_grid *grid, int number) {
   }
 }
 
-kerf_status kerf_cut_of_axes(kerf_grid *grid, const kerf_mesh *mesh, const kerf_axis *axes,
-                             int count, kerf_loc loc, kerf_cut *out) {
-  *out = (kerf_cut){0};
+kerf_status kerf_split_of_axes(kerf_grid *grid, const kerf_mesh *mesh, const kerf_axis *axes,
+                               int count, kerf_loc loc, kerf_split *out) {
+  *out = (kerf_split){0};
   for (int i = 0; i < count; i++) {
     kerf_axis axis = axes[i];
     if (axis.size == 1) continue;
@@ -79,101 +79,102 @@ int kerf_grid_origin(const kerf_grid *grid, kerf_axis_set set, int device) {
   return device;
 }
 
-kerf_axis_set kerf_cut_axes(const kerf_cut *cuts, int count) {
+kerf_axis_set kerf_split_axes(const kerf_split *splits, int count) {
   kerf_axis_set set = 0;
   for (int d = 0; d < count; d++)
-    for (int i = 0; i < cuts[d].count; i++) set |= kerf_axis_bit(cuts[d].axes[i]);
+    for (int i = 0; i < splits[d].count; i++) set |= kerf_axis_bit(splits[d].axes[i]);
   return set;
 }
 
-int64_t kerf_cut_parts(const kerf_grid *grid, const kerf_cut *cut) {
+int64_t kerf_split_parts(const kerf_grid *grid, const kerf_split *split) {
   int64_t parts = 1;
-  for (int i = 0; i < cut->count; i++) parts *= grid->axes[cut->axes[i]].axis.size;
+  for (int i = 0; i < split->count; i++) parts *= grid->axes[split->axes[i]].axis.size;
   return parts;
 }
 
-int kerf_cut_shared_prefix(const kerf_cut *a, const kerf_cut *b) {
+int kerf_split_shared_prefix(const kerf_split *a, const kerf_split *b) {
   int count = 0;
   while (count < a->count && count < b->count && a->axes[count] == b->axes[count]) count++;
   return count;
 }
 
-kerf_cut kerf_cut_prefix(const kerf_cut *cut, int count) {
-  kerf_cut prefix = {.count = (uint8_t)count, .units = count ? cut->units : 0};
-  for (int i = 0; i < count; i++) prefix.axes[i] = cut->axes[i];
+kerf_split kerf_split_prefix(const kerf_split *split, int count) {
+  kerf_split prefix = {.count = (uint8_t)count, .units = count ? split->units : 0};
+  for (int i = 0; i < count; i++) prefix.axes[i] = split->axes[i];
   return prefix;
 }
 
-static bool is_even(const kerf_grid *grid, const kerf_cut *cut) {
-  return cut->units % kerf_cut_parts(grid, cut) == 0;
+static bool is_even(const kerf_grid *grid, const kerf_split *split) {
+  return split->units % kerf_split_parts(grid, split) == 0;
 }
 
-bool kerf_cut_divide_axis(const kerf_grid *grid, kerf_cut *cut, int position, int major) {
-  kerf_axis axis = grid->axes[cut->axes[position]].axis;
+bool kerf_split_divide_axis(const kerf_grid *grid, kerf_split *split, int position, int major) {
+  kerf_axis axis = grid->axes[split->axes[position]].axis;
   if (major < 2 || major >= axis.size || axis.size % major != 0) return false;
   int first = kerf_grid_find(grid, (kerf_axis){axis.index, axis.pre_size, major});
   int second =
       kerf_grid_find(grid, (kerf_axis){axis.index, axis.pre_size * major, axis.size / major});
-  if (first < 0 || second < 0 || cut->count == KERF_MAX_MESH_AXES || !is_even(grid, cut))
+  if (first < 0 || second < 0 || split->count == KERF_MAX_MESH_AXES || !is_even(grid, split))
     return false;
-  for (int i = cut->count++; i > position + 1; i--) cut->axes[i] = cut->axes[i - 1];
-  cut->axes[position] = (uint8_t)first;
-  cut->axes[position + 1] = (uint8_t)second;
+  for (int i = split->count++; i > position + 1; i--) split->axes[i] = split->axes[i - 1];
+  split->axes[position] = (uint8_t)first;
+  split->axes[position + 1] = (uint8_t)second;
   return true;
 }
 
-void kerf_cut_merge_axes(const kerf_grid *grid, kerf_cut *cut) {
-  if (cut->count < 2 || !is_even(grid, cut)) return;
+void kerf_split_merge_axes(const kerf_grid *grid, kerf_split *split) {
+  if (split->count < 2 || !is_even(grid, split)) return;
   int last = 0;
-  for (int i = 1; i < cut->count; i++) {
-    kerf_axis major = grid->axes[cut->axes[last]].axis, minor = grid->axes[cut->axes[i]].axis;
+  for (int i = 1; i < split->count; i++) {
+    kerf_axis major = grid->axes[split->axes[last]].axis, minor = grid->axes[split->axes[i]].axis;
     bool adjoin = major.index == minor.index && major.pre_size * major.size == minor.pre_size;
     major.size *= adjoin ? minor.size : 1;
     int merged = adjoin ? kerf_grid_find(grid, major) : -1;
     if (merged < 0) last++;
-    cut->axes[last] = merged < 0 ? cut->axes[i] : (uint8_t)merged;
+    split->axes[last] = merged < 0 ? split->axes[i] : (uint8_t)merged;
   }
-  *cut = kerf_cut_prefix(cut, last + 1);
+  *split = kerf_split_prefix(split, last + 1);
 }
 
-// Divides the axes of `layout` where `other` uses their first or last parts.
-static void divide_like(const kerf_grid *grid, kerf_cut *layout, kerf_axis_set other, int rank) {
+// Divides the axes of `sharding` where `other` uses their first or last parts.
+static void divide_like(const kerf_grid *grid, kerf_split *sharding, kerf_axis_set other,
+                        int rank) {
   for (; other; other &= other - 1) {
     kerf_axis part = grid->axes[__builtin_ctzll(other)].axis;
-    for (kerf_cut *cut = layout; cut < layout + rank; cut++) {
-      for (int i = 0; i < cut->count; i++) {
-        kerf_axis axis = grid->axes[cut->axes[i]].axis;
+    for (kerf_split *split = sharding; split < sharding + rank; split++) {
+      for (int i = 0; i < split->count; i++) {
+        kerf_axis axis = grid->axes[split->axes[i]].axis;
         int end = part.pre_size == axis.pre_size ? part.pre_size * part.size : part.pre_size;
         if (axis.index == part.index && end % axis.pre_size == 0)
-          kerf_cut_divide_axis(grid, cut, i, end / axis.pre_size);
+          kerf_split_divide_axis(grid, split, i, end / axis.pre_size);
       }
     }
   }
 }
 
-void kerf_align_layouts(const kerf_grid *grid, kerf_cut *a, kerf_cut *b, int rank,
-                        kerf_axis_set partial) {
-  divide_like(grid, a, kerf_cut_axes(b, rank), rank);
-  divide_like(grid, b, kerf_cut_axes(a, rank) | partial, rank);
+void kerf_align_shardings(const kerf_grid *grid, kerf_split *a, kerf_split *b, int rank,
+                          kerf_axis_set partial) {
+  divide_like(grid, a, kerf_split_axes(b, rank), rank);
+  divide_like(grid, b, kerf_split_axes(a, rank) | partial, rank);
 }
 
-bool kerf_cut_nests(const kerf_grid *grid, const kerf_cut *outer, const kerf_cut *inner) {
+bool kerf_split_nests(const kerf_grid *grid, const kerf_split *outer, const kerf_split *inner) {
   if (outer->count == 0) return true;
-  if (kerf_cut_shared_prefix(outer, inner) < outer->count) return false;
-  int64_t parts = kerf_cut_parts(grid, outer);
+  if (kerf_split_shared_prefix(outer, inner) < outer->count) return false;
+  int64_t parts = kerf_split_parts(grid, outer);
   return outer->units == inner->units || (outer->units % parts == 0 && inner->units % parts == 0);
 }
 
-bool kerf_layout_nests(const kerf_grid *grid, const kerf_cut *outer, const kerf_cut *inner,
-                       int rank) {
+bool kerf_sharding_nests(const kerf_grid *grid, const kerf_split *outer, const kerf_split *inner,
+                         int rank) {
   for (int d = 0; d < rank; d++)
-    if (!kerf_cut_nests(grid, &outer[d], &inner[d])) return false;
+    if (!kerf_split_nests(grid, &outer[d], &inner[d])) return false;
   return true;
 }
 
-bool kerf_layout_same(const kerf_grid *grid, const kerf_cut *a, const kerf_cut *b, int rank) {
+bool kerf_sharding_same(const kerf_grid *grid, const kerf_split *a, const kerf_split *b, int rank) {
   for (int d = 0; d < rank; d++)
-    if (a[d].count != b[d].count || !kerf_cut_nests(grid, &a[d], &b[d])) return false;
+    if (a[d].count != b[d].count || !kerf_split_nests(grid, &a[d], &b[d])) return false;
   return true;
 }
 
@@ -189,28 +190,28 @@ static share deal(share whole, int parts, int part) {
   return (share){whole.first + each * part + kerf_min(part, left_over), each + (part < left_over)};
 }
 
-kerf_box kerf_layout_box(const kerf_grid *grid, const kerf_cut *layout, const kerf_shape *shape,
-                         int device) {
+kerf_box kerf_sharding_box(const kerf_grid *grid, const kerf_split *sharding,
+                           const kerf_shape *shape, int device) {
   kerf_box box = {.shape = *shape};
   for (int d = 0; d < shape->rank; d++) {
-    if (layout[d].count == 0) continue;
-    share own = {0, layout[d].units};
-    for (int i = 0; i < layout[d].count; i++) {
-      const kerf_grid_axis *axis = &grid->axes[layout[d].axes[i]];
+    if (sharding[d].count == 0) continue;
+    share own = {0, sharding[d].units};
+    for (int i = 0; i < sharding[d].count; i++) {
+      const kerf_grid_axis *axis = &grid->axes[sharding[d].axes[i]];
       own = deal(own, axis->axis.size, coordinate(axis, device));
     }
-    int64_t grain = shape->dims[d] / layout[d].units;
+    int64_t grain = shape->dims[d] / sharding[d].units;
     box.start[d] = own.first * grain;
     box.shape.dims[d] = own.count * grain;
   }
   return box;
 }
 
-kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *sharding,
-                        const kerf_shape *shape, int device) {
+kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *full, const kerf_shape *shape,
+                        int device) {
   kerf_box box = {.shape = *shape};
   for (int d = 0; d < shape->rank; d++) {
-    const kerf_dim_sharding *dim = &sharding->dims[d];
+    const kerf_dim_sharding *dim = &full->dims[d];
     if (dim->axis_count == 0) continue;
     int64_t grain = kerf_max(dim->grain, 1);
     share own = {0, shape->dims[d] / grain};
@@ -224,16 +225,16 @@ kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *sharding,
   return box;
 }
 
-kerf_sharding kerf_layout_sharding(const kerf_grid *grid, const kerf_cut *layout,
-                                   const kerf_shape *shape) {
-  kerf_sharding sharding = {.rank = shape->rank};
+kerf_sharding kerf_sharding_of_splits(const kerf_grid *grid, const kerf_split *sharding,
+                                      const kerf_shape *shape) {
+  kerf_sharding full = {.rank = shape->rank};
   for (int d = 0; d < shape->rank; d++) {
-    kerf_dim_sharding *dim = &sharding.dims[d];
-    dim->axis_count = layout[d].count;
-    for (int i = 0; i < dim->axis_count; i++) dim->axes[i] = grid->axes[layout[d].axes[i]].axis;
-    if (dim->axis_count > 0) dim->grain = shape->dims[d] / layout[d].units;
+    kerf_dim_sharding *dim = &full.dims[d];
+    dim->axis_count = sharding[d].count;
+    for (int i = 0; i < dim->axis_count; i++) dim->axes[i] = grid->axes[sharding[d].axes[i]].axis;
+    if (dim->axis_count > 0) dim->grain = shape->dims[d] / sharding[d].units;
   }
-  return sharding;
+  return full;
 }
 
 kerf_group kerf_group_along(kerf_arena *arena, const kerf_grid *grid, const uint8_t *axes,

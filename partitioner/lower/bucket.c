@@ -19,10 +19,10 @@ typedef struct bucketer {
   kerf_arena *arena;
   const kerf_network *network;
   const bool *is_gradient;  // By position, as is the next.
-  bool *is_owed;            // It is in an open bucket, or is held.
+  bool *stays_partial;      // It is in an open bucket, or is held.
   int awaited;              // Gradients that need no other's total, and have yet to come.
   KERF_ARRAY(bucket) open;
-  kerf_batches held, out;
+  kerf_op_groups held, out;
 } bucketer;
 
 static bool needs_any(const kerf_op *op, const kerf_block *block, const bool *marks) {
@@ -33,15 +33,15 @@ static bool needs_any(const kerf_op *op, const kerf_block *block, const bool *ma
   return false;
 }
 
-static void take(bucketer *b, kerf_op_batch batch);
+static void take(bucketer *b, kerf_op_group group);
 
 static void reduce(bucketer *b, int index) {
   bucket full = b->open.at[index];
   b->open.at[index] = b->open.at[--b->open.count];
-  KERF_PUSH(b->arena, b->out, (kerf_op_batch){full.ops.at, full.ops.count, KERF_BATCH_BUCKET});
-  for (int i = 0; i < full.ops.count; i++) b->is_owed[full.ops.at[i]->position] = false;
-  kerf_batches held = b->held;
-  b->held = (kerf_batches){0};
+  KERF_PUSH(b->arena, b->out, (kerf_op_group){full.ops.at, full.ops.count, KERF_GROUP_BUCKET});
+  for (int i = 0; i < full.ops.count; i++) b->stays_partial[full.ops.at[i]->position] = false;
+  kerf_op_groups held = b->held;
+  b->held = (kerf_op_groups){0};
   for (int i = 0; i < held.count; i++) take(b, held.at[i]);
 }
 
@@ -49,8 +49,8 @@ static void reduce_all(bucketer *b) {
   while (b->open.count > 0) reduce(b, 0);
 }
 
-static void add_to_bucket(bucketer *b, kerf_op_batch batch) {
-  const kerf_op *op = batch.ops[0];
+static void add_to_bucket(bucketer *b, kerf_op_group group) {
+  const kerf_op *op = group.ops[0];
   int index = 0;
   while (index < b->open.count && !kerf_reduce_alike(b->network, b->open.at[index].ops.at[0], op))
     index++;
@@ -58,27 +58,27 @@ static void add_to_bucket(bucketer *b, kerf_op_batch batch) {
   bucket *own = &b->open.at[index];
   KERF_PUSH(b->arena, own->ops, op);
   own->bytes += kerf_all_reduced_bytes(b->network, op);
-  b->is_owed[op->position] = true;
-  batch.kind = KERF_BATCH_PARTIAL;
-  KERF_PUSH(b->arena, b->out, batch);
+  b->stays_partial[op->position] = true;
+  group.kind = KERF_GROUP_PARTIAL;
+  KERF_PUSH(b->arena, b->out, group);
   if (own->bytes >= BUCKET_BYTES) reduce(b, index);
 }
 
-static void take(bucketer *b, kerf_op_batch batch) {
+static void take(bucketer *b, kerf_op_group group) {
   bool must_wait = false;
-  for (int i = 0; i < batch.count; i++)
-    must_wait |= needs_any(batch.ops[i], b->network->graph->body, b->is_owed);
-  for (int i = 0; i < batch.count; i++) b->is_owed[batch.ops[i]->position] = must_wait;
+  for (int i = 0; i < group.count; i++)
+    must_wait |= needs_any(group.ops[i], b->network->graph->body, b->stays_partial);
+  for (int i = 0; i < group.count; i++) b->stays_partial[group.ops[i]->position] = must_wait;
   if (must_wait)
-    KERF_PUSH(b->arena, b->held, batch);
-  else if (b->is_gradient[batch.ops[0]->position])
-    add_to_bucket(b, batch);
+    KERF_PUSH(b->arena, b->held, group);
+  else if (b->is_gradient[group.ops[0]->position])
+    add_to_bucket(b, group);
   else
-    KERF_PUSH(b->arena, b->out, batch);
+    KERF_PUSH(b->arena, b->out, group);
 }
 
-kerf_batches kerf_fill_buckets(kerf_arena *scratch, const kerf_network *network,
-                               const bool *is_gradient, const kerf_batches *batches) {
+kerf_op_groups kerf_fill_buckets(kerf_arena *scratch, const kerf_network *network,
+                                 const bool *is_gradient, const kerf_op_groups *groups) {
   const kerf_block *body = network->graph->body;
   bucketer b = {scratch, network, is_gradient, KERF_NEW(scratch, bool, body->ops.count)};
   bool *follows = KERF_NEW(scratch, bool, body->ops.count);  // From a gradient, or is one.
@@ -87,11 +87,11 @@ kerf_batches kerf_fill_buckets(kerf_arena *scratch, const kerf_network *network,
     b.awaited += is_gradient[i] && !needs_total;
     follows[i] = is_gradient[i] || needs_total;
   }
-  for (int i = 0; i < batches->count; i++) {
-    const kerf_op *op = batches->at[i].ops[0];
+  for (int i = 0; i < groups->count; i++) {
+    const kerf_op *op = groups->at[i].ops[0];
     // A region may use any value.
     if (kerf_op_is(op, KERF_CONTROL_FLOW | KERF_SIDE_EFFECT)) reduce_all(&b);
-    take(&b, batches->at[i]);
+    take(&b, groups->at[i]);
     if (is_gradient[op->position] && !needs_any(op, body, follows) && --b.awaited == 0)
       reduce_all(&b);
   }

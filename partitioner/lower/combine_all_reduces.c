@@ -4,7 +4,7 @@
 #include "partitioner/core/factors.h"
 #include "partitioner/propagate/manual.h"
 
-// A link of 1 Gbit/s moves this much in a few of its latencies. Ops wait for a batch only so far
+// A link of 1 Gbit/s moves this much in a few of its latencies. Ops wait for a group only so far
 // ahead, since what they use stays alive meanwhile.
 enum { LARGEST_BATCHED_BYTES = 16384, MOST_OPS_AHEAD = 1024 };
 enum { FEWEST_GRADIENTS = 3 };
@@ -19,7 +19,7 @@ typedef struct scheduler {
   op_state *states;
   const kerf_op **order;
   int placed;
-  kerf_batches batches;
+  kerf_op_groups groups;
 } scheduler;
 
 static bool is_written_all_reduce(const kerf_op *op) {
@@ -31,25 +31,27 @@ size_t kerf_all_reduced_bytes(const kerf_network *network, const kerf_op *op) {
   if (op->result_count != 1 || op->code == KERF_OP_REDUCE || kerf_op_is(op, KERF_CONTROL_FLOW))
     return 0;
   const kerf_grid *grid = &network->grid;
-  const kerf_site *site = kerf_site_of(network, op->results[0]);
-  const kerf_node *node = site->producer;
-  if (site->owed) return 0;
-  if (!kerf_node_partial(node, node->cuts) && !(is_written_all_reduce(op) && grid->manual_mesh))
+  const kerf_edge *edge = kerf_edge_of(network, op->results[0]);
+  const kerf_node *node = edge->producer;
+  if (edge->partial_axes) return 0;
+  if (!kerf_node_partial(node, node->splits) && !(is_written_all_reduce(op) && grid->manual_mesh))
     return 0;
-  kerf_cut layout[KERF_MAX_RANK];
-  kerf_node_layout(grid, node, node->cuts, node->operand_count, layout);
-  kerf_type shard = {site->value->type.dtype, kerf_layout_box(grid, layout, site->shape, 0).shape};
-  return kerf_layout_same(grid, layout, site->layout, site->shape->rank) ? kerf_type_bytes(&shard)
-                                                                         : 0;
+  kerf_split sharding[KERF_MAX_RANK];
+  kerf_node_sharding(grid, node, node->splits, node->operand_count, sharding);
+  kerf_type shard = {edge->value->type.dtype,
+                     kerf_sharding_box(grid, sharding, edge->shape, 0).shape};
+  return kerf_sharding_same(grid, sharding, edge->sharding, edge->shape->rank)
+             ? kerf_type_bytes(&shard)
+             : 0;
 }
 
 bool kerf_reduce_alike(const kerf_network *network, const kerf_op *a, const kerf_op *b) {
   if (a->results[0]->type.dtype != b->results[0]->type.dtype) return false;
   if (is_written_all_reduce(a) || is_written_all_reduce(b))
     return a->code == b->code && kerf_op_same(a, b);
-  const kerf_node *first = kerf_site_of(network, a->results[0])->producer;
-  const kerf_node *second = kerf_site_of(network, b->results[0])->producer;
-  return kerf_node_partial(first, first->cuts) == kerf_node_partial(second, second->cuts) &&
+  const kerf_node *first = kerf_edge_of(network, a->results[0])->producer;
+  const kerf_node *second = kerf_edge_of(network, b->results[0])->producer;
+  return kerf_node_partial(first, first->splits) == kerf_node_partial(second, second->splits) &&
          first->rule->combiner == second->rule->combiner;
 }
 
@@ -58,7 +60,7 @@ static bool has_small_reduction(const scheduler *s, const kerf_op *op) {
   return bytes > 0 && bytes <= LARGEST_BATCHED_BYTES;
 }
 
-static bool needs_batch(const scheduler *s, const kerf_op *op) {
+static bool needs_group(const scheduler *s, const kerf_op *op) {
   for (int i = 0; i < op->operand_count; i++) {
     const kerf_value *operand = op->operands[i];
     if (!operand->op || operand->block != s->block) continue;
@@ -70,14 +72,14 @@ static bool needs_batch(const scheduler *s, const kerf_op *op) {
 
 // Marks the ops that can join the one at `first`, and those that wait for them. Returns the
 // position of the last to join.
-static int find_batch(const scheduler *s, int first, int end) {
+static int find_group(const scheduler *s, int first, int end) {
   int last = first;
   s->states[first] = IN_BATCH;
   for (int i = first + 1; i < end; i++) {
     const kerf_op *op = s->block->ops.at[i];
     if (s->states[i] == PLACED) continue;
     if (kerf_op_is(op, KERF_CONTROL_FLOW | KERF_SIDE_EFFECT)) break;
-    if (needs_batch(s, op))
+    if (needs_group(s, op))
       s->states[i] = NEEDS_BATCH;
     else if (has_small_reduction(s, op) &&
              kerf_reduce_alike(s->network, s->block->ops.at[first], op))
@@ -86,20 +88,20 @@ static int find_batch(const scheduler *s, int first, int end) {
   return last;
 }
 
-// Places the ops from `first` to `last` that are in `state`: each alone, or as one batch.
+// Places the ops from `first` to `last` that are in `state`: each alone, or as one group.
 static void place(scheduler *s, int first, int last, op_state state) {
   for (int i = first, count = 0; i <= last; i++) {
     if (s->states[i] != state) continue;
     if (state != IN_BATCH || count++ == 0)
-      KERF_PUSH(s->arena, s->batches, (kerf_op_batch){&s->order[s->placed]});
-    s->batches.at[s->batches.count - 1].count++;
+      KERF_PUSH(s->arena, s->groups, (kerf_op_group){&s->order[s->placed]});
+    s->groups.at[s->groups.count - 1].count++;
     s->order[s->placed++] = s->block->ops.at[i];
     s->states[i] = PLACED;
   }
 }
 
 // Any all-reduce that no contraction waits for counts, if there are more than a model's last layers
-// have. Those are better cut into rows, which overlap.
+// have. Those are better split into rows, which overlap.
 static const bool *find_gradients(kerf_arena *scratch, const kerf_network *network,
                                   const kerf_block *block) {
   bool *found = KERF_NEW(scratch, bool, block->ops.count);
@@ -107,15 +109,15 @@ static const bool *find_gradients(kerf_arena *scratch, const kerf_network *netwo
   for (int i = 0; i < block->ops.count; i++) {
     const kerf_op *op = block->ops.at[i];
     found[i] =
-        kerf_all_reduced_bytes(network, op) > 0 && kerf_site_of(network, op->results[0])->is_late;
+        kerf_all_reduced_bytes(network, op) > 0 && kerf_edge_of(network, op->results[0])->is_late;
     count += found[i] && kerf_op_def_of(op->code)->flops;
   }
   bool is_training = count >= FEWEST_GRADIENTS || network->graph->state_count > 0;
   return is_training ? found : KERF_NEW(scratch, bool, block->ops.count);
 }
 
-kerf_batches kerf_batch_ops(kerf_arena *scratch, const kerf_network *network,
-                            const kerf_block *block) {
+kerf_op_groups kerf_group_ops(kerf_arena *scratch, const kerf_network *network,
+                              const kerf_block *block) {
   int count = block->ops.count;
   scheduler s = {scratch,
                  network,
@@ -125,7 +127,7 @@ kerf_batches kerf_batch_ops(kerf_arena *scratch, const kerf_network *network,
                  KERF_NEW(scratch, const kerf_op *, count)};
   for (int i = 0; i < count; i++) {
     if (s.states[i] == WAITING && has_small_reduction(&s, block->ops.at[i])) {
-      int end = (int)kerf_min(i + MOST_OPS_AHEAD, count), last = find_batch(&s, i, end);
+      int end = (int)kerf_min(i + MOST_OPS_AHEAD, count), last = find_group(&s, i, end);
       place(&s, i, last, WAITING);
       place(&s, i, last, IN_BATCH);
       for (int k = i; k < end; k++)
@@ -133,8 +135,8 @@ kerf_batches kerf_batch_ops(kerf_arena *scratch, const kerf_network *network,
     }
     place(&s, i, i, WAITING);
   }
-  if (block != network->graph->body) return s.batches;
-  return kerf_fill_buckets(scratch, network, s.is_gradient, &s.batches);
+  if (block != network->graph->body) return s.groups;
+  return kerf_fill_buckets(scratch, network, s.is_gradient, &s.groups);
 }
 
 void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count) {

@@ -116,9 +116,9 @@ static void emit_two_picks(kerf_emitter *e, kerf_local_op *local) {
   const kerf_op *op = local->node->op;
   kerf_build_local_op(e, local, op->attrs);
   if (e->builder.status) return;
-  const kerf_cut *cut = &local->cuts[local->node->rule->factors.count - 1];
+  const kerf_split *split = &local->splits[local->node->rule->factors.count - 1];
   kerf_group group =
-      kerf_group_along(e->builder.graph->arena, e->grid, cut->axes, cut->count, e->device);
+      kerf_group_along(e->builder.graph->arena, e->grid, split->axes, split->count, e->device);
   for (int i = 0; i < op->result_count; i++)
     local->operands[i] = stack(e, group, local->results[i]);
   kerf_build_local_op(e, local, &(kerf_attrs){.dims = KERF_LIST(0)});

@@ -1,8 +1,8 @@
 #include "partitioner/lower/halo.h"
 
-kerf_index_range kerf_span_of_cut(const kerf_grid *grid, const kerf_cut *cut, int64_t size,
-                                  int device) {
-  kerf_box box = kerf_layout_box(grid, cut, &KERF_SHAPE(size), device);
+kerf_index_range kerf_span_of_split(const kerf_grid *grid, const kerf_split *split, int64_t size,
+                                    int device) {
+  kerf_box box = kerf_sharding_box(grid, split, &KERF_SHAPE(size), device);
   return (kerf_index_range){box.start[0], box.start[0] + box.shape.dims[0]};
 }
 
@@ -38,7 +38,7 @@ static survey survey_of(const kerf_emitter *e, const kerf_halo *halo) {
   survey s = {KERF_NEW(e->scratch, kerf_index_range, count), {halo->size, 0}};
   for (int m = 0; m < count; m++) {
     kerf_index_range wanted = halo->wanted[m];
-    s.held[m] = kerf_span_of_cut(e->grid, halo->cut, halo->size, halo->group.devices[m]);
+    s.held[m] = kerf_span_of_split(e->grid, halo->split, halo->size, halo->group.devices[m]);
     s.most_wanted = kerf_max(s.most_wanted, kerf_span_size(wanted));
     if (kerf_span_size(wanted) > 0)
       s.all =
@@ -100,10 +100,10 @@ static kerf_value *swap_edges(kerf_emitter *e, const kerf_halo *halo, const surv
                             received,
                             box_of(shard, dim, (kerf_index_range){0, arriving}, 0).shape,
                             .largest_operand = bytes_of(shard, dim, s->most_sent)};
-  kerf_value *edges = kerf_emit_exchange(e, &exchange, shard);
-  kerf_value *parts[] = {take(e, edges, dim, (kerf_index_range){0, before}, 0),
+  kerf_value *borders = kerf_emit_exchange(e, &exchange, shard);
+  kerf_value *parts[] = {take(e, borders, dim, (kerf_index_range){0, before}, 0),
                          take(e, shard, dim, shared(own, wanted), own.start),
-                         take(e, edges, dim, (kerf_index_range){before, arriving}, 0)};
+                         take(e, borders, dim, (kerf_index_range){before, arriving}, 0)};
   int count = 0;
   for (size_t i = 0; i < KERF_COUNT(parts); i++)
     if (parts[i]->type.shape.dims[dim] > 0) parts[count++] = parts[i];
@@ -113,7 +113,7 @@ static kerf_value *swap_edges(kerf_emitter *e, const kerf_halo *halo, const surv
 kerf_value *kerf_exchange_halo(kerf_emitter *e, const kerf_halo *halo, kerf_value *shard) {
   int self = halo->group.self;
   if (e->builder.status) return shard;
-  if (halo->cut->count == 0) return take(e, shard, halo->dim, halo->wanted[self], 0);
+  if (halo->split->count == 0) return take(e, shard, halo->dim, halo->wanted[self], 0);
   survey s = survey_of(e, halo);
   if (s.most_sent == 0) return take(e, shard, halo->dim, halo->wanted[self], s.held[self].start);
   // Where the members want much the same, a gather sends each part once.

@@ -13,13 +13,13 @@ static inline int64_t kerf_span_size(kerf_index_range span) {
   return kerf_max(span.end - span.start, 0);
 }
 // What `device` holds of a dimension of `size`.
-kerf_index_range kerf_span_of_cut(const kerf_grid *grid, const kerf_cut *cut, int64_t size,
-                                  int device);
+kerf_index_range kerf_span_of_split(const kerf_grid *grid, const kerf_split *split, int64_t size,
+                                    int device);
 
 typedef struct kerf_halo {
   int dim;
   int64_t size;                    // Of the whole dimension.
-  const kerf_cut *cut;             // How the tensor is split along it: over `group`, or not at all.
+  const kerf_split *split;         // How the tensor is split along it: over `group`, or not at all.
   kerf_group group;                // In the order of the shards.
   const kerf_index_range *wanted;  // By member. Each lies within the dimension, or is empty.
 } kerf_halo;

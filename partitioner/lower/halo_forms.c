@@ -110,16 +110,16 @@ static kerf_index_range *deal_runs(const kerf_emitter *e, const kerf_local_op *l
   const kerf_node *node = local->node;
   bool taps = splits_taps(node->op, dim);
   int tensor = taps ? 1 : node->operand_count, d = dim - taps;
-  kerf_cut cut = kerf_node_cut(e->grid, node, local->cuts, tensor, d);
+  kerf_split split = kerf_node_split(e->grid, node, local->splits, tensor, d);
   kerf_index_range *runs = KERF_NEW(e->scratch, kerf_index_range, group.count);
   for (int m = 0; m < group.count; m++)
-    runs[m] =
-        kerf_span_of_cut(e->grid, &cut, node->tensors[tensor]->shape->dims[d], group.devices[m]);
+    runs[m] = kerf_span_of_split(e->grid, &split, node->tensors[tensor]->shape->dims[d],
+                                 group.devices[m]);
   return runs;
 }
 
 // Returns whether the device has a run to make.
-static bool fetch_along(kerf_emitter *e, kerf_local_op *local, int dim, const kerf_cut *axes,
+static bool lower_along(kerf_emitter *e, kerf_local_op *local, int dim, const kerf_split *axes,
                         kerf_attrs *attrs) {
   const kerf_op *op = local->node->op;
   kerf_group group =
@@ -128,8 +128,8 @@ static bool fetch_along(kerf_emitter *e, kerf_local_op *local, int dim, const ke
   kerf_index_range *wanted = KERF_NEW(e->scratch, kerf_index_range, group.count);
   int64_t offset = 0;
   for (int i = 0; i < input_count(op); i++) {
-    kerf_cut cut = kerf_node_cut(e->grid, local->node, local->cuts, i, dim);
-    kerf_halo halo = {dim, op->operands[i]->type.shape.dims[dim], &cut, group, wanted};
+    kerf_split split = kerf_node_split(e->grid, local->node, local->splits, i, dim);
+    kerf_halo halo = {dim, op->operands[i]->type.shape.dims[dim], &split, group, wanted};
     for (int m = 0; m < group.count; m++)
       wanted[m] = needed_for(op, dim, runs[m], halo.size, offset);
     local->operands[i] = kerf_exchange_halo(e, &halo, local->operands[i]);
@@ -148,8 +148,8 @@ void kerf_emit_with_halos(kerf_emitter *e, kerf_local_op *local) {
   for (int d = 0; d < node->tensors[0]->shape->rank; d++) {
     const kerf_dim_factors *factors = kerf_factors_of(node, 0, d);
     if (factors->count != 1 || !node->rule->factors.at[factors->at[0]].has_halo) continue;
-    const kerf_cut *axes = &local->cuts[factors->at[0]];
-    if (axes->count > 0) has_work &= fetch_along(e, local, d, axes, &attrs);
+    const kerf_split *axes = &local->splits[factors->at[0]];
+    if (axes->count > 0) has_work &= lower_along(e, local, d, axes, &attrs);
   }
   kerf_emit_shard(e, local, has_work ? &attrs : NULL);
 }

@@ -1,4 +1,4 @@
-// Arguments and results that stay sharded: how they are cut, and which device has which box.
+// Arguments and results that stay sharded: how they are split, and which device has which box.
 #ifndef KERF_PARTITIONER_LOWER_HANDOVER_H
 #define KERF_PARTITIONER_LOWER_HANDOVER_H
 
@@ -7,13 +7,13 @@
 // Refuses a split with too many dimensions, or with an axis that the mesh lacks.
 KERF_MUST_USE kerf_status kerf_verify_handovers(const kerf_graph *graph,
                                                 const kerf_partition_options *options);
-// Gives the sites of the arguments and the results their stated splits.
+// Gives the edges of the arguments and the results their stated splits.
 void kerf_seed_handovers(kerf_network *network, const kerf_partition_options *options);
 
 // An empty tensor has no shards, so it counts as whole.
 bool kerf_stays_sharded(const kerf_plan *plan, kerf_end end);
-// The layout, on its own stage, of a micro-batch's part of a tensor that stays sharded.
-void kerf_handover_layout(const kerf_plan *plan, kerf_end end, int microbatch, kerf_cut *out);
+// The sharding, on its own stage, of a micro-batch's part of a tensor that stays sharded.
+void kerf_handover_sharding(const kerf_plan *plan, kerf_end end, int microbatch, kerf_split *out);
 
 static inline const kerf_value *kerf_value_at(const kerf_graph *graph, kerf_end end) {
   return (end.is_result ? graph->body->results : graph->body->args).at[end.index];

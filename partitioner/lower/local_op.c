@@ -6,9 +6,9 @@
 #include "partitioner/propagate/manual.h"
 
 kerf_box kerf_local_box(const kerf_emitter *e, const kerf_local_op *local, int tensor) {
-  kerf_cut layout[KERF_MAX_RANK];
-  kerf_node_layout(e->grid, local->node, local->cuts, tensor, layout);
-  return kerf_layout_box(e->grid, layout, local->node->tensors[tensor]->shape, e->device);
+  kerf_split sharding[KERF_MAX_RANK];
+  kerf_node_sharding(e->grid, local->node, local->splits, tensor, sharding);
+  return kerf_sharding_box(e->grid, sharding, local->node->tensors[tensor]->shape, e->device);
 }
 
 void kerf_build_local_op(kerf_emitter *e, const kerf_local_op *local, const kerf_attrs *attrs) {
@@ -26,9 +26,9 @@ void kerf_build_local_op(kerf_emitter *e, const kerf_local_op *local, const kerf
 static bool is_idle(const kerf_emitter *e, const kerf_local_op *local) {
   const kerf_rule *rule = local->node->rule;
   for (int f = 0; f < rule->factors.count; f++) {
-    if (local->cuts[f].count == 0 || rule->factors.at[f].has_halo) continue;
+    if (local->splits[f].count == 0 || rule->factors.at[f].has_halo) continue;
     kerf_shape factor = KERF_SHAPE(rule->factors.at[f].size);
-    if (kerf_layout_box(e->grid, &local->cuts[f], &factor, e->device).shape.dims[0] == 0)
+    if (kerf_sharding_box(e->grid, &local->splits[f], &factor, e->device).shape.dims[0] == 0)
       return true;
   }
   return false;
@@ -80,18 +80,18 @@ void kerf_emit_shard(kerf_emitter *e, kerf_local_op *local, const kerf_attrs *gi
 static bool needs_form(const kerf_local_op *local) {
   const kerf_rule *rule = local->node->rule;
   for (int f = 0; f < rule->factors.count; f++)
-    if (local->cuts[f].count > 0 && rule->factors.at[f].needs_form) return true;
+    if (local->splits[f].count > 0 && rule->factors.at[f].needs_form) return true;
   return false;
 }
 
 void kerf_emit_local_op(kerf_emitter *e, kerf_local_op *local) {
   const kerf_op *op = local->node->op;
-  local->partial = kerf_node_partial(local->node, local->cuts);
+  local->partial = kerf_node_partial(local->node, local->splits);
   if (op->code == KERF_OP_SHARD) {
     local->results[0] = local->operands[0];
   } else if (kerf_op_is(op, KERF_PER_DEVICE)) {
     kerf_emit_manual_op(e, local);
-  } else if (!kerf_cut_axes(local->cuts, local->node->rule->factors.count)) {
+  } else if (!kerf_split_axes(local->splits, local->node->rule->factors.count)) {
     kerf_build_local_op(e, local, op->attrs);
   } else if (needs_form(local)) {
     kerf_split_form_of(op->code)->emit(e, local);

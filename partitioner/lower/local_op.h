@@ -7,11 +7,11 @@
 
 typedef struct kerf_local_op {
   const kerf_node *node;
-  const kerf_cut *cuts;     // By factor.
-  kerf_value **operands;    // In the layouts that the cuts give. They may be overwritten.
-  kerf_value **region_map;  // Scratch for copying regions, by value id.
-  kerf_value **results;     // Filled in, unless the builder fails.
-  kerf_axis_set partial;    // Filled in: the axes over which the results are yet to be reduced.
+  const kerf_split *splits;  // By factor.
+  kerf_value **operands;     // In the shardings that the splits give. They may be overwritten.
+  kerf_value **region_map;   // Scratch for copying regions, by value id.
+  kerf_value **results;      // Filled in, unless the builder fails.
+  kerf_axis_set partial;     // Filled in: the axes over which the results are yet to be reduced.
 } kerf_local_op;
 
 // Partial sums of a 16-bit float type come out as f32, so that the total is rounded only once.

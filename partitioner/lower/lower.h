@@ -5,11 +5,11 @@
 #include "partitioner/stages/assignment.h"
 
 typedef struct kerf_decisions {
-  kerf_roster roster;
-  kerf_staging whole;  // Without networks if there are micro-batches.
+  kerf_stage_table table;
+  kerf_assignment whole;  // Without networks if there are micro-batches.
   // On a mesh with a device for each micro-batch, which gives each its rows. NULL for just one.
   const kerf_network *rows;
-  const kerf_staging **parts;  // By micro-batch. Those with equal graphs share one.
+  const kerf_assignment **parts;  // By micro-batch. Those with equal graphs share one.
   kerf_handovers handovers;
 } kerf_decisions;
 

@@ -7,11 +7,11 @@ typedef struct kerf_timed_op {
   kerf_op *op;
 } timed_op;
 
-kerf_moment kerf_timeline_move(kerf_timeline *timeline, kerf_moment moment) {
-  kerf_moment before = timeline->now;
-  for (int i = timeline->ops.count; i < timeline->block->ops.count; i++)
-    KERF_PUSH(timeline->arena, timeline->ops, (timed_op){before, timeline->block->ops.at[i]});
-  timeline->now = moment;
+kerf_moment kerf_op_order_move(kerf_op_order *op_order, kerf_moment moment) {
+  kerf_moment before = op_order->now;
+  for (int i = op_order->ops.count; i < op_order->block->ops.count; i++)
+    KERF_PUSH(op_order->arena, op_order->ops, (timed_op){before, op_order->block->ops.at[i]});
+  op_order->now = moment;
   return before;
 }
 
@@ -23,12 +23,12 @@ static int earliest_first(const void *left, const void *right) {
   return a->op->position - b->op->position;
 }
 
-void kerf_timeline_finish(kerf_timeline *timeline) {
-  kerf_timeline_move(timeline, timeline->now);
-  if (timeline->ops.count == 0) return;
-  qsort(timeline->ops.at, timeline->ops.count, sizeof(timed_op), earliest_first);
-  for (int i = 0; i < timeline->ops.count; i++) {
-    timeline->block->ops.at[i] = timeline->ops.at[i].op;
-    timeline->block->ops.at[i]->position = i;
+void kerf_op_order_finish(kerf_op_order *op_order) {
+  kerf_op_order_move(op_order, op_order->now);
+  if (op_order->ops.count == 0) return;
+  qsort(op_order->ops.at, op_order->ops.count, sizeof(timed_op), earliest_first);
+  for (int i = 0; i < op_order->ops.count; i++) {
+    op_order->block->ops.at[i] = op_order->ops.at[i].op;
+    op_order->block->ops.at[i]->position = i;
   }
 }

@@ -7,20 +7,20 @@
 #include "graph/graph.h"
 
 typedef struct kerf_moment {
-  int beat;  // The micro-batch plus the phase.
-  int step;  // In the walk of one micro-batch, which goes phase by phase.
+  int beat;  // The micro-batch plus the wave.
+  int step;  // In the walk of one micro-batch, which goes wave by wave.
 } kerf_moment;
 
-typedef struct kerf_timeline {
+typedef struct kerf_op_order {
   kerf_arena *arena;
   kerf_block *block;
   kerf_moment now;
   KERF_ARRAY(struct kerf_timed_op) ops;
-} kerf_timeline;
+} kerf_op_order;
 
 // The ops that the block gains from here on are meant for `moment`. Returns the moment before.
-kerf_moment kerf_timeline_move(kerf_timeline *timeline, kerf_moment moment);
+kerf_moment kerf_op_order_move(kerf_op_order *op_order, kerf_moment moment);
 // Sorts the block. Ops of one moment keep their order.
-void kerf_timeline_finish(kerf_timeline *timeline);
+void kerf_op_order_finish(kerf_op_order *op_order);
 
 #endif

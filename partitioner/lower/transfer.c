@@ -26,12 +26,12 @@ static int64_t serve(kerf_emitter *e, const kerf_transfer *t, int member, kerf_t
   // turns.
   int near = kerf_stage_member(t->from, receiver);
   if (near < 0) near = member % t->from->device_count;
-  kerf_group copy =
-      kerf_group_over(e->scratch, t->grid, kerf_cut_axes(shard->layout, shard->shape->rank), near);
+  kerf_group copy = kerf_group_over(e->scratch, t->grid,
+                                    kerf_split_axes(shard->sharding, shard->shape->rank), near);
   int64_t most = 0;
   for (int m = 0; m < copy.count; m++) {
     int sender = t->from->devices[copy.devices[m]];
-    kerf_box held = kerf_layout_box(t->grid, shard->layout, shard->shape, copy.devices[m]);
+    kerf_box held = kerf_sharding_box(t->grid, shard->sharding, shard->shape, copy.devices[m]);
     kerf_box part = kerf_box_overlap(&held, wanted);
     if (kerf_shape_count(&part.shape) == 0) continue;
     kerf_value *value = NULL;

@@ -89,7 +89,7 @@ void kerf_add_update_slice_factors(const kerf_op *op, kerf_rule *rule) {
 }
 
 // Each device writes the update into its shard with a margin on both sides. An update that misses
-// the shard is clamped into a margin, which is then cut off.
+// the shard is clamped into a margin, which is then split off.
 void kerf_emit_split_update_slice(kerf_emitter *e, kerf_local_op *local) {
   kerf_builder *b = &e->builder;
   const kerf_op *op = local->node->op;

@@ -32,7 +32,7 @@ typedef KERF_ARRAY(const int *) kerf_rank_orders;
 kerf_rank_orders kerf_list_rank_orders(kerf_arena *arena, const kerf_cluster *cluster);
 // Takes the first ranks of `order`, keeps those of one host together, and gives each stage a share
 // by its speed.
-kerf_choice kerf_seat_ranks(kerf_arena *arena, const kerf_cluster *cluster,
-                            const kerf_shape_choice *shape, const int *order);
+kerf_choice kerf_choose_ranks(kerf_arena *arena, const kerf_cluster *cluster,
+                              const kerf_shape_choice *shape, const int *order);
 
 #endif

@@ -5,21 +5,21 @@
 
 #include "partitioner/planner/choice.h"
 
-typedef struct seat {
+typedef struct address {
   double key;  // The lowest comes first.
   int rank;
-} seat;
+} address;
 
 static int by_key(const void *left, const void *right) {
-  const seat *a = left, *b = right;
+  const address *a = left, *b = right;
   if (a->key != b->key) return a->key < b->key ? -1 : 1;
   return a->rank - b->rank;
 }
 
-static int *in_order(kerf_arena *arena, seat *seats, int count) {
-  qsort(seats, (size_t)count, sizeof *seats, by_key);
+static int *in_order(kerf_arena *arena, address *addresses, int count) {
+  qsort(addresses, (size_t)count, sizeof *addresses, by_key);
   int *ranks = KERF_NEW(arena, int, count);
-  for (int i = 0; i < count; i++) ranks[i] = seats[i].rank;
+  for (int i = 0; i < count; i++) ranks[i] = addresses[i].rank;
   return ranks;
 }
 
@@ -39,11 +39,12 @@ kerf_rank_orders kerf_list_rank_orders(kerf_arena *arena, const kerf_cluster *cl
   static double (*const keys[])(const kerf_cluster *, int) = {fastest_first, largest_first,
                                                               nearest_first};
   int count = cluster->rank_count;
-  seat *seats = KERF_NEW(arena, seat, count);
+  address *addresses = KERF_NEW(arena, address, count);
   kerf_rank_orders orders = {0};
   for (size_t k = 0; k < KERF_COUNT(keys); k++) {
-    for (int rank = 0; rank < count; rank++) seats[rank] = (seat){keys[k](cluster, rank), rank};
-    const int *order = in_order(arena, seats, count);
+    for (int rank = 0; rank < count; rank++)
+      addresses[rank] = (address){keys[k](cluster, rank), rank};
+    const int *order = in_order(arena, addresses, count);
     bool is_new = true;
     for (int i = 0; i < orders.count; i++)
       is_new &= memcmp(orders.at[i], order, (size_t)count * sizeof *order) != 0;
@@ -52,12 +53,12 @@ kerf_rank_orders kerf_list_rank_orders(kerf_arena *arena, const kerf_cluster *cl
   return orders;
 }
 
-kerf_choice kerf_seat_ranks(kerf_arena *arena, const kerf_cluster *cluster,
-                            const kerf_shape_choice *shape, const int *order) {
+kerf_choice kerf_choose_ranks(kerf_arena *arena, const kerf_cluster *cluster,
+                              const kerf_shape_choice *shape, const int *order) {
   int used = kerf_ranks_used(shape), per_stage = shape->data * shape->model;
-  seat *seats = KERF_NEW(arena, seat, used);
-  for (int i = 0; i < used; i++) seats[i] = (seat){cluster->hosts[order[i]], order[i]};
-  kerf_choice choice = {*shape, in_order(arena, seats, used),
+  address *addresses = KERF_NEW(arena, address, used);
+  for (int i = 0; i < used; i++) addresses[i] = (address){cluster->hosts[order[i]], order[i]};
+  kerf_choice choice = {*shape, in_order(arena, addresses, used),
                         KERF_NEW(arena, double, shape->stages)};
   double fastest = 0;
   for (int i = 0; i < used; i++) {

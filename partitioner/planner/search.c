@@ -100,8 +100,8 @@ static kerf_status try_choice(search *s, kerf_choice choice, kerf_trial *out) {
   return NULL;
 }
 
-static kerf_choice seat(const search *s, const kerf_shape_choice *shape, int order) {
-  return kerf_seat_ranks(s->arena, s->problem->cluster, shape, s->orders.at[order]);
+static kerf_choice address(const search *s, const kerf_shape_choice *shape, int order) {
+  return kerf_choose_ranks(s->arena, s->problem->cluster, shape, s->orders.at[order]);
 }
 
 // Tries the usual split, then each larger set of tables, and then all layers too.
@@ -149,7 +149,7 @@ static kerf_status improve_estimate(search *s, candidate *c) {
   if (outline->scaling == 0) {
     kerf_trial trial;
     kerf_shape_choice alone = {1, 1, c->shape.model, 1};
-    KERF_TRY(try_one(s, (kerf_choice[]){seat(s, &alone, c->order)}, &trial));
+    KERF_TRY(try_one(s, (kerf_choice[]){address(s, &alone, c->order)}, &trial));
     *outline = trial.outline;
   }
   c->score = fmax(c->bound, estimate(s, &c->shape, outline, 1));
@@ -229,7 +229,7 @@ static kerf_status search_shapes(search *s, bool with_pipelines) {
       continue;
     }
     kerf_trial trial;
-    KERF_TRY(try_until_it_fits(s, seat(s, &next->shape, next->order), &trial));
+    KERF_TRY(try_until_it_fits(s, address(s, &next->shape, next->order), &trial));
     next->known = TRIED;
     next->score = fits(&trial) ? trial.verdict.score : INFINITY;
   }
@@ -251,7 +251,7 @@ static kerf_status search_weights(search *s) {
     for (int i = 0; i < ways && c->bound < s->best_score && !is_over(s); i++) {
       // A split table costs a collective, and only saves memory.
       if (s->weights.at[i].smallest_table && isinf(s->memory)) break;
-      kerf_choice choice = seat(s, &c->shape, c->order);
+      kerf_choice choice = address(s, &c->shape, c->order);
       choice.shape.weights = s->weights.at[i];
       kerf_trial trial;
       KERF_TRY(try_choice(s, choice, &trial));
@@ -292,7 +292,7 @@ static search search_for(kerf_arena *arena, const kerf_problem *problem) {
 
 static kerf_status run(search *s) {
   kerf_trial trial;
-  KERF_TRY(try_one(s, (kerf_choice[]){seat(s, &(kerf_shape_choice){1, 1, 1, 1}, 0)}, &trial));
+  KERF_TRY(try_one(s, (kerf_choice[]){address(s, &(kerf_shape_choice){1, 1, 1, 1}, 0)}, &trial));
   s->whole = trial.outline;
   list_candidates(s);
   // Pipelines cost the most to try, so a plan without one sets the bar first.

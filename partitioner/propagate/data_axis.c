@@ -11,11 +11,11 @@ typedef struct batch_search {
   const bool *is_state;  // By value id.
 } batch_search;
 
-static bool is_input(const kerf_site *site) {
-  if (!site->value || site->shape->rank == 0 || kerf_shape_count(site->shape) == 0) return false;
-  return !site->producer || (site->producer->op->code == KERF_OP_BARRIER &&
-                             site->producer->tensors[0]->origin == KERF_FROM_WEIGHTS &&
-                             site->origin != KERF_FROM_WEIGHTS);
+static bool is_input(const kerf_edge *edge) {
+  if (!edge->value || edge->shape->rank == 0 || kerf_shape_count(edge->shape) == 0) return false;
+  return !edge->producer || (edge->producer->op->code == KERF_OP_BARRIER &&
+                             edge->producer->tensors[0]->origin == KERF_FROM_WEIGHTS &&
+                             edge->origin != KERF_FROM_WEIGHTS);
 }
 
 // Skips factors of size 1, which a reshape may put anywhere. Returns -1 if that leaves none.
@@ -50,7 +50,7 @@ static bool trace_back(const batch_search *s, const kerf_node *node) {
 // Whether the node contracts the leading dimension of two activations, or of one and an input.
 static bool is_gradient(const kerf_node *node) {
   if (!kerf_op_def_of(node->op->code)->flops || node->rule->factors.count == 0) return false;
-  const kerf_site *left = node->tensors[0], *right = node->tensors[1];
+  const kerf_edge *left = node->tensors[0], *right = node->tensors[1];
   if (left->origin == KERF_FROM_WEIGHTS || right->origin == KERF_FROM_WEIGHTS) return false;
   if (node->op->code == KERF_OP_CONVOLUTION) return right->origin == KERF_FROM_ACTIVATIONS;
   return kerf_list_find(&node->op->attrs->dot.lhs_contracting, 0) >= 0 ||
@@ -75,7 +75,7 @@ static const bool *find_state(kerf_arena *scratch, const kerf_network *network) 
   }
   bool updates_an_input = false;
   for (int id = 0; id < count; id++)
-    updates_an_input |= is_state[id] && is_input(&network->sites[id]);
+    updates_an_input |= is_state[id] && is_input(&network->edges[id]);
   return has_gradient && updates_an_input ? is_state : KERF_NEW(scratch, bool, count);
 }
 
@@ -95,16 +95,16 @@ static void mark_leading_dimensions(const batch_search *s) {
 typedef enum likeness { NO_INPUT, ANY_INPUT, HAS_ONE_ROW, LEADS_A_RESULT } likeness;
 
 static likeness batch_likeness(const batch_search *s, int id) {
-  const kerf_site *site = &s->network->sites[id];
-  if (!is_input(site) || s->is_state[id]) return NO_INPUT;
-  if (site->shape->dims[0] == 1) return HAS_ONE_ROW;
+  const kerf_edge *edge = &s->network->edges[id];
+  if (!is_input(edge) || s->is_state[id]) return NO_INPUT;
+  if (edge->shape->dims[0] == 1) return HAS_ONE_ROW;
   return s->leading[id] & 1 ? LEADS_A_RESULT : ANY_INPUT;
 }
 
 static bool stays_local(void *context, const kerf_node *node) {
   const batch_search *s = context;
   return !kerf_node_moves_data(&s->network->grid, node, s->axis) &&
-         !(kerf_node_partial(node, node->cuts) & kerf_axis_bit(s->axis));
+         !(kerf_node_partial(node, node->splits) & kerf_axis_bit(s->axis));
 }
 
 void kerf_split_batch(kerf_arena *scratch, kerf_network *network, kerf_propagator *p, int axis) {
@@ -117,11 +117,11 @@ void kerf_split_batch(kerf_arena *scratch, kerf_network *network, kerf_propagato
 
   int64_t largest = 0;
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    if (s.is_state[id] && is_input(site)) site->barred |= kerf_axis_bit(axis);
+    kerf_edge *edge = &network->edges[id];
+    if (s.is_state[id] && is_input(edge)) edge->barred |= kerf_axis_bit(axis);
     if (batch_likeness(&s, id) != best) continue;
-    kerf_cut cut = {1, {(uint8_t)axis}, site->shape->dims[0]};
-    if (kerf_seed_dimension(p, site, 0, &cut)) largest = kerf_max(largest, cut.units);
+    kerf_split split = {1, {(uint8_t)axis}, edge->shape->dims[0]};
+    if (kerf_seed_dimension(p, edge, 0, &split)) largest = kerf_max(largest, split.units);
   }
   // A batch of one only idles the other devices, which is not worth any transfer.
   if (kerf_propagate(p, largest == 1 ? stays_local : NULL, &s))

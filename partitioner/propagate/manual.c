@@ -54,15 +54,15 @@ static bool is_boundary(const kerf_op *op) {
   return op->code == KERF_OP_TO_MANUAL || op->code == KERF_OP_FROM_MANUAL;
 }
 
-static kerf_status cut_boundary(kerf_grid *grid, kerf_node *node) {
+static kerf_status split_boundary(kerf_grid *grid, kerf_node *node) {
   kerf_sharding sharding = kerf_boundary_sharding(node->op);
   int whole = node->op->code == KERF_OP_TO_MANUAL ? 0 : 1;
   for (int d = 0; d < sharding.rank; d++) {
     if (sharding.dims[d].axis_count == 0) continue;
-    kerf_cut *cut = &node->cuts[kerf_factors_of(node, whole, d)->at[0]];
-    KERF_TRY(kerf_cut_of_axes(grid, grid->manual_mesh, sharding.dims[d].axes,
-                              sharding.dims[d].axis_count, node->op->loc, cut));
-    cut->units = kerf_cut_parts(grid, cut);
+    kerf_split *split = &node->splits[kerf_factors_of(node, whole, d)->at[0]];
+    KERF_TRY(kerf_split_of_axes(grid, grid->manual_mesh, sharding.dims[d].axes,
+                                sharding.dims[d].axis_count, node->op->loc, split));
+    split->units = kerf_split_parts(grid, split);
   }
   return NULL;
 }
@@ -73,9 +73,9 @@ static kerf_axis_set varying_axes(const kerf_network *network, const kerf_node *
   if (is_boundary(op)) return grid_axes(&network->grid, op->attrs->boundary.manual_axes);
   kerf_axis_set axes = kerf_op_is(op, KERF_PER_DEVICE) ? spanned_axes(&network->grid, op) : 0;
   for (int t = 0; t < node->operand_count; t++) axes |= node->tensors[t]->manual;
-  if (op->code == KERF_OP_CASE) axes |= kerf_site_of(network, op->operands[0])->manual;
+  if (op->code == KERF_OP_CASE) axes |= kerf_edge_of(network, op->operands[0])->manual;
   if (op->code == KERF_OP_WHILE)
-    axes |= kerf_site_of(network, op->regions[0]->results.at[0])->manual;
+    axes |= kerf_edge_of(network, op->regions[0]->results.at[0])->manual;
   return axes;
 }
 
@@ -86,12 +86,12 @@ static bool mark_varying_values(const kerf_network *network) {
     kerf_node *node = network->nodes.at[i];
     kerf_axis_set axes = varying_axes(network, node);
     for (int t = 0; t < node->tensor_count; t++) {
-      kerf_site *site = node->tensors[t];
+      kerf_edge *edge = node->tensors[t];
       if (t >= node->operand_count) {
-        grew |= site->manual != axes;
-        site->manual = axes;
+        grew |= edge->manual != axes;
+        edge->manual = axes;
       }
-      node->manual |= site->manual;
+      node->manual |= edge->manual;
     }
   }
   return grew;
@@ -114,7 +114,7 @@ kerf_status kerf_seed_manual(kerf_network *network) {
     KERF_TRY(kerf_verify_manual(node->op, own));
     if (!has_axes_of(&grid->mesh, own)) return NULL;  // Then no such op can be lowered on it.
     grid->manual_mesh = own;
-    if (is_boundary(node->op)) KERF_TRY(cut_boundary(grid, node));
+    if (is_boundary(node->op)) KERF_TRY(split_boundary(grid, node));
   }
   for (bool grew = grid->manual_mesh; grew;) grew = mark_varying_values(network);
   return NULL;
@@ -132,16 +132,16 @@ kerf_group kerf_manual_group(kerf_emitter *e, const kerf_op *op) {
 static kerf_value *emit_exchange(kerf_emitter *e, const kerf_local_op *local) {
   const kerf_op *op = local->node->op;
   kerf_value *x = local->operands[0];
-  int64_t split = op->attrs->collective.split_dim, join = op->attrs->collective.join_dim;
+  int64_t split_dim = op->attrs->collective.split_dim, join_dim = op->attrs->collective.join_dim;
   kerf_group group = kerf_manual_group(e, op);
   kerf_box *sent = KERF_NEW(e->scratch, kerf_box, group.count);
   kerf_box *received = KERF_NEW(e->scratch, kerf_box, group.count);
   kerf_shape part = x->type.shape;
-  if (split != KERF_NO_DIM) part.dims[split] /= group.count;
+  if (split_dim != KERF_NO_DIM) part.dims[split_dim] /= group.count;
   for (int m = 0; m < group.count; m++) {
     sent[m].shape = received[m].shape = part;
-    if (split != KERF_NO_DIM) sent[m].start[split] = m * part.dims[split];
-    if (join != KERF_NO_DIM) received[m].start[join] = m * part.dims[join];
+    if (split_dim != KERF_NO_DIM) sent[m].start[split_dim] = m * part.dims[split_dim];
+    if (join_dim != KERF_NO_DIM) received[m].start[join_dim] = m * part.dims[join_dim];
   }
 
   static const kerf_group_op kinds[2][2] = {
@@ -149,11 +149,11 @@ static kerf_value *emit_exchange(kerf_emitter *e, const kerf_local_op *local) {
       {{KERF_OP_ALL_REDUCE, .kind = "all_reduce"}, {KERF_OP_ALL_GATHER, .kind = "all_gather"}},
       {{KERF_OP_REDUCE_SCATTER, .kind = "reduce_scatter"},
        {KERF_OP_ALL_TO_ALL, .kind = "all_to_all"}}};
-  kerf_group_op exchange = kinds[split != KERF_NO_DIM][join != KERF_NO_DIM];
+  kerf_group_op exchange = kinds[split_dim != KERF_NO_DIM][join_dim != KERF_NO_DIM];
   exchange.combiner = op->attrs->collective.combiner;
   exchange.group = group;
-  exchange.sent = split == KERF_NO_DIM ? NULL : sent;
-  exchange.received = join == KERF_NO_DIM ? NULL : received;
+  exchange.sent = split_dim == KERF_NO_DIM ? NULL : sent;
+  exchange.received = join_dim == KERF_NO_DIM ? NULL : received;
   exchange.result = kerf_local_box(e, local, 1).shape;
   return kerf_emit_exchange(e, &exchange, x);
 }
@@ -183,7 +183,7 @@ static kerf_value *emit_permute(kerf_emitter *e, const kerf_op *op, kerf_value *
 
 void kerf_emit_manual_op(kerf_emitter *e, kerf_local_op *local) {
   const kerf_op *op = local->node->op;
-  local->results[0] = local->operands[0];  // At a boundary the cuts have done it all.
+  local->results[0] = local->operands[0];  // At a boundary the splits have done it all.
   if (e->builder.status) return;
   if (!e->grid->manual_mesh)
     e->builder.status = KERF_ERROR_AT(op->loc, KERF_UNSUPPORTED,

@@ -5,7 +5,7 @@
 
 #include "partitioner/lower/local_op.h"
 
-// Gives the boundaries of manual code their cuts, and marks the axes along which each value
+// Gives the boundaries of manual code their splits, and marks the axes along which each value
 // differs. It comes before all other seeds.
 KERF_MUST_USE kerf_status kerf_seed_manual(kerf_network *network);
 

@@ -41,11 +41,11 @@ typedef struct splitter {
 } splitter;
 
 static bool uses_axis(const splitter *s, const kerf_node *node) {
-  return kerf_cut_axes(node->cuts, node->rule->factors.count) & s->grid->axes[s->axis].overlaps;
+  return kerf_split_axes(node->splits, node->rule->factors.count) & s->grid->axes[s->axis].overlaps;
 }
 
 // Whether a rule or an annotation has the last word on the weight, or on what it is a view of.
-static bool is_stated(const kerf_site *weight) {
+static bool is_stated(const kerf_edge *weight) {
   while (!weight->closed_dims) {
     const kerf_node *producer = weight->producer;
     if (!producer || producer->operand_count == 0) return false;
@@ -87,7 +87,7 @@ static int column_factor(const layer *l) {
 }
 
 static bool is_row_split(const splitter *s, const kerf_node *node) {
-  return kerf_node_partial(node, node->cuts) & kerf_axis_bit(s->axis);
+  return kerf_node_partial(node, node->splits) & kerf_axis_bit(s->axis);
 }
 
 static bool watch_trial(void *context, const kerf_node *node) {
@@ -114,9 +114,9 @@ static void try_columns(splitter *s, const layer *l) {
   if (factor < 0 || l->is_stated || l->size < (double)s->choice.smallest_layer) return;
   s->trial++;
   s->reached.count = 0;
-  kerf_cut cut = {1, {(uint8_t)s->axis}, l->node->rule->factors.at[factor].size};
-  if (!kerf_seed_factor(s->propagator, l->node, factor, &cut) ||
-      !kerf_propagate(s->propagator, watch_trial, s) || l->node->cuts[factor].units == 1 ||
+  kerf_split split = {1, {(uint8_t)s->axis}, l->node->rule->factors.at[factor].size};
+  if (!kerf_seed_factor(s->propagator, l->node, factor, &split) ||
+      !kerf_propagate(s->propagator, watch_trial, s) || l->node->splits[factor].units == 1 ||
       !(s->at_any_cost || is_worth_its_all_reduces(s))) {
     kerf_propagator_undo(s->propagator);
     return;
@@ -187,13 +187,13 @@ static void split_tables(const splitter *s, const kerf_network *network) {
   for (int i = 0; i < network->nodes.count; i++) {
     const kerf_node *node = network->nodes.at[i];
     if (node->op->code != KERF_OP_GATHER) continue;
-    kerf_site *table = node->tensors[0];
+    kerf_edge *table = node->tensors[0];
     const kerf_list *looked_up = &node->op->attrs->indexing.index_map;
     if (table->origin != KERF_FROM_WEIGHTS || is_stated(table) || looked_up->count == 0 ||
         kerf_shape_count(table->shape) < s->choice.smallest_table)
       continue;
     int dim = (int)looked_up->at[0];
-    kerf_cut rows = {1, {(uint8_t)s->axis}, table->shape->dims[dim]};
+    kerf_split rows = {1, {(uint8_t)s->axis}, table->shape->dims[dim]};
     kerf_seed_dimension(s->propagator, table, dim, &rows);
   }
   kerf_propagate(s->propagator, NULL, NULL);

@@ -4,7 +4,8 @@
 
 #include "partitioner/core/network.h"
 
-// After propagation. Sets `owed` of the sites that stay partial, and of the nodes that read them.
+// After propagation. Sets `partial_axes` of the edges that stay partial, and of the nodes that read
+// them.
 void kerf_merge_partial_sums(kerf_arena *scratch, kerf_network *network);
 
 #endif

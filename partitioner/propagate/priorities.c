@@ -5,30 +5,30 @@
 // A dimension that stays whole and closed until its turn.
 typedef struct waiting {
   int priority, dim;
-  kerf_site *site;
-  kerf_cut cut;
+  kerf_edge *edge;
+  kerf_split split;
   bool closed;
 } waiting;
 
 typedef KERF_ARRAY(waiting) queue;
 
-static void hold_back(kerf_arena *scratch, kerf_site *site, queue *later) {
-  for (int d = 0; d < site->shape->rank; d++) {
-    int priority = site->value->sharding->dims[d].priority;
-    if (priority == 0 || site->layout[d].count == 0) continue;
+static void hold_back(kerf_arena *scratch, kerf_edge *edge, queue *later) {
+  for (int d = 0; d < edge->shape->rank; d++) {
+    int priority = edge->value->sharding->dims[d].priority;
+    if (priority == 0 || edge->sharding[d].count == 0) continue;
     KERF_PUSH(scratch, *later,
-              (waiting){priority, d, site, site->layout[d], site->closed_dims >> d & 1});
-    site->replicated |= kerf_cut_axes(&site->layout[d], 1);  // Or another dimension takes them.
-    site->closed_dims |= 1U << d;
-    site->layout[d] = (kerf_cut){0};
+              (waiting){priority, d, edge, edge->sharding[d], edge->closed_dims >> d & 1});
+    edge->replicated |= kerf_split_axes(&edge->sharding[d], 1);  // Or another dimension takes them.
+    edge->closed_dims |= 1U << d;
+    edge->sharding[d] = (kerf_split){0};
   }
 }
 
 static void release(kerf_propagator *p, const waiting *w) {
-  w->site->replicated &= ~kerf_cut_axes(&w->cut, 1);
-  w->site->closed_dims &= ~(1U << w->dim);
-  kerf_seed_dimension(p, w->site, w->dim, &w->cut);
-  w->site->closed_dims |= (unsigned)w->closed << w->dim;
+  w->edge->replicated &= ~kerf_split_axes(&w->split, 1);
+  w->edge->closed_dims &= ~(1U << w->dim);
+  kerf_seed_dimension(p, w->edge, w->dim, &w->split);
+  w->edge->closed_dims |= (unsigned)w->closed << w->dim;
 }
 
 static int by_priority(const void *left, const void *right) {
@@ -39,8 +39,8 @@ static int by_priority(const void *left, const void *right) {
 kerf_propagator *kerf_propagate_by_priority(kerf_arena *scratch, kerf_network *network) {
   queue later = {0};
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    if (site->value && site->value->sharding && !site->is_pinned) hold_back(scratch, site, &later);
+    kerf_edge *edge = &network->edges[id];
+    if (edge->value && edge->value->sharding && !edge->is_pinned) hold_back(scratch, edge, &later);
   }
   if (later.count > 0) qsort(later.at, later.count, sizeof *later.at, by_priority);
   kerf_propagator *p = kerf_propagator_new(scratch, network);

@@ -4,7 +4,7 @@
 
 #include "partitioner/propagate/propagate.h"
 
-// Propagates the cuts that the sites have, each after those of lower priority numbers, and keeps
+// Propagates the splits that the edges have, each after those of lower priority numbers, and keeps
 // the outcome.
 kerf_propagator *kerf_propagate_by_priority(kerf_arena *scratch, kerf_network *network);
 

@@ -7,19 +7,19 @@
 #include "partitioner/propagate/conflict.h"
 
 typedef struct change {
-  kerf_cut *at;
-  kerf_cut before;
+  kerf_split *at;
+  kerf_split before;
 } change;
 
 struct kerf_propagator {
   kerf_arena *arena;
   kerf_network *network;
   const kerf_grid *grid;
-  // A heap of the nodes to visit. The earliest goes first, so an op sees all its operands' cuts.
+  // A heap of the nodes to visit. The earliest goes first, so an op sees all its operands' splits.
   int *heap, waiting;
   bool *is_waiting;
   KERF_ARRAY(change) changes;
-  kerf_cut *best, *candidate;  // By factor.
+  kerf_split *best, *candidate;  // By factor.
 };
 
 static void enqueue(kerf_propagator *p, const kerf_node *node) {
@@ -45,60 +45,60 @@ static kerf_node *dequeue(kerf_propagator *p) {
   return p->network->nodes.at[first];
 }
 
-static void enqueue_neighbours(kerf_propagator *p, const kerf_site *site) {
-  enqueue(p, site->producer);
-  for (const kerf_use *use = site->last_use; use; use = use->earlier) enqueue(p, use->node);
+static void enqueue_neighbours(kerf_propagator *p, const kerf_edge *edge) {
+  enqueue(p, edge->producer);
+  for (const kerf_use *use = edge->last_use; use; use = use->earlier) enqueue(p, use->node);
 }
 
-static bool set_cut(kerf_propagator *p, kerf_cut *at, const kerf_cut *cut) {
-  if (at->count == cut->count && at->units == cut->units) return false;
+static bool set_split(kerf_propagator *p, kerf_split *at, const kerf_split *split) {
+  if (at->count == split->count && at->units == split->units) return false;
   KERF_PUSH(p->arena, p->changes, (change){at, *at});
-  *at = *cut;
+  *at = *split;
   return true;
 }
 
-static bool offer_to_site(kerf_propagator *p, kerf_site *site, int dim, const kerf_cut *wanted,
+static bool offer_to_edge(kerf_propagator *p, kerf_edge *edge, int dim, const kerf_split *wanted,
                           kerf_axis_set barred) {
-  if (site->is_pinned) return false;
+  if (edge->is_pinned) return false;
   kerf_axis_set taken =
-      barred | site->manual | site->replicated | kerf_cut_axes(site->layout, site->shape->rank);
-  taken = site->closed_dims >> dim & 1 ? ~(kerf_axis_set)0 : kerf_grid_overlaps(p->grid, taken);
-  kerf_cut cut = site->layout[dim];
-  bool followed = kerf_cut_follow(&cut, wanted, taken);
-  if (set_cut(p, &site->layout[dim], &cut)) enqueue_neighbours(p, site);
+      barred | edge->manual | edge->replicated | kerf_split_axes(edge->sharding, edge->shape->rank);
+  taken = edge->closed_dims >> dim & 1 ? ~(kerf_axis_set)0 : kerf_grid_overlaps(p->grid, taken);
+  kerf_split split = edge->sharding[dim];
+  bool followed = kerf_split_follow(&split, wanted, taken);
+  if (set_split(p, &edge->sharding[dim], &split)) enqueue_neighbours(p, edge);
   return followed;
 }
 
-// Trims `cut` to what every use of the dimension asks for. The last use is the last to be reached,
-// so starting there mostly ends at once.
-static kerf_cut agreed_by_uses(const kerf_propagator *p, const kerf_site *site, int dim,
-                               kerf_cut cut) {
-  for (const kerf_use *use = site->last_use; use && cut.count > site->layout[dim].count;
+// Trims `split` to what every use of the dimension asks for. The last use is the last to be
+// reached, so starting there mostly ends at once.
+static kerf_split agreed_by_uses(const kerf_propagator *p, const kerf_edge *edge, int dim,
+                                 kerf_split split) {
+  for (const kerf_use *use = edge->last_use; use && split.count > edge->sharding[dim].count;
        use = use->earlier) {
-    kerf_cut asked = kerf_node_cut(p->grid, use->node, use->node->cuts, use->operand, dim);
-    cut = kerf_cut_prefix(&cut, kerf_cut_shared_prefix(&cut, &asked));
+    kerf_split asked = kerf_node_split(p->grid, use->node, use->node->splits, use->operand, dim);
+    split = kerf_split_prefix(&split, kerf_split_shared_prefix(&split, &asked));
   }
-  return cut;
+  return split;
 }
 
 static void spread_to_tensors(kerf_propagator *p, const kerf_node *node) {
   for (int t = 0; t < node->tensor_count; t++) {
-    kerf_site *site = node->tensors[t];
+    kerf_edge *edge = node->tensors[t];
     bool is_operand = t < node->operand_count;
-    for (int d = 0; d < site->shape->rank; d++) {
-      kerf_cut cut = kerf_node_cut(p->grid, node, node->cuts, t, d);
-      if (is_operand) cut = agreed_by_uses(p, site, d, cut);
-      if (cut.count > 0) offer_to_site(p, site, d, &cut, is_operand ? site->barred : 0);
-      if (site->alike && site->layout[d].count > 0)
-        offer_to_site(p, site->alike, d, &site->layout[d], 0);
+    for (int d = 0; d < edge->shape->rank; d++) {
+      kerf_split split = kerf_node_split(p->grid, node, node->splits, t, d);
+      if (is_operand) split = agreed_by_uses(p, edge, d, split);
+      if (split.count > 0) offer_to_edge(p, edge, d, &split, is_operand ? edge->barred : 0);
+      if (edge->alike && edge->sharding[d].count > 0)
+        offer_to_edge(p, edge->alike, d, &edge->sharding[d], 0);
     }
   }
 }
 
 static void visit(kerf_propagator *p, kerf_node *node) {
   if (node->rule->factors.count == 0) return;
-  kerf_choose_cuts(p->network, node, p->best, p->candidate);
-  for (int f = 0; f < node->rule->factors.count; f++) set_cut(p, &node->cuts[f], &p->best[f]);
+  kerf_choose_splits(p->network, node, p->best, p->candidate);
+  for (int f = 0; f < node->rule->factors.count; f++) set_split(p, &node->splits[f], &p->best[f]);
   spread_to_tensors(p, node);
 }
 
@@ -109,27 +109,28 @@ kerf_propagator *kerf_propagator_new(kerf_arena *scratch, kerf_network *network)
                          .grid = &network->grid,
                          .heap = KERF_NEW(scratch, int, network->nodes.count),
                          .is_waiting = KERF_NEW(scratch, bool, network->nodes.count),
-                         .best = KERF_NEW(scratch, kerf_cut, network->most_factors),
-                         .candidate = KERF_NEW(scratch, kerf_cut, network->most_factors)};
+                         .best = KERF_NEW(scratch, kerf_split, network->most_factors),
+                         .candidate = KERF_NEW(scratch, kerf_split, network->most_factors)};
   for (int id = 0; id < network->graph->value_count; id++) {
-    const kerf_site *site = &network->sites[id];
-    if (site->value && kerf_cut_axes(site->layout, site->shape->rank)) enqueue_neighbours(p, site);
+    const kerf_edge *edge = &network->edges[id];
+    if (edge->value && kerf_split_axes(edge->sharding, edge->shape->rank))
+      enqueue_neighbours(p, edge);
   }
   for (int i = 0; i < network->nodes.count; i++) {
     const kerf_node *node = network->nodes.at[i];
-    if (kerf_cut_axes(node->cuts, node->rule->factors.count)) enqueue(p, node);
+    if (kerf_split_axes(node->splits, node->rule->factors.count)) enqueue(p, node);
   }
   return p;
 }
 
-bool kerf_seed_dimension(kerf_propagator *p, kerf_site *site, int dim, const kerf_cut *cut) {
-  return offer_to_site(p, site, dim, cut, 0);
+bool kerf_seed_dimension(kerf_propagator *p, kerf_edge *edge, int dim, const kerf_split *split) {
+  return offer_to_edge(p, edge, dim, split, 0);
 }
 
-bool kerf_seed_factor(kerf_propagator *p, kerf_node *node, int factor, const kerf_cut *cut) {
-  memcpy(p->best, node->cuts, node->rule->factors.count * sizeof *p->best);
-  if (kerf_offer_factor(p->grid, node, p->best, factor, cut) != KERF_FIT_TAKEN) return false;
-  set_cut(p, &node->cuts[factor], &p->best[factor]);
+bool kerf_seed_factor(kerf_propagator *p, kerf_node *node, int factor, const kerf_split *split) {
+  memcpy(p->best, node->splits, node->rule->factors.count * sizeof *p->best);
+  if (kerf_offer_factor(p->grid, node, p->best, factor, split) != KERF_FIT_TAKEN) return false;
+  set_split(p, &node->splits[factor], &p->best[factor]);
   enqueue(p, node);
   return true;
 }

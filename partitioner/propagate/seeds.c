@@ -10,64 +10,64 @@
 #include "partitioner/propagate/priorities.h"
 #include "partitioner/propagate/state_axis.h"
 
-// Replaces the site's layout. The axes of `sharding` are those of `mesh`, and go by their names.
-static kerf_status apply(kerf_network *network, kerf_site *site, const kerf_sharding *sharding,
+// Replaces the edge's sharding. The axes of `sharding` are those of `mesh`, and go by their names.
+static kerf_status apply(kerf_network *network, kerf_edge *edge, const kerf_sharding *stated_as,
                          const kerf_mesh *mesh, kerf_loc loc) {
-  KERF_TRY(kerf_sharding_verify(sharding, mesh, site->shape, loc));
+  KERF_TRY(kerf_sharding_verify(stated_as, mesh, edge->shape, loc));
   kerf_grid *grid = &network->grid;
-  kerf_cut stated;
-  KERF_TRY(
-      kerf_cut_of_axes(grid, mesh, sharding->replicated, sharding->replicated_count, loc, &stated));
-  site->replicated = kerf_cut_axes(&stated, 1);
-  site->closed_dims = 0;
-  for (int d = 0; d < sharding->rank; d++) {
-    const kerf_dim_sharding *dim = &sharding->dims[d];
-    int64_t size = site->shape->dims[d];
-    KERF_TRY(kerf_cut_of_axes(grid, mesh, dim->axes, dim->axis_count, loc, &stated));
+  kerf_split stated;
+  KERF_TRY(kerf_split_of_axes(grid, mesh, stated_as->replicated, stated_as->replicated_count, loc,
+                              &stated));
+  edge->replicated = kerf_split_axes(&stated, 1);
+  edge->closed_dims = 0;
+  for (int d = 0; d < stated_as->rank; d++) {
+    const kerf_dim_sharding *dim = &stated_as->dims[d];
+    int64_t size = edge->shape->dims[d];
+    KERF_TRY(kerf_split_of_axes(grid, mesh, dim->axes, dim->axis_count, loc, &stated));
     stated.units = dim->grain > 0 && size % dim->grain == 0 ? size / dim->grain : size;
-    site->layout[d] = (kerf_cut){0};
-    if (kerf_shape_count(site->shape) > 0 && stated.count > 0)
-      kerf_cut_follow(&site->layout[d], &stated, kerf_grid_overlaps(grid, site->manual));
-    if (!dim->open) site->closed_dims |= 1U << d;
+    edge->sharding[d] = (kerf_split){0};
+    if (kerf_shape_count(edge->shape) > 0 && stated.count > 0)
+      kerf_split_follow(&edge->sharding[d], &stated, kerf_grid_overlaps(grid, edge->manual));
+    if (!dim->open) edge->closed_dims |= 1U << d;
   }
   return NULL;
 }
 
 // A constraint speaks for its operand too, so that the op before it can weigh it in a conflict.
-static void pass_constraint_back(const kerf_site *site) {
-  kerf_site *operand = site->producer->tensors[0];
+static void pass_constraint_back(const kerf_edge *edge) {
+  kerf_edge *operand = edge->producer->tensors[0];
   if (operand->last_use->earlier || operand->value->sharding) return;
-  for (int d = 0; d < site->shape->rank; d++)
-    if (site->value->sharding->dims[d].priority == 0) operand->layout[d] = site->layout[d];
+  for (int d = 0; d < edge->shape->rank; d++)
+    if (edge->value->sharding->dims[d].priority == 0) operand->sharding[d] = edge->sharding[d];
 }
 
-static kerf_status join_group(kerf_network *network, kerf_map *groups, kerf_site *site) {
-  const kerf_op *op = site->value->op;
-  kerf_site *first = kerf_map_get(groups, &op->attrs->group, sizeof op->attrs->group);
+static kerf_status join_group(kerf_network *network, kerf_map *groups, kerf_edge *edge) {
+  const kerf_op *op = edge->value->op;
+  kerf_edge *first = kerf_map_get(groups, &op->attrs->group, sizeof op->attrs->group);
   if (!first)
-    kerf_map_put(groups, network->arena, &op->attrs->group, sizeof op->attrs->group, site);
+    kerf_map_put(groups, network->arena, &op->attrs->group, sizeof op->attrs->group, edge);
   if (!first) return NULL;
-  if (!kerf_shape_equal(first->shape, site->shape))
+  if (!kerf_shape_equal(first->shape, edge->shape))
     return KERF_ERROR_AT(op->loc, KERF_INVALID, "this sharding group has both %s and %s",
-                         KERF_TYPE_TEXT(&first->value->type), KERF_TYPE_TEXT(&site->value->type));
-  site->alike = first->alike ? first->alike : first;
-  first->alike = site;
+                         KERF_TYPE_TEXT(&first->value->type), KERF_TYPE_TEXT(&edge->value->type));
+  edge->alike = first->alike ? first->alike : first;
+  first->alike = edge;
   return NULL;
 }
 
 static kerf_status seed_annotations(kerf_network *network) {
   kerf_map groups = {0};
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    if (!site->value || !site->value->sharding || !site->annotated) continue;
-    const kerf_op *op = site->value->op;
+    kerf_edge *edge = &network->edges[id];
+    if (!edge->value || !edge->value->sharding || !edge->annotated) continue;
+    const kerf_op *op = edge->value->op;
     KERF_TRY(
-        apply(network, site, site->value->sharding, site->annotated, op ? op->loc : (kerf_loc){0}));
+        apply(network, edge, edge->value->sharding, edge->annotated, op ? op->loc : (kerf_loc){0}));
     if (!op || op->code != KERF_OP_SHARD) continue;
     if (op->attrs->group)
-      KERF_TRY(join_group(network, &groups, site));
+      KERF_TRY(join_group(network, &groups, edge));
     else
-      pass_constraint_back(site);
+      pass_constraint_back(edge);
   }
   return NULL;
 }
@@ -75,10 +75,10 @@ static kerf_status seed_annotations(kerf_network *network) {
 static kerf_status seed_config(kerf_network *network) {
   const kerf_mesh *mesh = &network->grid.mesh;
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    if (!site->rule) continue;
-    kerf_sharding sharding = kerf_config_sharding(site->rule, mesh);
-    KERF_TRY(apply(network, site, &sharding, mesh, site->rule->shard->loc));
+    kerf_edge *edge = &network->edges[id];
+    if (!edge->rule) continue;
+    kerf_sharding stated_as = kerf_config_sharding(edge->rule, mesh);
+    KERF_TRY(apply(network, edge, &stated_as, mesh, edge->rule->shard->loc));
   }
   return NULL;
 }
@@ -90,15 +90,15 @@ static kerf_status seed_pinned(kerf_network *network, const kerf_partition_optio
     kerf_map_put(&pins, network->arena, &pin->variable, sizeof(void *), (void *)pin);
   }
   for (int id = 0; id < network->graph->value_count; id++) {
-    kerf_site *site = &network->sites[id];
-    const kerf_variable *variable = site->value ? kerf_site_variable(site) : NULL;
+    kerf_edge *edge = &network->edges[id];
+    const kerf_variable *variable = edge->value ? kerf_edge_variable(edge) : NULL;
     const kerf_placed_variable *pin =
         variable ? kerf_map_get(&pins, &variable, sizeof(void *)) : NULL;
     if (!pin) continue;
-    unsigned stated = site->closed_dims;
-    KERF_TRY(apply(network, site, &pin->sharding, &options->mesh, variable->loc));
-    site->closed_dims = stated;
-    site->is_pinned = true;
+    unsigned stated = edge->closed_dims;
+    KERF_TRY(apply(network, edge, &pin->sharding, &options->mesh, variable->loc));
+    edge->closed_dims = stated;
+    edge->is_pinned = true;
   }
   return NULL;
 }
@@ -114,17 +114,17 @@ kerf_status kerf_seed_stated(kerf_network *network, const kerf_partition_options
 bool kerf_node_moves_data(const kerf_grid *grid, const kerf_node *node, int axis) {
   for (int f = 0; f < node->rule->factors.count; f++)
     if (node->rule->factors.at[f].has_halo &&
-        kerf_cut_axes(&node->cuts[f], 1) & kerf_axis_bit(axis) &&
-        kerf_cut_axes(node->tensors[0]->layout, node->tensors[0]->shape->rank) &
+        kerf_split_axes(&node->splits[f], 1) & kerf_axis_bit(axis) &&
+        kerf_split_axes(node->tensors[0]->sharding, node->tensors[0]->shape->rank) &
             kerf_axis_bit(axis))
       return true;
   for (int t = 0; t < node->tensor_count; t++) {
-    const kerf_site *site = node->tensors[t];
-    for (int d = 0; d < site->shape->rank; d++) {
-      kerf_cut cut = kerf_node_cut(grid, node, node->cuts, t, d);
-      const kerf_cut *from = t < node->operand_count ? &site->layout[d] : &cut;
-      const kerf_cut *to = t < node->operand_count ? &cut : &site->layout[d];
-      if ((kerf_cut_axes(from, 1) & kerf_axis_bit(axis)) && !kerf_cut_nests(grid, from, to))
+    const kerf_edge *edge = node->tensors[t];
+    for (int d = 0; d < edge->shape->rank; d++) {
+      kerf_split split = kerf_node_split(grid, node, node->splits, t, d);
+      const kerf_split *from = t < node->operand_count ? &edge->sharding[d] : &split;
+      const kerf_split *to = t < node->operand_count ? &split : &edge->sharding[d];
+      if ((kerf_split_axes(from, 1) & kerf_axis_bit(axis)) && !kerf_split_nests(grid, from, to))
         return true;
     }
   }
@@ -153,7 +153,7 @@ static void bar_axes(kerf_network *network, int data, int model) {
         node->tensors[0]->origin != KERF_FROM_ACTIVATIONS)
       node->tensors[0]->barred |= kerf_axis_bit(model);
     for (int t = node->operand_count; t < node->tensor_count; t++)
-      if (data >= 0 && kerf_site_variable(node->tensors[t]))
+      if (data >= 0 && kerf_edge_variable(node->tensors[t]))
         node->tensors[t]->barred |= kerf_axis_bit(data);
   }
 }
@@ -162,8 +162,8 @@ void kerf_seed_and_propagate(kerf_arena *scratch, kerf_network *network) {
   int data = axis_with_meaning(network, "data");
   int model = axis_with_meaning(network, "model");
   bar_axes(network, data, model);
-  kerf_state_cuts withheld = {0};
-  if (data >= 0) withheld = kerf_withhold_state_cuts(scratch, network, data);
+  kerf_state_splits withheld = {0};
+  if (data >= 0) withheld = kerf_withhold_state_splits(scratch, network, data);
   // Reshapes may divide the annotations' axes, as XLA's do. The two meanings would
   // rather keep whole heads and rows on a device.
   for (int axis = 0, given = network->grid.count; axis < given; axis++)

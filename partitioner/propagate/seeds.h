@@ -1,11 +1,11 @@
-// Seeds: the first cuts, from which propagation finds the rest.
+// Seeds: the first splits, from which propagation finds the rest.
 #ifndef KERF_PARTITIONER_PROPAGATE_SEEDS_H
 #define KERF_PARTITIONER_PROPAGATE_SEEDS_H
 
 #include "partitioner/partition.h"
 #include "partitioner/propagate/propagate.h"
 
-// Gives the sites what the user has said: pinned variables, else the config, else annotations.
+// Gives the edges what the user has said: pinned variables, else the config, else annotations.
 KERF_MUST_USE kerf_status kerf_seed_stated(kerf_network *network,
                                            const kerf_partition_options *options);
 

@@ -7,7 +7,7 @@ enum { NOWHERE = -1 };
 static int find_end_of_forward_pass(const kerf_network *network, int *first_met) {
   for (int i = network->nodes.count - 1; i >= 0; i--) {
     const kerf_node *node = network->nodes.at[i];
-    const kerf_site *result = node->tensors[node->operand_count];
+    const kerf_edge *result = node->tensors[node->operand_count];
     int met = result->origin == KERF_FROM_WEIGHTS ? first_met[result->value->id] : i;
     for (int t = 0; met != NOWHERE && t < node->operand_count; t++) {
       int *known = &first_met[node->tensors[t]->value->id];
@@ -17,8 +17,8 @@ static int find_end_of_forward_pass(const kerf_network *network, int *first_met)
   }
   int end = 0;
   for (int id = 0; id < network->graph->value_count; id++) {
-    const kerf_site *site = &network->sites[id];
-    if (site->value && kerf_site_variable(site) && !site->is_late)
+    const kerf_edge *edge = &network->edges[id];
+    if (edge->value && kerf_edge_variable(edge) && !edge->is_late)
       end = (int)kerf_max(end, first_met[id]);
   }
   return end;
@@ -50,17 +50,17 @@ int *kerf_fold_backward_pass(kerf_arena *arena, const kerf_network *network) {
   int end = find_end_of_forward_pass(network, first_met);
   for (int i = 0; i < count; i++) {
     const kerf_node *node = network->nodes.at[i];
-    const kerf_site *result = node->tensors[node->operand_count];
+    const kerf_edge *result = node->tensors[node->operand_count];
     int anchor = earliest_anchor(node, anchors);
-    if (kerf_site_variable(result) && !result->is_late) anchor = first_met[result->value->id];
+    if (kerf_edge_variable(result) && !result->is_late) anchor = first_met[result->value->id];
     if (i > end) places[i] = anchor == NOWHERE ? end : anchor;
     bool is_forward = i <= end && result->origin != KERF_FROM_WEIGHTS && anchor != NOWHERE;
     for (int t = is_forward ? 0 : node->operand_count; t < node->tensor_count; t++) {
-      const kerf_site *site = node->tensors[t];
-      int *own = &anchors[site->value->id];
+      const kerf_edge *edge = node->tensors[t];
+      int *own = &anchors[edge->value->id];
       bool is_kept =
-          t < node->operand_count && (*own == NOWHERE || site->origin == KERF_FROM_WEIGHTS);
-      if (!is_kept && site->shape->rank > 0) *own = is_forward ? i : anchor;
+          t < node->operand_count && (*own == NOWHERE || edge->origin == KERF_FROM_WEIGHTS);
+      if (!is_kept && edge->shape->rank > 0) *own = is_forward ? i : anchor;
     }
   }
   return places;

@@ -24,7 +24,7 @@ typedef struct scales {
 } scales;
 
 static int position_of_use(const scales *s, const kerf_node *user) {
-  const kerf_site *result = user->tensors[user->operand_count];
+  const kerf_edge *result = user->tensors[user->operand_count];
   return result->origin == KERF_FROM_WEIGHTS ? s->positions[result->value->id]
                                              : s->places[user->index];
 }
@@ -35,20 +35,20 @@ static void find_positions(const scales *s, kerf_arena *arena) {
   for (int i = s->end - 1; i >= 0; i--) {
     const kerf_node *node = network->nodes.at[i];
     for (int t = node->operand_count; t < node->tensor_count; t++) {
-      const kerf_site *site = node->tensors[t];
-      bool is_weight = site->origin == KERF_FROM_WEIGHTS && site->last_use;
+      const kerf_edge *edge = node->tensors[t];
+      bool is_weight = edge->origin == KERF_FROM_WEIGHTS && edge->last_use;
       int position = is_weight ? s->end : s->places[i];
-      for (const kerf_use *use = site->last_use; is_weight && use; use = use->earlier)
+      for (const kerf_use *use = edge->last_use; is_weight && use; use = use->earlier)
         position = (int)kerf_min(position, position_of_use(s, use->node));
-      s->positions[site->value->id] = position;
+      s->positions[edge->value->id] = position;
     }
   }
   bool *has_variable = KERF_NEW(arena, bool, network->graph->value_count);
   for (int i = 0; i < s->end; i++) {
     const kerf_node *node = network->nodes.at[i];
-    const kerf_site *result = node->tensors[node->operand_count];
+    const kerf_edge *result = node->tensors[node->operand_count];
     int id = result->value->id;
-    has_variable[id] = kerf_site_variable(result);
+    has_variable[id] = kerf_edge_variable(result);
     for (int t = 0; result->origin == KERF_FROM_WEIGHTS && t < node->operand_count; t++) {
       int operand = node->tensors[t]->value->id;
       if (!has_variable[operand]) continue;
@@ -60,12 +60,12 @@ static void find_positions(const scales *s, kerf_arena *arena) {
 
 // A contraction runs where its weight lives, which for a tied weight is an earlier position.
 static void add_cost(const scales *s, const kerf_node *node) {
-  const kerf_site *result = node->tensors[node->operand_count];
+  const kerf_edge *result = node->tensors[node->operand_count];
   const kerf_op_def *def = kerf_op_def_of(node->op->code);
   double cost = def->flops ? def->flops(node->op) : (double)kerf_shape_count(result->shape);
   int position = s->places[node->index];
   for (int t = 0; def->flops && t < node->operand_count; t++) {
-    const kerf_site *operand = node->tensors[t];
+    const kerf_edge *operand = node->tensors[t];
     if (operand->origin != KERF_FROM_WEIGHTS) continue;
     cost += FLOPS_PER_WEIGHT_BYTE * (double)kerf_type_bytes(&operand->value->type);
     position = s->positions[operand->value->id];
@@ -73,16 +73,16 @@ static void add_cost(const scales *s, const kerf_node *node) {
   s->before[position + 1] += cost * s->trips[result->value->id];
 }
 
-static void add_crossing(const scales *s, const kerf_site *site) {
-  int first = s->places[site->producer->index];
+static void add_crossing(const scales *s, const kerf_edge *edge) {
+  int first = s->places[edge->producer->index];
   int last = first;
-  for (const kerf_use *use = site->last_use; use; use = use->earlier) {
+  for (const kerf_use *use = edge->last_use; use; use = use->earlier) {
     first = (int)kerf_min(first,
                           s->places[use->node->index]);  // A loop's state goes back to its start.
     last = (int)kerf_max(last, s->places[use->node->index]);
   }
   double cost =
-      FLOPS_PER_SENT_BYTE * (double)kerf_type_bytes(&site->value->type) * s->trips[site->value->id];
+      FLOPS_PER_SENT_BYTE * (double)kerf_type_bytes(&edge->value->type) * s->trips[edge->value->id];
   s->crossing[first + 1] += cost;
   s->crossing[last + 1] -= cost;
 }
@@ -146,8 +146,8 @@ static gap *pin_variables(const scales *s, kerf_arena *arena, int count,
     if (pin->stage < count) kerf_map_put(&pins, arena, &pin->variable, sizeof(void *), (void *)pin);
   }
   for (int id = 0; id < s->network->graph->value_count; id++) {
-    const kerf_site *site = &s->network->sites[id];
-    const void *variable = site->value ? kerf_site_variable(site) : NULL;
+    const kerf_edge *edge = &s->network->edges[id];
+    const void *variable = edge->value ? kerf_edge_variable(edge) : NULL;
     const kerf_placed_variable *pin =
         variable ? kerf_map_get(&pins, &variable, sizeof variable) : NULL;
     stages[id] = pin ? pin->stage : -1;

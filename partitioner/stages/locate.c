@@ -26,7 +26,7 @@ typedef struct fact {
 typedef struct locator {
   kerf_arena *arena;
   const kerf_network *network;
-  const kerf_roster *roster;
+  const kerf_stage_table *table;
   kerf_matcher *matcher;
   const int *balanced;  // NULL without a pipeline. This and the next two are by value id.
   int *stages;
@@ -49,7 +49,7 @@ static void set_stage(const locator *l, const kerf_node *node, int stage) {
 static int stated_stage(const locator *l, const kerf_op *op, const kerf_config_rule *rival) {
   const kerf_config_rule *rule = kerf_matcher_find_scope(l->matcher, op->scope);
   if (rule && rival && rival < rule) return KERF_NO_STAGE;
-  return kerf_roster_find(l->roster, rule ? (const void *)rule : kerf_placement_of(op));
+  return kerf_stage_table_find(l->table, rule ? (const void *)rule : kerf_placement_of(op));
 }
 
 static void note_position(void *context, const kerf_op *op) {
@@ -82,7 +82,7 @@ static void find_wanted_stages(const locator *l) {
 static void note_argument(const locator *l, const kerf_value *arg) {
   fact *f = &l->facts[arg->id];
   f->rule = kerf_matcher_find(l->matcher, arg->name);
-  f->suggested = kerf_roster_find(l->roster, f->rule);
+  f->suggested = kerf_stage_table_find(l->table, f->rule);
   if (f->suggested >= 0) f->pull = PLACED_ARGUMENT;
 }
 
@@ -90,8 +90,8 @@ static void locate_variable(locator *l, const kerf_op *op) {
   int id = op->results[0]->id;
   fact *f = &l->facts[id];
   f->rule = kerf_matcher_find(l->matcher, op->attrs->variable.source->name);
-  int stage = kerf_roster_find(l->roster, f->rule);
-  if (stage < 0) stage = kerf_roster_find(l->roster, kerf_placement_of(op));
+  int stage = kerf_stage_table_find(l->table, f->rule);
+  if (stage < 0) stage = kerf_stage_table_find(l->table, kerf_placement_of(op));
   if (stage < 0 && !f->rule) stage = f->wanted;
   f->pull = PLACED_VARIABLE;
   if (stage < 0) {
@@ -111,7 +111,7 @@ static bool is_drawn(const kerf_node *node, pull strength) {
   return makes_weight(node) || kerf_op_def_of(code)->flops || code == KERF_OP_GATHER;
 }
 
-static bool is_stronger(const locator *l, const kerf_site *a, const kerf_site *b) {
+static bool is_stronger(const locator *l, const kerf_edge *a, const kerf_edge *b) {
   const fact *first = &l->facts[a->value->id];
   const fact *second = &l->facts[b->value->id];
   if (first->pull != second->pull) return first->pull > second->pull;
@@ -121,7 +121,7 @@ static bool is_stronger(const locator *l, const kerf_site *a, const kerf_site *b
 
 // The id of the operand that draws the node most, or -1.
 static int strongest_operand(const locator *l, const kerf_node *node) {
-  const kerf_site *best = NULL;
+  const kerf_edge *best = NULL;
   for (int t = 0; t < node->operand_count; t++)
     if (is_drawn(node, l->facts[id_of(node, t)].pull) &&
         (!best || is_stronger(l, node->tensors[t], best)))
@@ -176,12 +176,12 @@ static void locate_forward(const locator *l, const kerf_node *node) {
   }
 }
 
-// The stage of the site's first use that has one. Within control flow only its own ops count.
-static int stage_of_first_use(const locator *l, const kerf_site *site) {
-  const kerf_node *producer = site->producer;
-  bool is_nested = site->value->block != l->network->graph->body;
+// The stage of the edge's first use that has one. Within control flow only its own ops count.
+static int stage_of_first_use(const locator *l, const kerf_edge *edge) {
+  const kerf_node *producer = edge->producer;
+  bool is_nested = edge->value->block != l->network->graph->body;
   const kerf_node *first = NULL;
-  for (const kerf_use *use = site->last_use; use; use = use->earlier) {
+  for (const kerf_use *use = edge->last_use; use; use = use->earlier) {
     int user = result_id(use->node);
     if (l->stages[user] < 0 || (first && first->index < use->node->index)) continue;
     if (!is_nested || l->facts[user].position == l->facts[result_id(producer)].position)
@@ -225,7 +225,7 @@ static void locate_backward(const locator *l) {
     int id = args->at[i]->id;
     int stage = l->facts[id].suggested;
     l->stages[id] =
-        stage >= 0 ? stage : (int)kerf_max(stage_of_first_use(l, &network->sites[id]), 0);
+        stage >= 0 ? stage : (int)kerf_max(stage_of_first_use(l, &network->edges[id]), 0);
   }
 }
 
@@ -237,13 +237,13 @@ static bool may_move(const locator *l, const kerf_node *node) {
 // Whether a few cheap ops make the node's operands from what is sent to `stage` anyway.
 static bool can_be_made_on(const locator *l, const kerf_node *node, int stage, int *budget) {
   for (int t = 0; t < node->operand_count; t++) {
-    const kerf_site *site = node->tensors[t];
-    bool is_there = site->origin == KERF_FROM_WEIGHTS && l->facts[site->value->id].pull == NO_PULL;
-    for (const kerf_use *use = site->last_use; use && !is_there; use = use->earlier)
+    const kerf_edge *edge = node->tensors[t];
+    bool is_there = edge->origin == KERF_FROM_WEIGHTS && l->facts[edge->value->id].pull == NO_PULL;
+    for (const kerf_use *use = edge->last_use; use && !is_there; use = use->earlier)
       is_there = l->stages[result_id(use->node)] == stage;
     if (is_there) continue;
-    if (--*budget < 0 || !may_move(l, site->producer) ||
-        !can_be_made_on(l, site->producer, stage, budget))
+    if (--*budget < 0 || !may_move(l, edge->producer) ||
+        !can_be_made_on(l, edge->producer, stage, budget))
       return false;
   }
   return true;
@@ -264,7 +264,7 @@ static void move_to_users(const locator *l) {
 // A loop's state stays where the body makes it.
 static void locate_ties(const locator *l, const kerf_op *loop) {
   for (int i = 0; i < loop->result_count; i++) {
-    const kerf_node *tie = kerf_site_of(l->network, loop->results[i])->producer;
+    const kerf_node *tie = kerf_edge_of(l->network, loop->results[i])->producer;
     if (l->stages[result_id(tie)] < 0) set_stage(l, tie, l->stages[id_of(tie, 1)]);
     fact *f = &l->facts[result_id(tie)];
     f->hops = (int)kerf_max(f->hops, l->facts[id_of(tie, 1)].hops);
@@ -283,28 +283,29 @@ static void locate_block(locator *l, const kerf_block *block) {
       locate_variable(l, op);
     else
       for (int k = 0; k < nodes; k++)
-        locate_forward(l, kerf_site_of(l->network, op->results[k])->producer);
+        locate_forward(l, kerf_edge_of(l->network, op->results[k])->producer);
     for (int r = 0; is_loop && r < op->region_count; r++) locate_block(l, op->regions[r]);
     if (is_loop) locate_ties(l, op);
   }
 }
 
-int *kerf_locate_values(kerf_arena *arena, const kerf_network *network, const kerf_roster *roster,
-                        kerf_matcher *matcher, const kerf_partition_options *options) {
+int *kerf_locate_values(kerf_arena *arena, const kerf_network *network,
+                        const kerf_stage_table *table, kerf_matcher *matcher,
+                        const kerf_partition_options *options) {
   const kerf_graph *graph = network->graph;
   locator l = {arena,
                network,
-               roster,
+               table,
                matcher,
                .stages = KERF_NEW(arena, int, graph->value_count),
                .facts = KERF_NEW(arena, fact, graph->value_count)};
-  if (roster->pipeline_count > 1)
-    l.balanced = kerf_balance_stages(arena, network, roster->pipeline_count, options);
+  if (table->pipeline_count > 1)
+    l.balanced = kerf_balance_stages(arena, network, table->pipeline_count, options);
   for (int id = 0; id < graph->value_count; id++)
     l.stages[id] = l.facts[id].wanted = l.facts[id].suggested = KERF_NO_STAGE;
   for (int i = 0; i < options->pinned_count; i++) {
     const kerf_placed_variable *pin = &options->pinned[i];
-    if (pin->stage < roster->plan->stages.count)
+    if (pin->stage < table->plan->stages.count)
       kerf_map_put(&l.variables, arena, &pin->variable, sizeof(void *), (void *)&pin->stage);
   }
   find_positions(&l);

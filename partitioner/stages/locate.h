@@ -7,7 +7,8 @@
 #include "partitioner/stages/stage_table.h"
 
 // Returns the stages by value id. `network` is for one device; `matcher` is NULL without a config.
-int *kerf_locate_values(kerf_arena *arena, const kerf_network *network, const kerf_roster *roster,
-                        kerf_matcher *matcher, const kerf_partition_options *options);
+int *kerf_locate_values(kerf_arena *arena, const kerf_network *network,
+                        const kerf_stage_table *table, kerf_matcher *matcher,
+                        const kerf_partition_options *options);
 
 #endif

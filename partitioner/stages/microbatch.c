@@ -19,42 +19,42 @@ enum {
   COST_OF_ARGUMENT = 16,
   MOST_UNROLLED_OPS = 200000  // In all the micro-batches. It bounds the time to compile.
 };
-// A phase with less than this share of the heaviest one's arithmetic is not a stage of its own.
-#define LEAST_PHASE_SHARE 0.1
+// A wave with less than this share of the heaviest one's arithmetic is not a stage of its own.
+#define LEAST_WAVE_SHARE 0.1
 // Arithmetic without rows is repeated for each micro-batch.
 #define MOST_REPEATED_SHARE 0.1
 
-static int pipeline_depth(kerf_arena *arena, const kerf_staging *staging) {
-  const kerf_block *body = staging->graph->body;
-  double *flops = KERF_NEW(arena, double, staging->phase_count);
+static int pipeline_depth(kerf_arena *arena, const kerf_assignment *assignment) {
+  const kerf_block *body = assignment->graph->body;
+  double *flops = KERF_NEW(arena, double, assignment->wave_count);
   double heaviest = 0;
   for (int i = 0; i < body->ops.count; i++)
-    heaviest = fmax(heaviest, flops[staging->phases[i]] += kerf_op_flops(body->ops.at[i]));
+    heaviest = fmax(heaviest, flops[assignment->waves[i]] += kerf_op_flops(body->ops.at[i]));
   int depth = 0;
-  for (int p = 0; p < staging->phase_count; p++) depth += flops[p] > LEAST_PHASE_SHARE * heaviest;
+  for (int p = 0; p < assignment->wave_count; p++) depth += flops[p] > LEAST_WAVE_SHARE * heaviest;
   return depth;
 }
 
 static kerf_network *split_batch(kerf_arena *arena, const kerf_graph *graph, int count) {
   kerf_network *rows = kerf_network_new(arena, graph, &(kerf_mesh){1, {"microbatch"}, {count}});
   for (int id = 0; id < graph->value_count; id++) {
-    kerf_site *site = &rows->sites[id];
-    site->is_pinned = site->value && kerf_site_variable(site);
+    kerf_edge *edge = &rows->edges[id];
+    edge->is_pinned = edge->value && kerf_edge_variable(edge);
   }
   kerf_split_batch(arena, rows, kerf_propagator_new(arena, rows), 0);
   return rows;
 }
 
-// Into how many parts everything that has rows can be cut.
+// Into how many parts everything that has rows can be split.
 static int64_t count_rows(const kerf_network *rows) {
   int64_t fewest = INT64_MAX;
   bool splits_argument = false;
   for (int id = 0; id < rows->graph->value_count; id++) {
-    const kerf_site *site = &rows->sites[id];
-    for (int d = 0; site->value && d < site->shape->rank; d++) {
-      if (site->layout[d].count == 0) continue;
-      fewest = kerf_min(fewest, site->layout[d].units);
-      splits_argument |= !site->producer;
+    const kerf_edge *edge = &rows->edges[id];
+    for (int d = 0; edge->value && d < edge->shape->rank; d++) {
+      if (edge->sharding[d].count == 0) continue;
+      fewest = kerf_min(fewest, edge->sharding[d].units);
+      splits_argument |= !edge->producer;
     }
   }
   return splits_argument ? fewest : 1;
@@ -62,28 +62,28 @@ static int64_t count_rows(const kerf_network *rows) {
 
 // The most micro-batches that leave the contractions at their full speed.
 static double count_worthwhile(const kerf_network *rows) {
-  double split = 0;
+  double divided = 0;
   double repeated = 0;
   double weights = 1;
   for (int i = 0; i < rows->nodes.count; i++) {
     const kerf_node *node = rows->nodes.at[i];
     const kerf_op_def *def = kerf_op_def_of(node->op->code);
     if (!def->flops || node->tensors[node->operand_count]->origin == KERF_FROM_WEIGHTS) continue;
-    bool is_split = kerf_cut_axes(node->cuts, node->rule->factors.count);
-    *(is_split ? &split : &repeated) += def->flops(node->op);
+    bool is_split = kerf_split_axes(node->splits, node->rule->factors.count);
+    *(is_split ? &divided : &repeated) += def->flops(node->op);
     for (int t = 0; is_split && t < node->operand_count; t++) {
-      const kerf_site *site = node->tensors[t];
-      if (kerf_cut_axes(site->layout, site->shape->rank)) continue;
-      weights += (double)kerf_shape_count(site->shape) *
-                 (site->origin == KERF_FROM_WEIGHTS ? 1 : COST_OF_ARGUMENT);
+      const kerf_edge *edge = node->tensors[t];
+      if (kerf_split_axes(edge->sharding, edge->shape->rank)) continue;
+      weights += (double)kerf_shape_count(edge->shape) *
+                 (edge->origin == KERF_FROM_WEIGHTS ? 1 : COST_OF_ARGUMENT);
     }
   }
-  double most = split / (2.0 * FEWEST_ROWS_PER_WEIGHT * (weights > 1 ? weights - 1 : 1));
-  return repeated > 0 ? fmin(most, MOST_REPEATED_SHARE * split / repeated) : most;
+  double most = divided / (2.0 * FEWEST_ROWS_PER_WEIGHT * (weights > 1 ? weights - 1 : 1));
+  return repeated > 0 ? fmin(most, MOST_REPEATED_SHARE * divided / repeated) : most;
 }
 
-static int choose_count(const kerf_network *rows, const kerf_roster *roster, int depth) {
-  const kerf_mesh *mesh = &roster->plan->stages.at[0].mesh;
+static int choose_count(const kerf_network *rows, const kerf_stage_table *table, int depth) {
+  const kerf_mesh *mesh = &table->plan->stages.at[0].mesh;
   int data = kerf_mesh_find_axis(mesh, "data");
   int replicas = data < 0 ? 1 : mesh->sizes[data];
   double most = fmin((double)count_rows(rows), count_worthwhile(rows)) / replicas;
@@ -131,17 +131,17 @@ static kerf_status build_graphs(kerf_arena *scratch, kerf_arena *arena, kerf_net
   return NULL;
 }
 
-kerf_status kerf_split_rows(kerf_arena *arena, const kerf_staging *whole, const kerf_roster *roster,
-                            int asked, kerf_microbatches *out) {
+kerf_status kerf_split_rows(kerf_arena *arena, const kerf_assignment *whole,
+                            const kerf_stage_table *table, int asked, kerf_microbatches *out) {
   const kerf_graph *graph = whole->graph;
   *out = (kerf_microbatches){1};
-  int depth = roster->is_staged && roster->ranks > 1 ? pipeline_depth(arena, whole) : 1;
+  int depth = table->is_staged && table->ranks > 1 ? pipeline_depth(arena, whole) : 1;
   if (asked == 1 || (asked == 0 && depth < 2)) return NULL;
   out->shortfall = reason_to_stay_whole(graph);
   if (out->shortfall) return NULL;
 
   const kerf_network *halves = split_batch(arena, graph, 2);
-  int64_t count = asked ? asked : choose_count(halves, roster, depth);
+  int64_t count = asked ? asked : choose_count(halves, table, depth);
   int64_t rows = count_rows(halves);
   int64_t most = kerf_max(MOST_UNROLLED_OPS / kerf_max(graph->op_count, 1), 1);
   if (count > rows) out->shortfall = "its batch has no more independent rows than that";

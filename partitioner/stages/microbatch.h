@@ -15,8 +15,8 @@ typedef struct kerf_microbatches {
 } kerf_microbatches;
 
 // If `asked` is 0, there are as many as suit the pipeline that `whole` makes, if it makes one.
-KERF_MUST_USE kerf_status kerf_split_rows(kerf_arena *arena, const kerf_staging *whole,
-                                          const kerf_roster *roster, int asked,
+KERF_MUST_USE kerf_status kerf_split_rows(kerf_arena *arena, const kerf_assignment *whole,
+                                          const kerf_stage_table *table, int asked,
                                           kerf_microbatches *out);
 
 #endif

@@ -13,16 +13,16 @@ typedef struct request {
   const void *key;
   const kerf_config_rule *rule;  // One of these two.
   const kerf_placement *placement;
-  int first, count;  // Among the ids and the seats.
+  int first, count;  // Among the ids and the addresses.
   int stage;
 } request;
 
 typedef struct enrolment {
-  kerf_roster *roster;
+  kerf_stage_table *table;
   const kerf_config *config;
   KERF_ARRAY(request *) requests;
   KERF_ARRAY(kerf_device_id) ids;
-  kerf_seat *seats;
+  kerf_device_address *addresses;
   int slots;  // On each rank.
   kerf_status status;
 } enrolment;
@@ -59,8 +59,8 @@ int kerf_stage_member(const kerf_stage *stage, int device) {
   return -1;
 }
 
-static int add_stage(kerf_roster *roster, const kerf_stage *stage) {
-  kerf_plan *plan = roster->plan;
+static int add_stage(kerf_stage_table *table, const kerf_stage *stage) {
+  kerf_plan *plan = table->plan;
   for (int s = 0; s < plan->stages.count; s++) {
     const kerf_stage *known = &plan->stages.at[s];
     if (known->device_count == stage->device_count &&
@@ -68,38 +68,38 @@ static int add_stage(kerf_roster *roster, const kerf_stage *stage) {
         (stage->device_count == 1 || kerf_mesh_equal(&known->mesh, &stage->mesh)))
       return s;
   }
-  KERF_PUSH(roster->arena, plan->stages, *stage);
+  KERF_PUSH(table->arena, plan->stages, *stage);
   return plan->stages.count - 1;
 }
 
-int kerf_roster_find(const kerf_roster *roster, const void *key) {
-  const request *found = key ? kerf_map_get(&roster->named, &key, sizeof key) : NULL;
+int kerf_stage_table_find(const kerf_stage_table *table, const void *key) {
+  const request *found = key ? kerf_map_get(&table->named, &key, sizeof key) : NULL;
   return found ? found->stage : KERF_NO_STAGE;
 }
 
 static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
 
-int kerf_roster_join(kerf_roster *roster, int a, int b) {
+int kerf_stage_table_join(kerf_stage_table *table, int a, int b) {
   if (a == b) return a;
-  const kerf_stage *first = &roster->plan->stages.at[a];
-  const kerf_stage *second = &roster->plan->stages.at[b];
+  const kerf_stage *first = &table->plan->stages.at[a];
+  const kerf_stage *second = &table->plan->stages.at[b];
   int count = first->device_count;
-  int *devices = KERF_NEW(roster->arena, int, count + second->device_count);
+  int *devices = KERF_NEW(table->arena, int, count + second->device_count);
   memcpy(devices, first->devices, count * sizeof *devices);
   for (int i = 0; i < second->device_count; i++)
     if (kerf_stage_member(first, second->devices[i]) < 0) devices[count++] = second->devices[i];
   if (count == first->device_count) return a;
   if (count == second->device_count) return b;
   qsort(devices, count, sizeof *devices, ascending);
-  return add_stage(roster, &(kerf_stage){{1, {"replica"}, {count}}, count, devices});
+  return add_stage(table, &(kerf_stage){{1, {"replica"}, {count}}, count, devices});
 }
 
 static request *add_request(enrolment *e, const void *key, int count) {
-  kerf_roster *roster = e->roster;
-  request *added = KERF_NEW(roster->arena, request, 1);
+  kerf_stage_table *table = e->table;
+  request *added = KERF_NEW(table->arena, request, 1);
   *added = (request){key, .first = e->ids.count, .count = count};
-  kerf_map_put(&roster->named, roster->arena, &added->key, sizeof key, added);
-  KERF_PUSH(roster->arena, e->requests, added);
+  kerf_map_put(&table->named, table->arena, &added->key, sizeof key, added);
+  KERF_PUSH(table->arena, e->requests, added);
   return added;
 }
 
@@ -107,14 +107,13 @@ static void enrol_rule(enrolment *e, const kerf_config_rule *rule) {
   if (rule->devices.count == 0) return;
   add_request(e, rule, rule->devices.count)->rule = rule;
   for (int i = 0; i < rule->devices.count; i++)
-    KERF_PUSH(e->roster->arena, e->ids, *kerf_config_remap(e->config, &rule->devices.at[i]));
+    KERF_PUSH(e->table->arena, e->ids, *kerf_config_remap(e->config, &rule->devices.at[i]));
 }
 
 static void enrol_op(void *context, const kerf_op *op) {
   enrolment *e = context;
   const kerf_placement *placement = kerf_placement_of(op);
-  if (!placement || e->status || kerf_map_get(&e->roster->named, &placement, sizeof(void *)))
-    return;
+  if (!placement || e->status || kerf_map_get(&e->table->named, &placement, sizeof(void *))) return;
   add_request(e, placement, placement->device_count)->placement = placement;
   for (int i = 0; i < placement->device_count && !e->status; i++) {
     kerf_device_id id;
@@ -126,19 +125,19 @@ static void enrol_op(void *context, const kerf_op *op) {
                                 "'%s' is not a device name, as /task:0/device:CPU:0 is; the "
                                 "config's 'devices' can say what it means",
                                 id.text);
-    KERF_PUSH(e->roster->arena, e->ids, *meant);
+    KERF_PUSH(e->table->arena, e->ids, *meant);
   }
 }
 
 // Two names of one list may mean one device. Each still needs a logical device of its own.
-static void separate_seats(enrolment *e, kerf_hall *hall, const request *r) {
-  kerf_seat *seats = KERF_NEW(e->roster->arena, kerf_seat, r->count);
+static void separate_addresses(enrolment *e, kerf_device_map *map, const request *r) {
+  kerf_device_address *addresses = KERF_NEW(e->table->arena, kerf_device_address, r->count);
   kerf_map taken = {0};
   for (int i = 0; i < r->count; i++) {
-    seats[i] = kerf_hall_settle(hall, e->seats[r->first + i]);
-    while (kerf_map_get(&taken, &seats[i], sizeof *seats)) seats[i].slot++;
-    kerf_map_put(&taken, e->roster->arena, &seats[i], sizeof *seats, &seats[i]);
-    e->seats[r->first + i].slot = kerf_hall_slot(hall, seats[i]);
+    addresses[i] = kerf_device_map_settle(map, e->addresses[r->first + i]);
+    while (kerf_map_get(&taken, &addresses[i], sizeof *addresses)) addresses[i].slot++;
+    kerf_map_put(&taken, e->table->arena, &addresses[i], sizeof *addresses, &addresses[i]);
+    e->addresses[r->first + i].slot = kerf_device_map_slot(map, addresses[i]);
   }
 }
 
@@ -168,32 +167,32 @@ static kerf_mesh mesh_for(const kerf_mesh *whole, const request *r) {
 }
 
 static void add_named_stage(enrolment *e, request *r) {
-  kerf_roster *roster = e->roster;
-  int *devices = KERF_NEW(roster->arena, int, r->count);
+  kerf_stage_table *table = e->table;
+  int *devices = KERF_NEW(table->arena, int, r->count);
   for (int i = 0; i < r->count; i++)
-    devices[i] = e->seats[r->first + i].rank * e->slots + e->seats[r->first + i].slot;
-  kerf_stage stage = {mesh_for(&roster->plan->stages.at[0].mesh, r), r->count, devices};
-  r->stage = add_stage(roster, &stage);
+    devices[i] = e->addresses[r->first + i].rank * e->slots + e->addresses[r->first + i].slot;
+  kerf_stage stage = {mesh_for(&table->plan->stages.at[0].mesh, r), r->count, devices};
+  r->stage = add_stage(table, &stage);
 }
 
 static void add_mesh_stages(enrolment *e, const kerf_partition_options *options,
                             const kerf_mesh *annotated) {
   const kerf_mesh *mesh = &options->mesh;
-  kerf_roster *roster = e->roster;
+  kerf_stage_table *table = e->table;
   int axis = kerf_pipeline_axis(mesh, annotated);
-  int count = roster->pipeline_count = axis < 0 ? 1 : mesh->sizes[axis];
+  int count = table->pipeline_count = axis < 0 ? 1 : mesh->sizes[axis];
   int size = kerf_mesh_devices(mesh) / count;
   int stride = 1;
   for (int i = axis + 1; i < mesh->axis_count; i++) stride *= mesh->sizes[i];
-  int per_rank = (int)kerf_max(count * size / roster->ranks, 1);
+  int per_rank = (int)kerf_max(count * size / table->ranks, 1);
   for (int s = 0; s < count; s++) {
-    int *devices = KERF_NEW(roster->arena, int, size);
+    int *devices = KERF_NEW(table->arena, int, size);
     for (int i = 0; i < size; i++) {
       int in_mesh = (i / stride * count + s) * stride + i % stride;
       int rank = options->mesh_ranks ? options->mesh_ranks[in_mesh] : in_mesh / per_rank;
       devices[i] = rank * e->slots + in_mesh % per_rank;
     }
-    KERF_PUSH(roster->arena, roster->plan->stages,
+    KERF_PUSH(table->arena, table->plan->stages,
               (kerf_stage){axis < 0 ? *mesh : submesh(mesh, ~(1U << axis)), size, devices});
   }
 }
@@ -204,42 +203,43 @@ static bool has_all_devices_in_order(const kerf_plan *plan, const kerf_stage *st
   return stage->device_count == plan->device_count;
 }
 
-kerf_status kerf_roster_init(kerf_roster *roster, kerf_arena *arena, const kerf_graph *graph,
-                             const kerf_partition_options *options, kerf_plan *plan) {
-  *roster = (kerf_roster){arena, plan};
+kerf_status kerf_stage_table_init(kerf_stage_table *table, kerf_arena *arena,
+                                  const kerf_graph *graph, const kerf_partition_options *options,
+                                  kerf_plan *plan) {
+  *table = (kerf_stage_table){arena, plan};
   const kerf_config *config = options->config;
-  enrolment e = {roster, config};
+  enrolment e = {table, config};
   for (int r = 0; config && r < config->rules.count; r++) enrol_rule(&e, &config->rules.at[r]);
   kerf_walk(graph->body, enrol_op, &e);
   KERF_TRY(e.status);
 
   int mesh_devices = kerf_mesh_devices(&options->mesh);
-  kerf_seating seating = {options->ranks, mesh_devices, config && config->is_strict,
-                          options->hardware};
-  e.seats = KERF_NEW(arena, kerf_seat, e.ids.count);
-  KERF_TRY(kerf_seat_devices(arena, &seating, e.ids.at, e.ids.count, e.seats));
-  if (seating.notice) KERF_PUSH(arena, plan->notices, seating.notice);
-  plan->rank_count = roster->ranks = seating.ranks;
-  kerf_hall hall =
-      kerf_hall_new(arena, options, roster->ranks, (int)kerf_max(mesh_devices / roster->ranks, 1));
-  for (int i = 0; i < e.requests.count; i++) separate_seats(&e, &hall, e.requests.at[i]);
-  e.slots = hall.slots;
-  if (e.slots > KERF_MAX_DEVICES / roster->ranks)
+  kerf_device_resolver resolver = {options->ranks, mesh_devices, config && config->is_strict,
+                                   options->hardware};
+  e.addresses = KERF_NEW(arena, kerf_device_address, e.ids.count);
+  KERF_TRY(kerf_resolve_devices(arena, &resolver, e.ids.at, e.ids.count, e.addresses));
+  if (resolver.notice) KERF_PUSH(arena, plan->notices, resolver.notice);
+  plan->rank_count = table->ranks = resolver.ranks;
+  kerf_device_map map = kerf_device_map_new(arena, options, table->ranks,
+                                            (int)kerf_max(mesh_devices / table->ranks, 1));
+  for (int i = 0; i < e.requests.count; i++) separate_addresses(&e, &map, e.requests.at[i]);
+  e.slots = map.slots;
+  if (e.slots > KERF_MAX_DEVICES / table->ranks)
     return KERF_ERROR(KERF_UNSUPPORTED, "the placement needs over %d devices", KERF_MAX_DEVICES);
   plan->device_count =
-      options->pinned_device_count ? options->pinned_device_count : roster->ranks * e.slots;
-  if (roster->ranks * e.slots > plan->device_count)
+      options->pinned_device_count ? options->pinned_device_count : table->ranks * e.slots;
+  if (table->ranks * e.slots > plan->device_count)
     return KERF_ERROR(KERF_UNSUPPORTED,
                       "these inputs lead the model to more devices than the first ones did");
-  e.slots = plan->device_count / roster->ranks;
-  plan->units = kerf_hall_units(&hall, e.slots);
+  e.slots = plan->device_count / table->ranks;
+  plan->units = kerf_device_map_units(&map, e.slots);
 
   add_mesh_stages(&e, options, &graph->mesh);
   for (int s = plan->stages.count; s < options->pinned_stage_count; s++)
     KERF_PUSH(arena, plan->stages, options->pinned_stages[s]);
   for (int i = 0; i < e.requests.count; i++) add_named_stage(&e, e.requests.at[i]);
-  roster->is_staged = plan->stages.count > 1 || !has_all_devices_in_order(plan, plan->stages.at);
-  if (roster->is_staged)
-    roster->host = add_stage(roster, &(kerf_stage){{0}, 1, KERF_NEW(arena, int, 1)});
+  table->is_staged = plan->stages.count > 1 || !has_all_devices_in_order(plan, plan->stages.at);
+  if (table->is_staged)
+    table->host = add_stage(table, &(kerf_stage){{0}, 1, KERF_NEW(arena, int, 1)});
   return NULL;
 }

@@ -41,7 +41,7 @@ static kerf_holding hold(const surveyor *s, const char *name, const kerf_type *t
     int shard = 0;
     while (shard < shards.count && !is_same_box(&shards.at[shard]->box, &piece->box)) shard++;
     if (shard == shards.count) KERF_PUSH(s->arena, shards, describe_shard(s, &pieces, &piece->box));
-    KERF_PUSH(s->arena, holding.seats, (kerf_shard_seat){piece->device, shard});
+    KERF_PUSH(s->arena, holding.holders, (kerf_shard_holder){piece->device, shard});
   }
   holding.tensors = KERF_NEW(s->arena, kerf_tensor, shards.count);
   for (int i = 0; i < shards.count; i++)
@@ -99,27 +99,27 @@ static void add_tie(kerf_ties *ties, int index, int shard, const kerf_type *type
   ties->tensors[ties->count++].type = *type;
 }
 
-static bool is_first_seat(const kerf_holding *holding, const kerf_shard_seat *seat) {
-  const kerf_shard_seat *first = holding->seats.at;
-  while (first->shard != seat->shard) first++;
-  return first == seat;
+static bool is_first_holder(const kerf_holding *holding, const kerf_shard_holder *holder) {
+  const kerf_shard_holder *first = holding->holders.at;
+  while (first->shard != holder->shard) first++;
+  return first == holder;
 }
 
 // Devices may read one input together, but each needs memory of its own to work on a result in.
 static kerf_ties tie(const surveyor *s, const kerf_holding *holdings, int count, bool are_results,
                      int extra) {
   int room = extra;
-  for (int i = 0; i < count; i++) room += holdings[i].seats.count;
+  for (int i = 0; i < count; i++) room += holdings[i].holders.count;
   kerf_ties ties = {0, KERF_NEW(s->arena, kerf_tie, room), KERF_NEW(s->arena, kerf_tensor, room),
                     KERF_NEW(s->arena, void *, room)};
   for (int local = 0; local < s->devices_per_rank; local++) {
     for (int i = 0; i < count; i++) {
-      for (int k = 0; k < holdings[i].seats.count; k++) {
-        const kerf_shard_seat *seat = &holdings[i].seats.at[k];
-        if (seat->device % s->devices_per_rank != local) continue;
-        bool is_spare = are_results && !is_first_seat(&holdings[i], seat);
-        add_tie(&ties, i, is_spare ? KERF_SPARE : seat->shard,
-                &holdings[i].tensors[seat->shard].type);
+      for (int k = 0; k < holdings[i].holders.count; k++) {
+        const kerf_shard_holder *holder = &holdings[i].holders.at[k];
+        if (holder->device % s->devices_per_rank != local) continue;
+        bool is_spare = are_results && !is_first_holder(&holdings[i], holder);
+        add_tie(&ties, i, is_spare ? KERF_SPARE : holder->shard,
+                &holdings[i].tensors[holder->shard].type);
       }
     }
   }

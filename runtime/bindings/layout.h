@@ -5,14 +5,14 @@
 #include "runtime/runner/runner.h"
 
 // One of the rank's devices, and a shard that it has.
-typedef struct kerf_shard_seat {
+typedef struct kerf_shard_holder {
   int device, shard;
-} kerf_shard_seat;
+} kerf_shard_holder;
 
 typedef struct kerf_holding {
   bool exists;  // False for a weight, an input that was left out, and a result that is bound.
   kerf_layout_info info;
-  KERF_ARRAY(kerf_shard_seat) seats;
+  KERF_ARRAY(kerf_shard_holder) holders;
   // By shard, as of the last run. A whole tensor that is empty has one of these, but no shard.
   kerf_tensor *tensors;
 } kerf_holding;

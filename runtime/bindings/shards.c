@@ -7,7 +7,7 @@
 enum { MOST_SHARDS = 1 << 16 };  // Of one tensor on one rank.
 
 // A split over one axis is enough to say what the mesh is, if nothing else does.
-static kerf_status imply_mesh(kerf_runner *runner, const kerf_named_split *split) {
+static kerf_status imply_mesh(kerf_runner *runner, const kerf_named_sharding *split) {
   if (kerf_mesh_is_stated(runner) || split->axis_count == 0) return NULL;
   if (split->axis_count > 1)
     return KERF_ERROR(KERF_INVALID,
@@ -22,8 +22,8 @@ static kerf_status imply_mesh(kerf_runner *runner, const kerf_named_split *split
 
 static kerf_status make_sharded(kerf_runner *runner, const char *name, const char *text,
                                 kerf_terms *terms) {
-  kerf_named_split *split = text ? KERF_NEW(&runner->arena, kerf_named_split, 1) : NULL;
-  if (split) KERF_TRY(kerf_split_parse(&runner->arena, text, split));
+  kerf_named_sharding *split = text ? KERF_NEW(&runner->arena, kerf_named_sharding, 1) : NULL;
+  if (split) KERF_TRY(kerf_parse_named_sharding(&runner->arena, text, split));
   if (split) KERF_TRY(imply_mesh(runner, split));
   terms->handover = (kerf_handover){true, split, name};
   runner->has_shards = true;
@@ -81,7 +81,7 @@ kerf_status kerf_runner_shard_result(kerf_runner *runner, int index, const char 
 }
 
 static uint64_t hash_handover(uint64_t hash, const kerf_handover *handover) {
-  const kerf_named_split *split = handover->split;
+  const kerf_named_sharding *split = handover->split;
   int facts[] = {handover->is_sharded, split ? split->axis_count : -1};
   hash = kerf_hash(hash, facts, sizeof facts);
   for (int i = 0; split && i < split->axis_count; i++)
@@ -157,7 +157,7 @@ const kerf_layout_info *kerf_runner_input_layout(const kerf_runner *runner, cons
   kerf_status status = kerf_runner_find_argument(runner, name, &index);
   kerf_status_free(status);
   if (index < 0 || runner->executables.count == 0) return NULL;
-  const kerf_compiled *executable = runner->executables.at[0];
+  const kerf_executable *executable = runner->executables.at[0];
   return executable->signature[index].given ? &executable->layouts.slots[index].info : NULL;
 }
 

@@ -80,7 +80,7 @@ void kerf_update_state(const kerf_graph *graph, const kerf_tensor *results) {
 
 static kerf_status gather_state(kerf_runner *runner) {
   if (!runner->reader) KERF_TRY(kerf_runner_make_reader(runner));
-  return kerf_program_run(runner->reader->program, NULL, runner->reader->gathered, NULL);
+  return kerf_rank_program_run(runner->reader->program, NULL, runner->reader->gathered, NULL);
 }
 
 kerf_status kerf_runner_read_variables(kerf_runner *runner,
@@ -149,7 +149,7 @@ static kerf_slot *state_slot(const kerf_runner *runner, int state) {
 }
 
 static void drop_reader(kerf_runner *runner) {
-  kerf_compiled_destroy(runner->reader);
+  kerf_executable_destroy(runner->reader);
   runner->reader = NULL;
 }
 
@@ -208,12 +208,12 @@ static kerf_status copy_shard(kerf_runner *runner, int state, int shard, void *h
     return KERF_ERROR(KERF_INVALID, "this rank has no shard %d of '%s'%s", shard, slot->name,
                       runner->usage.compiles ? "" : " before the runner has compiled");
   if (!host) return KERF_ERROR(KERF_INVALID, "the memory for '%s' is NULL", slot->name);
-  for (int i = 0; i < holding->seats.count; i++) {
-    const kerf_shard_seat *seat = &holding->seats.at[i];
-    if (seat->shard != shard) continue;
+  for (int i = 0; i < holding->holders.count; i++) {
+    const kerf_shard_holder *holder = &holding->holders.at[i];
+    if (holder->shard != shard) continue;
     bool is_held = false;
     if (runner->engine)
-      KERF_TRY(kerf_engine_copy_state(runner->engine, &slot->weight, seat->device, host, writes,
+      KERF_TRY(kerf_engine_copy_state(runner->engine, &slot->weight, holder->device, host, writes,
                                       &is_held));
     if (!is_held) KERF_TRY(copy_in_slot(slot, &holding->info.shards[shard]->box, host, writes));
     if (!writes) break;

@@ -11,7 +11,7 @@ static const int64_t guessed_sizes[] = {128, 32, 8, 1};
 
 // Floats keep a network's activations near 1, away from overflow and from slow subnormals. Vectors
 // are positive, since one may be a variance.
-static double made_up_value(const kerf_slot *slot, const kerf_type *type, kerf_random *random) {
+static double synthetic_value(const kerf_slot *slot, const kerf_type *type, kerf_random *random) {
   if (kerf_dtype_is_float(type->dtype)) {
     double unit = kerf_random_unit(random);
     if (type->shape.rank < 2) return 0.5 + unit / 2;
@@ -29,23 +29,23 @@ static void fill(const kerf_slot *slot, const kerf_type *type, const kerf_box *b
   uint64_t corner = count ? (uint64_t)kerf_shape_offset(&type->shape, box->start) : 0;
   for (int64_t i = 0; i < count; i++, kerf_shape_next(&box->shape, index)) {
     kerf_random random = {seed + corner + (uint64_t)kerf_shape_offset(&type->shape, index)};
-    kerf_store_double(type->dtype, out, i, made_up_value(slot, type, &random));
+    kerf_store_double(type->dtype, out, i, synthetic_value(slot, type, &random));
   }
 }
 
-static kerf_status read_made_up(const kerf_variable *self, const kerf_box *box, void *out) {
+static kerf_status read_synthetic(const kerf_variable *self, const kerf_box *box, void *out) {
   fill(self->source, &self->type, box, out);
   return NULL;
 }
 
-static kerf_status identify_made_up(const kerf_variable *self, uint64_t *out) {
+static kerf_status identify_synthetic(const kerf_variable *self, uint64_t *out) {
   *out = kerf_hash(0, self->name, strlen(self->name));
   return NULL;
 }
 
-void kerf_make_up_weight(kerf_slot *slot) {
-  slot->weight.read = read_made_up;
-  slot->weight.identify = identify_made_up;
+void kerf_synthesize_weight(kerf_slot *slot) {
+  slot->weight.read = read_synthetic;
+  slot->weight.identify = identify_synthetic;
   slot->weight.source = slot;
   slot->weight.reads_in_parts = true;
 }
@@ -130,7 +130,7 @@ static bool lacks_inputs(const kerf_runner *runner) {
   return false;
 }
 
-kerf_status kerf_make_up_inputs(kerf_runner *runner) {
+kerf_status kerf_synthesize_inputs(kerf_runner *runner) {
   if (!lacks_inputs(runner)) return NULL;
   KERF_TRY(kerf_guess_signature(runner));
   KERF_RETURN_GUARDED(scratch, fill_inputs(runner));

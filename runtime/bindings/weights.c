@@ -20,7 +20,7 @@ void kerf_slot_assign(const kerf_runner *runner, kerf_slot *slot, const kerf_var
   weight->reads_in_parts = value->reads_in_parts;
   kerf_free(slot->memory);
   slot->memory = NULL;
-  if (!value->read && runner->options.flags & KERF_MAKE_UP_VALUES) kerf_make_up_weight(slot);
+  if (!value->read && runner->options.flags & KERF_MAKE_UP_VALUES) kerf_synthesize_weight(slot);
 }
 
 static kerf_status keep_name(kerf_runner *runner, kerf_slot *slot, const char *name) {

@@ -7,14 +7,14 @@
 #include "runtime/execute/prepare.h"
 
 // What the engine holds on the CPU or on one GPU.
-typedef struct site {
+typedef struct device_memory {
   kerf_weight_store weights;
   kerf_memory activations;  // Kernel scratch, then each device's activations.
   kerf_memory pinned;
-} site;
-enum { MOST_SITES = 1 + KERF_MAX_GPUS };
+} device_memory;
+enum { MOST_MEMORIES = 1 + KERF_MAX_GPUS };
 
-// What a program needs of a site.
+// What a program needs of a memory.
 typedef struct demand {
   size_t scratch_bytes, activation_bytes, pinned_bytes;
 } demand;
@@ -23,19 +23,19 @@ struct kerf_engine {
   kerf_engine_options options;
   int devices_per_rank;
   kerf_device host;
-  site sites[MOST_SITES];  // The host's, then by the GPU's ordinal. One that is unused has no
-                           // device.
-  kerf_arena fallback;     // The reference loops' temporaries, kept from run to run.
+  device_memory memories[MOST_MEMORIES];  // The host's, then by the GPU's ordinal. One that is
+                                          // unused has no device.
+  kerf_arena fallback;                    // The reference loops' temporaries, kept from run to run.
   kerf_engine_stats stats;
 };
 
-struct kerf_program {
+struct kerf_rank_program {
   kerf_engine *engine;
   kerf_arena arena;
   int count;
-  kerf_executable **executables;  // One for each of the rank's devices.
+  kerf_device_program **devices;  // One for each of the rank's devices.
   kerf_collective **awaited;
-  demand demands[MOST_SITES];
+  demand demands[MOST_MEMORIES];
   KERF_ARRAY(kerf_slab *) slabs;  // Those that it uses.
 };
 
@@ -43,7 +43,7 @@ static kerf_device *gpu_of(const kerf_engine *engine, int local) {
   return engine->options.gpus ? engine->options.gpus[local] : NULL;
 }
 
-static int site_of(const kerf_engine *engine, int local) {
+static int memory_of(const kerf_engine *engine, int local) {
   const kerf_device *gpu = gpu_of(engine, local);
   return gpu ? 1 + gpu->facts.ordinal : 0;
 }
@@ -53,7 +53,7 @@ kerf_status kerf_engine_create(const kerf_engine_options *options, kerf_engine *
   if (!engine) return kerf_out_of_memory();
   *engine = (kerf_engine){*options, options->device_count / kerf_world_size(options->world)};
   for (int i = 0; i < engine->devices_per_rank; i++)
-    engine->sites[site_of(engine, i)].weights.device =
+    engine->memories[memory_of(engine, i)].weights.device =
         gpu_of(engine, i) ? gpu_of(engine, i) : &engine->host;
   kerf_status status = kerf_device_open(&engine->host);
   if (status)
@@ -65,7 +65,7 @@ kerf_status kerf_engine_create(const kerf_engine_options *options, kerf_engine *
 
 void kerf_engine_destroy(kerf_engine *engine) {
   if (!engine) return;
-  for (site *s = engine->sites; s < engine->sites + MOST_SITES; s++) {
+  for (device_memory *s = engine->memories; s < engine->memories + MOST_MEMORIES; s++) {
     kerf_clear_weights(&s->weights);
     kerf_memory_release(&s->activations);
     kerf_memory_release(&s->pinned);
@@ -77,7 +77,7 @@ void kerf_engine_destroy(kerf_engine *engine) {
 
 kerf_engine_stats kerf_engine_stats_now(const kerf_engine *engine) {
   kerf_engine_stats stats = engine->stats;
-  for (const site *s = engine->sites; s < engine->sites + MOST_SITES; s++) {
+  for (const device_memory *s = engine->memories; s < engine->memories + MOST_MEMORIES; s++) {
     stats.weight_bytes += s->weights.bytes;
     stats.activation_bytes += s->activations.bytes + s->pinned.bytes;
   }
@@ -86,63 +86,62 @@ kerf_engine_stats kerf_engine_stats_now(const kerf_engine *engine) {
 
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
-static kerf_status compile_devices(kerf_program *program, const kerf_graph *const *graphs) {
+static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph *const *graphs) {
   const kerf_engine *engine = program->engine;
   int count = engine->devices_per_rank;
   kerf_target target = {engine->options.cpu, engine->options.world, count};
-  program->executables = KERF_NEW(&program->arena, kerf_executable *, count);
+  program->devices = KERF_NEW(&program->arena, kerf_device_program *, count);
   program->awaited = KERF_NEW(&program->arena, kerf_collective *, count);
   for (int i = 0; i < count; i++, program->count++) {
     target.gpu = gpu_of(engine, i);
-    KERF_TRY(
-        kerf_compile_graph(&target, &program->arena, graphs[i], true, &program->executables[i]));
-    kerf_executable *executable = program->executables[i];
-    executable->device = kerf_world_rank(target.world) * count + i;
-    demand *d = &program->demands[site_of(engine, i)];
+    KERF_TRY(kerf_compile_graph(&target, &program->arena, graphs[i], true, &program->devices[i]));
+    kerf_device_program *device_program = program->devices[i];
+    device_program->device = kerf_world_rank(target.world) * count + i;
+    demand *d = &program->demands[memory_of(engine, i)];
     d->scratch_bytes =
-        larger(d->scratch_bytes, kerf_align_up(executable->scratch_bytes, KERF_ALIGNMENT));
-    d->activation_bytes += executable->activation_bytes;
-    d->pinned_bytes += executable->pinned_bytes;
+        larger(d->scratch_bytes, kerf_align_up(device_program->scratch_bytes, KERF_ALIGNMENT));
+    d->activation_bytes += device_program->activation_bytes;
+    d->pinned_bytes += device_program->pinned_bytes;
   }
   return NULL;
 }
 
-static kerf_status compile_guarded(kerf_program *program, const kerf_graph *const *graphs) {
+static kerf_status compile_guarded(kerf_rank_program *program, const kerf_graph *const *graphs) {
   KERF_RETURN_GUARDED(scratch, compile_devices(program, graphs));
 }
 
-kerf_status kerf_program_compile(kerf_engine *engine, const kerf_graph *const *graphs,
-                                 kerf_program **out) {
-  kerf_program *program = kerf_alloc(sizeof *program);
+kerf_status kerf_rank_program_compile(kerf_engine *engine, const kerf_graph *const *graphs,
+                                      kerf_rank_program **out) {
+  kerf_rank_program *program = kerf_alloc(sizeof *program);
   if (!program) return kerf_out_of_memory();
-  *program = (kerf_program){.engine = engine};
+  *program = (kerf_rank_program){.engine = engine};
   kerf_status status = compile_guarded(program, graphs);
   if (status)
-    kerf_program_destroy(program);
+    kerf_rank_program_destroy(program);
   else
     *out = program;
   return status;
 }
 
-const kerf_op *kerf_program_host_op(const kerf_program *program, int index) {
+const kerf_op *kerf_rank_program_host_op(const kerf_rank_program *program, int index) {
   for (int i = 0; i < program->count; i++) {
-    const kerf_gpu_code *code = program->executables[i]->gpu;
+    const kerf_gpu_code *code = program->devices[i]->gpu;
     if (code && index < code->host_ops.count) return code->host_ops.at[index];
     if (code) index -= code->host_ops.count;
   }
   return NULL;
 }
 
-static void release_slabs(kerf_program *program) {
+static void release_slabs(kerf_rank_program *program) {
   for (int i = 0; i < program->slabs.count; i++)
     if (program->slabs.at[i]) kerf_release_slab(program->slabs.at[i]);
   program->slabs.count = 0;
 }
 
-void kerf_program_destroy(kerf_program *program) {
+void kerf_rank_program_destroy(kerf_rank_program *program) {
   if (!program) return;
   release_slabs(program);
-  for (int i = 0; i < program->count; i++) kerf_gpu_code_unload(program->executables[i]->gpu);
+  for (int i = 0; i < program->count; i++) kerf_gpu_code_unload(program->devices[i]->gpu);
   kerf_arena_release(&program->arena);
   kerf_free(program);
 }
@@ -153,7 +152,8 @@ static uint64_t state_key(const struct kerf_variable *variable, int device) {
 }
 
 // One of the program's own slabs, which are those that have no memory yet. NULL if none can be had.
-static kerf_slab *slab_with_room(kerf_program *program, kerf_weight_store *store, size_t bytes) {
+static kerf_slab *slab_with_room(kerf_rank_program *program, kerf_weight_store *store,
+                                 size_t bytes) {
   kerf_slab *last = store->slabs;
   uint64_t most = store->device->facts.largest_block;
   if (last && !last->memory.at && (!most || last->bytes + bytes + KERF_ALIGNMENT <= most))
@@ -162,11 +162,12 @@ static kerf_slab *slab_with_room(kerf_program *program, kerf_weight_store *store
   return program->slabs.at[program->slabs.count - 1] = kerf_open_slab(store);
 }
 
-// Finds each of the executable's weights, or makes room for it in a slab of the program's own.
-static kerf_status claim_weights(kerf_program *program, kerf_weight_store *store,
-                                 const kerf_executable *executable, const uint64_t *hashes) {
-  for (int i = 0; i < executable->weights.count; i++) {
-    const kerf_weight_need *need = &executable->weights.at[i];
+// Finds each of the device_program's weights, or makes room for it in a slab of the program's own.
+static kerf_status claim_weights(kerf_rank_program *program, kerf_weight_store *store,
+                                 const kerf_device_program *device_program,
+                                 const uint64_t *hashes) {
+  for (int i = 0; i < device_program->weights.count; i++) {
+    const kerf_weight_need *need = &device_program->weights.at[i];
     uint64_t key = kerf_weight_key(hashes, need);
     const kerf_weight *weight = kerf_find_weight(store, key);
     if (!weight) {
@@ -175,8 +176,8 @@ static kerf_status claim_weights(kerf_program *program, kerf_weight_store *store
       weight = kerf_add_weight(slab, key, need->bytes);
       slab->holds_state |= kerf_is_state(need->value);
       if (kerf_is_state(need->value))
-        kerf_alias_weight(weight,
-                          state_key(need->value->op->attrs->variable.source, executable->device));
+        kerf_alias_weight(
+            weight, state_key(need->value->op->attrs->variable.source, device_program->device));
     }
     int held = 0;
     while (held < program->slabs.count && program->slabs.at[held] != weight->slab) held++;
@@ -187,11 +188,11 @@ static kerf_status claim_weights(kerf_program *program, kerf_weight_store *store
   return NULL;
 }
 
-static kerf_status check_limit(const kerf_program *program) {
+static kerf_status check_limit(const kerf_rank_program *program) {
   const kerf_engine *engine = program->engine;
   size_t weights = 0, activations = 0, limit = engine->options.memory_limit;
-  for (int i = 0; i < MOST_SITES; i++) {
-    const site *s = &engine->sites[i];
+  for (int i = 0; i < MOST_MEMORIES; i++) {
+    const device_memory *s = &engine->memories[i];
     const demand *d = &program->demands[i];
     for (const kerf_slab *slab = s->weights.slabs; slab; slab = slab->next) weights += slab->bytes;
     activations += larger(s->activations.bytes, d->scratch_bytes + d->activation_bytes) +
@@ -205,7 +206,7 @@ static kerf_status check_limit(const kerf_program *program) {
 }
 
 // An old block stays until the new one is had, so that the other programs can still run.
-static kerf_status make_room(site *s, const demand *d) {
+static kerf_status make_room(device_memory *s, const demand *d) {
   kerf_device *device = s->weights.device;
   if (!device) return NULL;
   KERF_TRY(kerf_device_reserve(device, KERF_DEVICE_MEMORY, d->scratch_bytes + d->activation_bytes,
@@ -218,30 +219,31 @@ static kerf_status make_room(site *s, const demand *d) {
 }
 
 static kerf_status fill(kerf_engine *engine, const kerf_weight_store *store,
-                        kerf_executable *executable, const uint64_t *hashes) {
-  if (executable->gpu) KERF_TRY(kerf_gpu_code_load(executable->gpu));
-  KERF_TRY(kerf_fill_weights(&engine->options.cpu, store, executable, hashes,
+                        kerf_device_program *device_program, const uint64_t *hashes) {
+  if (device_program->gpu) KERF_TRY(kerf_gpu_code_load(device_program->gpu));
+  KERF_TRY(kerf_fill_weights(&engine->options.cpu, store, device_program, hashes,
                              &engine->stats.prepared_bytes));
-  for (int w = 0; w < executable->weights.count; w++) {
-    const kerf_weight_need *need = &executable->weights.at[w];
-    executable->allocations.at[need->allocation] =
+  for (int w = 0; w < device_program->weights.count; w++) {
+    const kerf_weight_need *need = &device_program->weights.at[w];
+    device_program->allocations.at[need->allocation] =
         kerf_weight_data(kerf_find_weight(store, kerf_weight_key(hashes, need)));
   }
   return NULL;
 }
 
-static kerf_status prepare(kerf_program *program, kerf_arena *scratch) {
+static kerf_status prepare(kerf_rank_program *program, kerf_arena *scratch) {
   kerf_engine *engine = program->engine;
   const uint64_t **hashes = KERF_NEW(scratch, const uint64_t *, program->count);
   for (int i = 0; i < program->count; i++) {
-    hashes[i] = kerf_hash_fixed_values(scratch, program->executables[i]);
-    KERF_TRY(claim_weights(program, &engine->sites[site_of(engine, i)].weights,
-                           program->executables[i], hashes[i]));
+    hashes[i] = kerf_hash_fixed_values(scratch, program->devices[i]);
+    KERF_TRY(claim_weights(program, &engine->memories[memory_of(engine, i)].weights,
+                           program->devices[i], hashes[i]));
   }
   KERF_TRY(check_limit(program));
-  for (int i = 0; i < MOST_SITES; i++) KERF_TRY(make_room(&engine->sites[i], &program->demands[i]));
+  for (int i = 0; i < MOST_MEMORIES; i++)
+    KERF_TRY(make_room(&engine->memories[i], &program->demands[i]));
   for (int i = 0; i < program->count; i++)
-    KERF_TRY(fill(engine, &engine->sites[site_of(engine, i)].weights, program->executables[i],
+    KERF_TRY(fill(engine, &engine->memories[memory_of(engine, i)].weights, program->devices[i],
                   hashes[i]));
   // State outlives every program, and goes with the engine.
   for (int i = 0; i < program->slabs.count; i++)
@@ -249,42 +251,42 @@ static kerf_status prepare(kerf_program *program, kerf_arena *scratch) {
   return NULL;
 }
 
-static kerf_status prepare_guarded(kerf_program *program) {
+static kerf_status prepare_guarded(kerf_rank_program *program) {
   KERF_RETURN_GUARDED(scratch, prepare(program, scratch));
 }
 
-kerf_status kerf_program_prepare(kerf_program *program) {
+kerf_status kerf_rank_program_prepare(kerf_rank_program *program) {
   kerf_status status = prepare_guarded(program);
   if (status) release_slabs(program);  // No other program may find a half-filled slab.
   return status;
 }
 
-static void bind_memory(const kerf_program *program, const void *const *args,
+static void bind_memory(const kerf_rank_program *program, const void *const *args,
                         void *const *results) {
-  demand used[MOST_SITES] = {0};
+  demand used[MOST_MEMORIES] = {0};
   for (int i = 0; i < program->count; i++) {
-    kerf_executable *executable = program->executables[i];
-    const kerf_block *body = executable->graph->body;
-    int at = site_of(program->engine, i);
-    const site *s = &program->engine->sites[at];
-    void **allocations = executable->allocations.at;
-    executable->scratch = s->activations.at;
+    kerf_device_program *device_program = program->devices[i];
+    const kerf_block *body = device_program->graph->body;
+    int at = memory_of(program->engine, i);
+    const device_memory *s = &program->engine->memories[at];
+    void **allocations = device_program->allocations.at;
+    device_program->scratch = s->activations.at;
     allocations[KERF_ACTIVATIONS] =
         s->activations.at + program->demands[at].scratch_bytes + used[at].activation_bytes;
-    if (executable->gpu)
-      allocations[executable->pinned_allocation] = s->pinned.at + used[at].pinned_bytes;
-    used[at].activation_bytes += executable->activation_bytes;
-    used[at].pinned_bytes += executable->pinned_bytes;
+    if (device_program->gpu)
+      allocations[device_program->pinned_allocation] = s->pinned.at + used[at].pinned_bytes;
+    used[at].activation_bytes += device_program->activation_bytes;
+    used[at].pinned_bytes += device_program->pinned_bytes;
     for (int k = 0; k < body->args.count; k++) allocations[KERF_FIRST_ARG + k] = (void *)*args++;
-    for (int k = 0; k < kerf_own_result_count(executable->graph); k++)
+    for (int k = 0; k < kerf_own_result_count(device_program->graph); k++)
       allocations[KERF_FIRST_ARG + body->args.count + k] = *results++;
   }
 }
 
 // Adds the GPUs' own totals times `sign`, so that what they do between runs drops out.
 static void count_gpu_work(kerf_engine *engine, int sign) {
-  for (int i = 1; i < MOST_SITES; i++) {
-    const kerf_device *gpu = engine->sites[i].weights.device;
+  for (int i = 1; i < MOST_MEMORIES; i++) {
+    const kerf_device *gpu = engine->memories[i].weights.device;
     if (!gpu) continue;
     engine->stats.gpu_launches += sign * gpu->launches;
     engine->stats.uploaded_bytes += sign * gpu->uploaded_bytes;
@@ -293,16 +295,16 @@ static void count_gpu_work(kerf_engine *engine, int sign) {
 }
 
 static kerf_status run_guarded(kerf_run *run) {
-  KERF_RETURN_GUARDED(scratch, kerf_run_executables(run));
+  KERF_RETURN_GUARDED(scratch, kerf_run_programs(run));
 }
 
-kerf_status kerf_program_run(kerf_program *program, const void *const *args, void *const *results,
-                             kerf_checks *checks) {
+kerf_status kerf_rank_program_run(kerf_rank_program *program, const void *const *args,
+                                  void *const *results, kerf_checks *checks) {
   kerf_engine *engine = program->engine;
   double start = kerf_now();
   bind_memory(program, args, results);
   kerf_run run = {&engine->options,
-                  program->executables,
+                  program->devices,
                   program->count,
                   program->awaited,
                   {&engine->fallback, checks}};
@@ -318,7 +320,7 @@ kerf_status kerf_program_run(kerf_program *program, const void *const *args, voi
 kerf_status kerf_engine_copy_state(kerf_engine *engine, const struct kerf_variable *variable,
                                    int device, void *host, bool writes, bool *is_held) {
   const kerf_weight_store *store =
-      &engine->sites[site_of(engine, device % engine->devices_per_rank)].weights;
+      &engine->memories[memory_of(engine, device % engine->devices_per_rank)].weights;
   const kerf_weight *weight = kerf_find_weight(store, state_key(variable, device));
   *is_held = weight != NULL;
   if (!weight) return NULL;
@@ -331,13 +333,13 @@ kerf_status kerf_survey_graph(const kerf_cpu *cpu, kerf_device *gpu, kerf_arena 
                               int devices_per_rank, kerf_workload *out) {
   *out = (kerf_workload){0};
   kerf_target target = {*cpu, NULL, devices_per_rank, cluster, out, gpu};
-  kerf_executable *executable = NULL;
-  KERF_TRY(kerf_compile_graph(&target, arena, graph, true, &executable));
-  out->activation_bytes = executable->activation_bytes + executable->pinned_bytes +
-                          kerf_align_up(executable->scratch_bytes, KERF_ALIGNMENT);
-  for (int i = 0; gpu && i < executable->gpu->host_ops.count; i++)
-    KERF_PUSH(arena, out->host_ops, executable->gpu->host_ops.at[i]);
-  for (int i = 0; i < executable->weights.count; i++)
-    out->weight_bytes += kerf_align_up(executable->weights.at[i].bytes, KERF_ALIGNMENT);
+  kerf_device_program *device_program = NULL;
+  KERF_TRY(kerf_compile_graph(&target, arena, graph, true, &device_program));
+  out->activation_bytes = device_program->activation_bytes + device_program->pinned_bytes +
+                          kerf_align_up(device_program->scratch_bytes, KERF_ALIGNMENT);
+  for (int i = 0; gpu && i < device_program->gpu->host_ops.count; i++)
+    KERF_PUSH(arena, out->host_ops, device_program->gpu->host_ops.at[i]);
+  for (int i = 0; i < device_program->weights.count; i++)
+    out->weight_bytes += kerf_align_up(device_program->weights.at[i].bytes, KERF_ALIGNMENT);
   return NULL;
 }

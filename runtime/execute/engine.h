@@ -11,7 +11,7 @@
 #include "partitioner/planner/cost.h"
 
 typedef struct kerf_engine kerf_engine;
-typedef struct kerf_program kerf_program;
+typedef struct kerf_rank_program kerf_rank_program;
 
 // One launch or one wait, for a timeline. The strings live as long as the program.
 typedef struct kerf_launch_span {
@@ -43,23 +43,24 @@ void kerf_engine_destroy(kerf_engine *engine);
 // `graphs` holds the lowered graph of each of this rank's devices, in order. Their arenas
 // may then be released; all else that they point to outlives the program. Local: it talks to no
 // one, and reads no variable.
-KERF_MUST_USE kerf_status kerf_program_compile(kerf_engine *engine, const kerf_graph *const *graphs,
-                                               kerf_program **out);
+KERF_MUST_USE kerf_status kerf_rank_program_compile(kerf_engine *engine,
+                                                    const kerf_graph *const *graphs,
+                                                    kerf_rank_program **out);
 // Lists the ops that run on the host because their GPU has no kernel for them. NULL past the end.
-const kerf_op *kerf_program_host_op(const kerf_program *program, int index);
+const kerf_op *kerf_rank_program_host_op(const kerf_rank_program *program, int index);
 // Reads and packs the weights that no other program of the engine holds yet, makes room for the
 // activations, and builds the GPUs' kernels. Local. Once, before the first run. Weights go by their
 // variables' names.
-KERF_MUST_USE kerf_status kerf_program_prepare(kerf_program *program);
+KERF_MUST_USE kerf_status kerf_rank_program_prepare(kerf_rank_program *program);
 // Lets go of the weights that only this program holds. NULL is fine.
-void kerf_program_destroy(kerf_program *program);
+void kerf_rank_program_destroy(kerf_rank_program *program);
 
 // All ranks run their program together. `args` and `results` point to the dense tensors of the
 // rank's graphs, device after device; `checks` may be NULL. Mutable variables stay on their devices
 // for the engine's life, and have no entry in `results`. It allocates nothing. A failure poisons
 // the world.
-KERF_MUST_USE kerf_status kerf_program_run(kerf_program *program, const void *const *args,
-                                           void *const *results, kerf_checks *checks);
+KERF_MUST_USE kerf_status kerf_rank_program_run(kerf_rank_program *program, const void *const *args,
+                                                void *const *results, kerf_checks *checks);
 
 // Copies the shard of a mutable variable that the mesh's `device` holds to `host`, or with `writes`
 // from it. Sets `*is_held` to false, and does nothing, if no program has put it on that device.

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 
-static void trace(const kerf_run *run, const kerf_executable *executable, const kerf_launch *launch,
-                  kerf_launch_span span) {
-  span.device = executable->device;
+static void trace(const kerf_run *run, const kerf_device_program *program,
+                  const kerf_launch *launch, kerf_launch_span span) {
+  span.device = program->device;
   span.end = kerf_now();
   if (launch->op) {
     span.scope = launch->op->scope;
@@ -38,16 +38,16 @@ static int branch_target(const kerf_launch *launch, void *const *buffers) {
       ->targets[index < 0 || index >= launch->target_count ? launch->target_count - 1 : index];
 }
 
-static kerf_status perform(kerf_run *run, kerf_executable *executable, const kerf_launch *launch) {
-  void **buffers = executable->buffers;
+static kerf_status perform(kerf_run *run, kerf_device_program *program, const kerf_launch *launch) {
+  void **buffers = program->buffers;
   for (int i = 0; i < launch->address_count; i++)
-    buffers[i] = (char *)executable->allocations.at[launch->addresses[i].allocation] +
+    buffers[i] = (char *)program->allocations.at[launch->addresses[i].allocation] +
                  launch->addresses[i].offset;
-  executable->next++;
+  program->next++;
   switch (launch->kind) {
     case KERF_LAUNCH_KERNEL:
       if (launch->dynamic) apply_dynamic_offset(launch->dynamic, buffers);
-      launch->kernel->run(launch->kernel, buffers, executable->scratch);
+      launch->kernel->run(launch->kernel, buffers, program->scratch);
       return NULL;
     case KERF_LAUNCH_REFERENCE:
       for (int i = 0; i < launch->address_count; i++) launch->tensors[i].data = buffers[i];
@@ -58,37 +58,37 @@ static kerf_status perform(kerf_run *run, kerf_executable *executable, const ker
       return kerf_collective_start(launch->collective, buffers[0], buffers[1], buffers[2]);
     case KERF_LAUNCH_WAIT: count_in_flight(run, -1); return NULL;
     case KERF_LAUNCH_FENCE: return NULL;
-    default: executable->next = branch_target(launch, buffers); return NULL;
+    default: program->next = branch_target(launch, buffers); return NULL;
   }
 }
 
-static kerf_status perform_traced(kerf_run *run, kerf_executable *executable,
+static kerf_status perform_traced(kerf_run *run, kerf_device_program *program,
                                   const kerf_launch *launch) {
   double start = kerf_now();
-  KERF_TRY(perform(run, executable, launch));
+  KERF_TRY(perform(run, program, launch));
   // A GPU's launch is timed by waiting for it.
-  if (executable->gpu && launch->kind == KERF_LAUNCH_KERNEL)
-    KERF_TRY(kerf_device_finish(executable->gpu->device));
+  if (program->gpu && launch->kind == KERF_LAUNCH_KERNEL)
+    KERF_TRY(kerf_device_finish(program->gpu->device));
   if (launch->kind == KERF_LAUNCH_START)
     *launch->started_at = start;
   else if (launch->kind == KERF_LAUNCH_WAIT)
-    trace(run, executable, launch,
+    trace(run, program, launch,
           (kerf_launch_span){launch->name, .in_flight = true, .start = *launch->started_at});
   else if (launch->kind != KERF_LAUNCH_BRANCH && launch->kind != KERF_LAUNCH_FENCE)
-    trace(run, executable, launch,
+    trace(run, program, launch,
           (kerf_launch_span){launch->name, .start = start, .flops = launch->flops});
   return NULL;
 }
 
 // Runs until the end, or until a wait or a fence that cannot be passed yet.
-static kerf_status advance(kerf_run *run, kerf_executable *executable) {
-  while (executable->next < executable->launch_count) {
-    const kerf_launch *launch = &executable->launches[executable->next];
+static kerf_status advance(kerf_run *run, kerf_device_program *program) {
+  while (program->next < program->launch_count) {
+    const kerf_launch *launch = &program->launches[program->next];
     if (launch->kind == KERF_LAUNCH_WAIT && !kerf_collective_done(launch->collective)) break;
     bool has_passed = true;
     if (launch->kind == KERF_LAUNCH_FENCE) KERF_TRY(kerf_fence_try(launch->fence, &has_passed));
     if (!has_passed) break;
-    KERF_TRY((run->options->trace ? perform_traced : perform)(run, executable, launch));
+    KERF_TRY((run->options->trace ? perform_traced : perform)(run, program, launch));
   }
   return NULL;
 }
@@ -96,20 +96,20 @@ static kerf_status advance(kerf_run *run, kerf_executable *executable) {
 // A device that is at a fence may have collectives still to start, which the others wait for.
 static kerf_status run_to_end(kerf_run *run) {
   for (double moved_at = 0;;) {
-    const kerf_executable *last_waiting = NULL;
+    const kerf_device_program *last_waiting = NULL;
     int waiting = 0;
     bool has_moved = false, is_fenced = false;
     for (int i = 0; i < run->count; i++) {
-      kerf_executable *executable = run->executables[i];
-      int before = executable->next;
-      KERF_TRY(advance(run, executable));
-      has_moved |= executable->next != before;
-      if (executable->next == executable->launch_count) continue;
-      const kerf_launch *launch = &executable->launches[executable->next];
+      kerf_device_program *program = run->programs[i];
+      int before = program->next;
+      KERF_TRY(advance(run, program));
+      has_moved |= program->next != before;
+      if (program->next == program->launch_count) continue;
+      const kerf_launch *launch = &program->launches[program->next];
       is_fenced |= launch->kind == KERF_LAUNCH_FENCE;
       if (launch->kind == KERF_LAUNCH_FENCE) continue;
       run->awaited[waiting++] = launch->collective;
-      last_waiting = executable;
+      last_waiting = program;
     }
     if (is_fenced) {
       if (has_moved || moved_at == 0) moved_at = kerf_now();
@@ -126,13 +126,12 @@ static kerf_status run_to_end(kerf_run *run) {
   }
 }
 
-kerf_status kerf_run_executables(kerf_run *run) {
-  for (int i = 0; i < run->count; i++) run->executables[i]->next = 0;
+kerf_status kerf_run_programs(kerf_run *run) {
+  for (int i = 0; i < run->count; i++) run->programs[i]->next = 0;
   kerf_status status = run_to_end(run);
   count_in_flight(run, -run->in_flight);
   // Copies that are queued may still be using the caller's memory.
   for (int i = 0; status && i < run->count; i++)
-    if (run->executables[i]->gpu)
-      kerf_status_free(kerf_device_finish(run->executables[i]->gpu->device));
+    if (run->programs[i]->gpu) kerf_status_free(kerf_device_finish(run->programs[i]->gpu->device));
   return status;
 }

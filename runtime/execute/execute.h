@@ -1,4 +1,4 @@
-// Runs executables. The devices of a rank take turns on one thread: each goes on until it has to
+// Runs programs. The devices of a rank take turns on one thread: each goes on until it has to
 // wait for a collective, so a mesh of any size runs on any number of ranks.
 #ifndef KERF_RUNTIME_EXECUTE_EXECUTE_H
 #define KERF_RUNTIME_EXECUTE_EXECUTE_H
@@ -8,7 +8,7 @@
 
 typedef struct kerf_run {
   const kerf_engine_options *options;
-  kerf_executable *const *executables;  // With all their allocations filled in.
+  kerf_device_program *const *programs;  // With all their allocations filled in.
   int count;
   kerf_collective **awaited;  // Room for `count`.
   kerf_eval eval;             // For the ops that have no kernel.
@@ -18,6 +18,6 @@ typedef struct kerf_run {
 } kerf_run;
 
 // Under the caller's guard.
-KERF_MUST_USE kerf_status kerf_run_executables(kerf_run *run);
+KERF_MUST_USE kerf_status kerf_run_programs(kerf_run *run);
 
 #endif

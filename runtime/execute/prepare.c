@@ -30,9 +30,9 @@ static void hash_results(void *context, const kerf_op *op) {
     h->hashes[op->results[i]->id] = kerf_hash(hash, &i, sizeof i);
 }
 
-uint64_t *kerf_hash_fixed_values(kerf_arena *arena, const kerf_executable *executable) {
-  const kerf_graph *graph = executable->graph;
-  hashing h = {kerf_find_fixed(arena, graph), executable->device,
+uint64_t *kerf_hash_fixed_values(kerf_arena *arena, const kerf_device_program *program) {
+  const kerf_graph *graph = program->graph;
+  hashing h = {kerf_find_fixed(arena, graph), program->device,
                KERF_NEW(arena, uint64_t, graph->value_count)};
   kerf_walk(graph->body, hash_results, &h);
   return h.hashes;
@@ -126,16 +126,16 @@ static kerf_status compute(preparer *p, const kerf_value *value, void *out) {
   if (value->op->code == KERF_OP_VARIABLE) return read_variable(value->op, out);
   value_list inputs = {0};
   kerf_graph *graph = NULL;
-  kerf_executable *executable = NULL;
+  kerf_device_program *program = NULL;
   KERF_TRY(extract(p, value, &inputs, &graph));
-  KERF_TRY(kerf_compile_graph(&(kerf_target){p->options.cpu}, p->arena, graph, false, &executable));
+  KERF_TRY(kerf_compile_graph(&(kerf_target){p->options.cpu}, p->arena, graph, false, &program));
 
-  size_t used = aligned(executable->scratch_bytes) + executable->activation_bytes, bytes = used;
+  size_t used = aligned(program->scratch_bytes) + program->activation_bytes, bytes = used;
   for (int i = 0; i < inputs.count; i++)
     if (!already_prepared(p, inputs.at[i])) bytes += aligned(kerf_type_bytes(&inputs.at[i]->type));
   KERF_TRY(make_room(p->temporaries, bytes));
-  void **allocations = executable->allocations.at;
-  allocations[KERF_ACTIVATIONS] = p->temporaries->memory + aligned(executable->scratch_bytes);
+  void **allocations = program->allocations.at;
+  allocations[KERF_ACTIVATIONS] = p->temporaries->memory + aligned(program->scratch_bytes);
   for (int i = 0; i < inputs.count; i++) {
     void **arg = &allocations[KERF_FIRST_ARG + i];
     *arg = already_prepared(p, inputs.at[i]);
@@ -145,9 +145,9 @@ static kerf_status compute(preparer *p, const kerf_value *value, void *out) {
     KERF_TRY(read_variable(inputs.at[i]->op, *arg));
   }
   allocations[KERF_FIRST_ARG + inputs.count] = out;
-  executable->scratch = p->temporaries->memory;
-  kerf_run run = {&p->options, &executable, 1, .eval = {p->arena}};
-  return kerf_run_executables(&run);
+  program->scratch = p->temporaries->memory;
+  kerf_run run = {&p->options, &program, 1, .eval = {p->arena}};
+  return kerf_run_programs(&run);
 }
 
 static kerf_status pack(preparer *p, const kerf_weight_need *need, void *out) {
@@ -176,11 +176,11 @@ static kerf_status upload(preparer *p, const kerf_weight_need *need, void *out) 
   return kerf_device_write(p->store->device, out, p->unpacked->memory, need->bytes);
 }
 
-static kerf_status load_stored(const preparer *p, const kerf_executable *executable,
+static kerf_status load_stored(const preparer *p, const kerf_device_program *program,
                                size_t *bytes) {
   KERF_ARRAY(kerf_weight_load) loads = {0};
-  for (int i = 0; i < executable->weights.count; i++) {
-    const kerf_weight_need *need = &executable->weights.at[i];
+  for (int i = 0; i < program->weights.count; i++) {
+    const kerf_weight_need *need = &program->weights.at[i];
     kerf_weight *weight = kerf_find_weight(p->store, kerf_weight_key(p->hashes, need));
     if (weight->filled || !kerf_loads_in_parts(need)) continue;
     KERF_PUSH(p->arena, loads, (kerf_weight_load){need, kerf_weight_data(weight)});
@@ -190,21 +190,21 @@ static kerf_status load_stored(const preparer *p, const kerf_executable *executa
   return kerf_load_in_parts(&p->options.cpu, p->arena, loads.at, loads.count);
 }
 
-static kerf_status fill_all(preparer p, kerf_arena *scratch, const kerf_executable *executable,
+static kerf_status fill_all(preparer p, kerf_arena *scratch, const kerf_device_program *program,
                             size_t *bytes) {
   p.arena = scratch;
-  p.map = KERF_NEW(scratch, kerf_value *, executable->graph->value_count);
-  p.seen = KERF_NEW(scratch, bool, executable->graph->value_count);
-  if (!executable->gpu) KERF_TRY(load_stored(&p, executable, bytes));
+  p.map = KERF_NEW(scratch, kerf_value *, program->graph->value_count);
+  p.seen = KERF_NEW(scratch, bool, program->graph->value_count);
+  if (!program->gpu) KERF_TRY(load_stored(&p, program, bytes));
   kerf_arena_mark mark = kerf_arena_here(scratch);
-  for (int i = 0; i < executable->weights.count; i++) {
-    const kerf_weight_need *need = &executable->weights.at[i];
+  for (int i = 0; i < program->weights.count; i++) {
+    const kerf_weight_need *need = &program->weights.at[i];
     kerf_weight *weight = kerf_find_weight(p.store, kerf_weight_key(p.hashes, need));
     if (weight->filled) continue;
     void *out = kerf_weight_data(weight);
-    KERF_TRY(executable->gpu ? upload(&p, need, out)
-             : need->pack    ? pack(&p, need, out)
-                             : compute(&p, need->value, out));
+    KERF_TRY(program->gpu ? upload(&p, need, out)
+             : need->pack ? pack(&p, need, out)
+                          : compute(&p, need->value, out));
     weight->filled = true;
     *bytes += need->bytes;
     kerf_arena_rewind(scratch, mark);
@@ -212,17 +212,17 @@ static kerf_status fill_all(preparer p, kerf_arena *scratch, const kerf_executab
   return NULL;
 }
 
-static kerf_status fill_guarded(const preparer *p, const kerf_executable *executable,
+static kerf_status fill_guarded(const preparer *p, const kerf_device_program *program,
                                 size_t *bytes) {
-  KERF_RETURN_GUARDED(scratch, fill_all(*p, scratch, executable, bytes));
+  KERF_RETURN_GUARDED(scratch, fill_all(*p, scratch, program, bytes));
 }
 
 kerf_status kerf_fill_weights(const kerf_cpu *cpu, const kerf_weight_store *store,
-                              const kerf_executable *executable, const uint64_t *hashes,
+                              const kerf_device_program *program, const uint64_t *hashes,
                               size_t *bytes) {
   workspace unpacked = {0}, temporaries = {0};
   preparer p = {{*cpu}, store, hashes, .unpacked = &unpacked, .temporaries = &temporaries};
-  kerf_status status = fill_guarded(&p, executable, bytes);
+  kerf_status status = fill_guarded(&p, program, bytes);
   kerf_free(unpacked.memory);
   kerf_free(temporaries.memory);
   return status;

@@ -82,7 +82,7 @@ typedef struct bench {
   kerf_arena arena;
   kerf_world *alone;
   kerf_engine *engine;
-  kerf_program *program;
+  kerf_rank_program *program;
   void **args, *result;
   kerf_workload workloads[KERF_RATE_COUNT];
   double seconds[KERF_RATE_COUNT];
@@ -121,8 +121,8 @@ static kerf_status set_up(bench *run, kerf_rate rate) {
   if (!run->engine)
     KERF_TRY(
         kerf_engine_create(&(kerf_engine_options){run->session->cpu, run->alone, 1}, &run->engine));
-  KERF_TRY(kerf_program_compile(run->engine, (const kerf_graph *[]){b.graph}, &run->program));
-  return kerf_program_prepare(run->program);
+  KERF_TRY(kerf_rank_program_compile(run->engine, (const kerf_graph *[]){b.graph}, &run->program));
+  return kerf_rank_program_prepare(run->program);
 }
 
 static kerf_status set_up_guarded(bench *run, kerf_rate rate) {
@@ -134,7 +134,8 @@ static kerf_status time_program(const bench *run, double *seconds) {
   int count = 0;
   while (count < FEWEST_RUNS || (count < MOST_RUNS && kerf_now() < end)) {
     double start = kerf_now();
-    KERF_TRY(kerf_program_run(run->program, (const void *const *)run->args, &run->result, NULL));
+    KERF_TRY(
+        kerf_rank_program_run(run->program, (const void *const *)run->args, &run->result, NULL));
     times[count++] = kerf_now() - start;
   }
   *seconds = kerf_quantile(times, count, 0.25);  // A passing load should not be saved.
@@ -163,7 +164,7 @@ kerf_status kerf_measure_kernels(kerf_session *session, kerf_rank_rates *out) {
   for (kerf_rate rate = 0; rate < KERF_RATE_COUNT && !status; rate++) {
     status = kerf_session_agree(session, set_up_guarded(&run, rate));
     if (!status) status = kerf_session_agree(session, time_program(&run, &run.seconds[rate]));
-    kerf_program_destroy(run.program);
+    kerf_rank_program_destroy(run.program);
     run.program = NULL;
   }
   const kerf_rank_info *self = &session->ranks[kerf_session_rank(session)];

@@ -285,7 +285,7 @@ static kerf_status report(kerf_arena *scratch, kerf_runner *runner, int ranks,
   report_variables(&r, info);
   report_collectives(&r, info);
   report_fallbacks(&r, info);
-  kerf_retell_plan(r.arena, scratch, plan, &r.forecast, info);
+  kerf_report_plan(r.arena, scratch, plan, &r.forecast, info);
   kerf_notice_unused_weights(runner);
   *out = info;
   return NULL;

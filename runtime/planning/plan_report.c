@@ -188,7 +188,7 @@ static void explain_lane(explainer *e, const kerf_lane *lane) {
   }
 }
 
-void kerf_retell_plan(kerf_arena *arena, kerf_arena *scratch, const kerf_plan *plan,
+void kerf_report_plan(kerf_arena *arena, kerf_arena *scratch, const kerf_plan *plan,
                       const kerf_forecast *forecast, kerf_plan_info *info) {
   explainer e = {arena, scratch, plan, plan->device_count / info->rank_count,
                  .explained = KERF_NEW(scratch, int64_t, plan->collectives.count)};

@@ -6,7 +6,7 @@
 #include "partitioner/planner/forecast.h"
 
 // Fills in the layers, causes and spans of `info`, which has its `rank_count`, from `arena`.
-void kerf_retell_plan(kerf_arena *arena, kerf_arena *scratch, const kerf_plan *plan,
+void kerf_report_plan(kerf_arena *arena, kerf_arena *scratch, const kerf_plan *plan,
                       const kerf_forecast *forecast, kerf_plan_info *info);
 
 #endif

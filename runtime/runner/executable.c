@@ -6,19 +6,19 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "graph/ops.h"
+#include "graph/passes/loops.h"
 #include "runtime/bindings/state.h"
 #include "runtime/planning/choose.h"
 #include "runtime/runner/pipeline.h"
-#include "graph/passes/loops.h"
 
 typedef struct compilation {
   kerf_runner *runner;
   kerf_purpose purpose;
-  kerf_compiled *executable;
+  kerf_executable *executable;
   uint64_t graph_hash, plan_hash;
 } compilation;
 
-static void record_outline(kerf_compiled *executable, const kerf_runner *runner,
+static void record_outline(kerf_executable *executable, const kerf_runner *runner,
                            const kerf_graph *graph) {
   const kerf_block *body = graph->body;
   size_t signature_bytes = (size_t)runner->function->arg_count * sizeof *runner->signature;
@@ -28,7 +28,7 @@ static void record_outline(kerf_compiled *executable, const kerf_runner *runner,
   executable->flops = kerf_graph_flops(graph);
 }
 
-static void make_room_to_gather(kerf_compiled *reader, const kerf_values *results) {
+static void make_room_to_gather(kerf_executable *reader, const kerf_values *results) {
   reader->gathered = KERF_NEW(&reader->arena, void *, results->count);
   for (int i = 0; i < results->count; i++)
     reader->gathered[i] =
@@ -108,7 +108,7 @@ static kerf_status compile_devices(kerf_arena *scratch, compilation *c, const ke
     graphs[i] = lowered;
   }
   KERF_TRY(start_engine(runner, plan));
-  return kerf_program_compile(runner->engine, graphs, &c->executable->program);
+  return kerf_rank_program_compile(runner->engine, graphs, &c->executable->program);
 }
 
 static kerf_status compile(kerf_arena *scratch, compilation *c) {
@@ -150,7 +150,7 @@ static kerf_status compile_guarded(compilation *c) {
 
 // All executables share one block for their results, as large as the largest needs. A GPU copies
 // into pinned memory several times as fast.
-static kerf_status make_room_for_results(kerf_runner *runner, const kerf_compiled *executable) {
+static kerf_status make_room_for_results(kerf_runner *runner, const kerf_executable *executable) {
   size_t bytes = executable->layouts.result_bytes + KERF_ALIGNMENT;
   kerf_session *session = runner->session;
   kerf_device *owner = session->host;
@@ -160,7 +160,7 @@ static kerf_status make_room_for_results(kerf_runner *runner, const kerf_compile
 }
 
 static kerf_status prepare(const compilation *c) {
-  if (c->executable->program) KERF_TRY(kerf_program_prepare(c->executable->program));
+  if (c->executable->program) KERF_TRY(kerf_rank_program_prepare(c->executable->program));
   if (c->purpose == KERF_TO_READ_STATE) return NULL;
   if (!c->executable->program && kerf_runner_leads(c->runner)) KERF_TRY(kerf_hold_state(c->runner));
   return make_room_for_results(c->runner, c->executable);
@@ -190,13 +190,13 @@ static kerf_status make_executable(compilation *c) {
   return kerf_session_agree(session, prepare(c));
 }
 
-static kerf_status make_or_undo(kerf_runner *runner, kerf_purpose purpose, kerf_compiled **out) {
+static kerf_status make_or_undo(kerf_runner *runner, kerf_purpose purpose, kerf_executable **out) {
   compilation c = {runner, purpose};
   int pinned_before = runner->pinned.count;
   kerf_status status = make_executable(&c);
   if (status) {
     runner->pinned.count = pinned_before;
-    kerf_compiled_destroy(c.executable);
+    kerf_executable_destroy(c.executable);
   }
   *out = status ? NULL : c.executable;
   return status;
@@ -206,10 +206,10 @@ kerf_status kerf_runner_make_reader(kerf_runner *runner) {
   return make_or_undo(runner, KERF_TO_READ_STATE, &runner->reader);
 }
 
-static void notice_host_ops(const kerf_runner *runner, const kerf_program *program) {
+static void notice_host_ops(const kerf_runner *runner, const kerf_rank_program *program) {
   bool is_told[KERF_OP_COUNT] = {0};
   const kerf_op *op;
-  for (int i = 0; program && (op = kerf_program_host_op(program, i)); i++) {
+  for (int i = 0; program && (op = kerf_rank_program_host_op(program, i)); i++) {
     if (!is_told[op->code])
       kerf_notify(&runner->session->announcer,
                   "%s has no GPU kernel here, and runs on the host; 'kerf plan' says where",
@@ -219,25 +219,25 @@ static void notice_host_ops(const kerf_runner *runner, const kerf_program *progr
 }
 
 kerf_status kerf_runner_add_executable(kerf_runner *runner) {
-  kerf_compiled *executable;
+  kerf_executable *executable;
   KERF_TRY(make_or_undo(runner, KERF_TO_RUN, &executable));
   // The new one may give a value to a variable that had none.
-  kerf_compiled_destroy(runner->reader);
+  kerf_executable_destroy(runner->reader);
   runner->reader = NULL;
   if (runner->usage.compiles == 0) notice_host_ops(runner, executable->program);
   if (runner->usage.compiles++ == 0) kerf_notice_unused_weights(runner);
   // Evicting only now keeps the packed weights alive even in a cache of one.
-  kerf_compiled **cache = runner->executables.at;
+  kerf_executable **cache = runner->executables.at;
   if (runner->executables.count == runner->options.max_executables)
-    kerf_compiled_destroy(cache[--runner->executables.count]);
-  memmove(cache + 1, cache, (size_t)runner->executables.count++ * sizeof(kerf_compiled *));
+    kerf_executable_destroy(cache[--runner->executables.count]);
+  memmove(cache + 1, cache, (size_t)runner->executables.count++ * sizeof(kerf_executable *));
   cache[0] = executable;
   return NULL;
 }
 
-void kerf_compiled_destroy(kerf_compiled *executable) {
+void kerf_executable_destroy(kerf_executable *executable) {
   if (!executable) return;
-  kerf_program_destroy(executable->program);
+  kerf_rank_program_destroy(executable->program);
   kerf_arena_release(&executable->arena);
   kerf_free(executable);
 }

@@ -4,13 +4,13 @@
 
 #include "runtime/bindings/layout.h"
 
-struct kerf_compiled {
+struct kerf_executable {
   kerf_arena arena;
   kerf_input_type *signature;
-  kerf_program *program;    // NULL with KERF_REFERENCE,
-  const kerf_graph *graph;  // which evaluates this instead.
-  kerf_layouts layouts;     // Not of the reader,
-  void **gathered;          // which has this on rank 0: where its results go.
+  kerf_rank_program *program;  // NULL with KERF_REFERENCE,
+  const kerf_graph *graph;     // which evaluates this instead.
+  kerf_layouts layouts;        // Not of the reader,
+  void **gathered;             // which has this on rank 0: where its results go.
   bool has_checks;
   double flops;
 };
@@ -21,6 +21,6 @@ struct kerf_compiled {
 KERF_MUST_USE kerf_status kerf_runner_add_executable(kerf_runner *runner);
 // Collective. Makes the runner's `reader` in the same way.
 KERF_MUST_USE kerf_status kerf_runner_make_reader(kerf_runner *runner);
-void kerf_compiled_destroy(kerf_compiled *executable);  // NULL is fine.
+void kerf_executable_destroy(kerf_executable *executable);  // NULL is fine.
 
 #endif

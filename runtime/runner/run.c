@@ -8,7 +8,7 @@
 // What rank 0 tells the others, if not a place in the cache, which is the same on every rank.
 enum { BAD_INPUTS = -1, NEW_TYPES = -2 };
 
-static bool fits(const kerf_runner *runner, const kerf_compiled *executable) {
+static bool fits(const kerf_runner *runner, const kerf_executable *executable) {
   for (int i = 0; i < runner->function->arg_count; i++) {
     const kerf_input_type *a = &runner->signature[i], *b = &executable->signature[i];
     if (a->given != b->given || (a->given && !kerf_type_equal(&a->type, &b->type))) return false;
@@ -17,7 +17,7 @@ static bool fits(const kerf_runner *runner, const kerf_compiled *executable) {
 }
 
 static kerf_status choose(kerf_runner *runner, bool need_values, int *choice) {
-  if (runner->options.flags & KERF_MAKE_UP_VALUES) KERF_TRY(kerf_make_up_inputs(runner));
+  if (runner->options.flags & KERF_MAKE_UP_VALUES) KERF_TRY(kerf_synthesize_inputs(runner));
   KERF_TRY(kerf_check_inputs(runner, need_values));
   *choice = NEW_TYPES;
   for (int i = 0; i < runner->executables.count && *choice == NEW_TYPES; i++)
@@ -43,8 +43,8 @@ static kerf_status select_executable(kerf_runner *runner, bool need_values, bool
     KERF_TRY(kerf_world_broadcast(world, runner->signature, bytes));
     return kerf_runner_add_executable(runner);
   }
-  kerf_compiled **cache = runner->executables.at, *chosen = cache[choice];
-  memmove(cache + 1, cache, (size_t)choice * sizeof(kerf_compiled *));
+  kerf_executable **cache = runner->executables.at, *chosen = cache[choice];
+  memmove(cache + 1, cache, (size_t)choice * sizeof(kerf_executable *));
   cache[0] = chosen;
   return NULL;
 }
@@ -55,19 +55,19 @@ kerf_status kerf_runner_compile(kerf_runner *runner) {
   return select_executable(runner, false, &lends_results);
 }
 
-static kerf_status evaluate(const kerf_compiled *executable, kerf_checks *checks) {
+static kerf_status evaluate(const kerf_executable *executable, kerf_checks *checks) {
   const kerf_layouts *layouts = &executable->layouts;
   KERF_RETURN_GUARDED(
       scratch, kerf_evaluate(&(kerf_eval){.arena = scratch, .checks = checks}, executable->graph,
                              layouts->args.tensors, layouts->outs.tensors));
 }
 
-static kerf_status execute(kerf_runner *runner, const kerf_compiled *executable,
+static kerf_status execute(kerf_runner *runner, const kerf_executable *executable,
                            kerf_checks *checks) {
   const kerf_layouts *layouts = &executable->layouts;
   if (executable->program) {
-    KERF_TRY(kerf_program_run(executable->program, (const void *const *)layouts->args.data,
-                              layouts->outs.data, checks));
+    KERF_TRY(kerf_rank_program_run(executable->program, (const void *const *)layouts->args.data,
+                                   layouts->outs.data, checks));
     kerf_deliver_results(layouts);
     return NULL;
   }
@@ -81,7 +81,7 @@ kerf_status kerf_runner_run(kerf_runner *runner) {
   KERF_USE_OWN_MODES;
   bool lends_results = false;
   KERF_TRY(select_executable(runner, true, &lends_results));
-  const kerf_compiled *executable = runner->executables.at[0];
+  const kerf_executable *executable = runner->executables.at[0];
   // Only memory that the caller gives by the shard, or for a result, can be refused here.
   kerf_status refusal = kerf_point_at_buffers(runner, &executable->layouts);
   KERF_TRY(runner->has_shards || lends_results ? kerf_session_agree(runner->session, refusal)

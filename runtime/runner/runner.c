@@ -206,8 +206,8 @@ void kerf_runner_destroy(kerf_runner *runner) {
   KERF_USE_OWN_MODES;
   if (!runner) return;
   for (int i = 0; i < runner->executables.count; i++)
-    kerf_compiled_destroy(runner->executables.at[i]);
-  kerf_compiled_destroy(runner->reader);
+    kerf_executable_destroy(runner->executables.at[i]);
+  kerf_executable_destroy(runner->reader);
   kerf_engine_destroy(runner->engine);
   for (int i = 0; i < runner->files.count; i++) kerf_tensor_file_close(runner->files.at[i]);
   for (int i = 0; runner->slots && i < runner->slot_count; i++) kerf_free(runner->slots[i].memory);

@@ -57,7 +57,7 @@ typedef struct kerf_input_type {
   kerf_type type;
 } kerf_input_type;
 
-typedef struct kerf_compiled kerf_compiled;
+typedef struct kerf_executable kerf_executable;
 
 struct kerf_runner {
   kerf_arena arena;
@@ -86,11 +86,11 @@ struct kerf_runner {
   kerf_input_type *signature;  // Of the request in hand.
   kerf_engine *engine;
   KERF_ARRAY(kerf_placed_variable) pinned;
-  KERF_ARRAY(kerf_stage) stages;            // That the pins refer to,
-  int device_count;                         // and the devices that those are among.
-  const int *units;                         // What each of those computes on, as in a plan.
-  KERF_ARRAY(kerf_compiled *) executables;  // The last one used comes first.
-  kerf_compiled *reader;        // Gathers the mutable variables. Made when it is first needed.
+  KERF_ARRAY(kerf_stage) stages;              // That the pins refer to,
+  int device_count;                           // and the devices that those are among.
+  const int *units;                           // What each of those computes on, as in a plan.
+  KERF_ARRAY(kerf_executable *) executables;  // The last one used comes first.
+  kerf_executable *reader;      // Gathers the mutable variables. Made when it is first needed.
   const kerf_slot *read_alone;  // While a reader is being made for just this one.
 
   kerf_memory result_memory;  // For the results that the caller gives no memory for.
@@ -179,9 +179,9 @@ KERF_MUST_USE kerf_status kerf_check_values(const kerf_runner *runner, const ker
 // Sets the signature from the inputs, with guesses for those that are missing.
 KERF_MUST_USE kerf_status kerf_guess_signature(kerf_runner *runner);
 // On rank 0: gives every input that is needed a type and seeded values, unless it has them.
-KERF_MUST_USE kerf_status kerf_make_up_inputs(kerf_runner *runner);
+KERF_MUST_USE kerf_status kerf_synthesize_inputs(kerf_runner *runner);
 // Gives seeded values to the slot's weight, whose type is set.
-void kerf_make_up_weight(kerf_slot *slot);
+void kerf_synthesize_weight(kerf_slot *slot);
 
 // Builds the function's graph for the signature, in `arena`, under the caller's guard.
 KERF_MUST_USE kerf_status kerf_runner_build(const kerf_runner *runner, kerf_arena *arena,

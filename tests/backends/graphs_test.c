@@ -36,17 +36,17 @@ static outcome run_split(const kerf_graph *graph, const kerf_tensor *args, kerf_
     REQUIRE_OK(kerf_simplify(&test_arena, graphs[i], &graphs[i]));
   }
   kerf_engine *engine = NULL;
-  kerf_program *program = NULL;
+  kerf_rank_program *program = NULL;
   outcome made = {blank_results(graph)};
   REQUIRE_OK(kerf_engine_create(&options, &engine));
-  REQUIRE_OK(kerf_program_compile(engine, (const kerf_graph *const *)graphs, &program));
-  REQUIRE_OK(kerf_program_prepare(program));
+  REQUIRE_OK(kerf_rank_program_compile(engine, (const kerf_graph *const *)graphs, &program));
+  REQUIRE_OK(kerf_rank_program_prepare(program));
   for (int run = 0; run < 2; run++)
-    REQUIRE_OK(kerf_program_run(program,
-                                (const void *const *)pointers_to(args, graph->body->args.count),
-                                pointers_to(made.results, graph->body->results.count), NULL));
+    REQUIRE_OK(kerf_rank_program_run(
+        program, (const void *const *)pointers_to(args, graph->body->args.count),
+        pointers_to(made.results, graph->body->results.count), NULL));
   made.stats = kerf_engine_stats_now(engine);
-  kerf_program_destroy(program);
+  kerf_rank_program_destroy(program);
   kerf_engine_destroy(engine);
   kerf_world_destroy(options.world);
   kerf_pool_destroy(pool);

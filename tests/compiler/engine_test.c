@@ -32,32 +32,32 @@ static const kerf_graph *encoder(int64_t length, int layers) {
   return finish_graph(&b, kerf_build_unary(&b, KERF_OP_SIN, x));
 }
 
-static kerf_program *prepared(const fixture *f, const kerf_graph *graph) {
-  kerf_program *program = NULL;
-  REQUIRE_OK(kerf_program_compile(f->engine, &graph, &program));
-  REQUIRE_OK(kerf_program_prepare(program));
+static kerf_rank_program *prepared(const fixture *f, const kerf_graph *graph) {
+  kerf_rank_program *program = NULL;
+  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, &program));
+  REQUIRE_OK(kerf_rank_program_prepare(program));
   return program;
 }
 
 static void programs_share_weights_until_the_last_one_goes(void) {
   fixture f = set_up(0);
-  kerf_program *first = prepared(&f, encoder(5, 1));
+  kerf_rank_program *first = prepared(&f, encoder(5, 1));
   kerf_engine_stats once = kerf_engine_stats_now(f.engine);
   const kerf_graph *longer = encoder(9, 1);
-  kerf_program *second = prepared(&f, longer);
-  kerf_program_destroy(first);
+  kerf_rank_program *second = prepared(&f, longer);
+  kerf_rank_program_destroy(first);
   CU_ASSERT(once.prepared_bytes > 0);
   CU_ASSERT_EQUAL(kerf_engine_stats_now(f.engine).prepared_bytes, once.prepared_bytes);
   CU_ASSERT_EQUAL(kerf_engine_stats_now(f.engine).weight_bytes, once.weight_bytes);
 
   const kerf_tensor *args = random_args(longer), *got = blank_results(longer);
-  REQUIRE_OK(kerf_program_run(second, (const void *[]){args->data}, &got->data, NULL));
+  REQUIRE_OK(kerf_rank_program_run(second, (const void *[]){args->data}, &got->data, NULL));
   CU_ASSERT(is_close(got, reference_results(longer, args)));
   size_t allocations = kerf_memory_now().allocations;
-  REQUIRE_OK(kerf_program_run(second, (const void *[]){args->data}, &got->data, NULL));
+  REQUIRE_OK(kerf_rank_program_run(second, (const void *[]){args->data}, &got->data, NULL));
   CU_ASSERT_EQUAL(kerf_memory_now().allocations, allocations);
 
-  kerf_program_destroy(second);
+  kerf_rank_program_destroy(second);
   CU_ASSERT_EQUAL(kerf_engine_stats_now(f.engine).weight_bytes, 0);
   tear_down(&f);
 }
@@ -76,11 +76,11 @@ static void activations_do_not_grow_with_depth(void) {
 
 static void expect_prepare_to_fail(const fixture *f, const kerf_graph *graph, kerf_code code,
                                    const char *message) {
-  kerf_program *program = NULL;
-  REQUIRE_OK(kerf_program_compile(f->engine, &graph, &program));
-  EXPECT_ERROR(kerf_program_prepare(program), code, message);
+  kerf_rank_program *program = NULL;
+  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, &program));
+  EXPECT_ERROR(kerf_rank_program_prepare(program), code, message);
   CU_ASSERT_EQUAL(kerf_engine_stats_now(f->engine).weight_bytes, 0);
-  kerf_program_destroy(program);
+  kerf_rank_program_destroy(program);
   tear_down(f);
 }
 
@@ -152,10 +152,10 @@ static void state_changes_after_each_run_and_outlives_its_program(void) {
   fixture f = set_up(0);
   for (int run = 0; run < 3; run++) {
     float got[4] = {0};
-    kerf_program *program = prepared(&f, swapper(variables));
-    REQUIRE_OK(kerf_program_run(program, NULL, (void *[]){got}, NULL));
+    kerf_rank_program *program = prepared(&f, swapper(variables));
+    REQUIRE_OK(kerf_rank_program_run(program, NULL, (void *[]){got}, NULL));
     for (int i = 0; i < 4; i++) CU_ASSERT_EQUAL(got[i], wanted[run][i]);
-    kerf_program_destroy(program);
+    kerf_rank_program_destroy(program);
   }
   tear_down(&f);
 }

@@ -50,15 +50,15 @@ kerf_status run_on_engine(const kerf_engine_options *options, const kerf_graph *
                           const kerf_tensor *args, const kerf_tensor *results) {
   kerf_arena arena = {0};
   kerf_engine *engine = NULL;
-  kerf_program *program = NULL;
+  kerf_rank_program *program = NULL;
   void **in = pointers_to(&arena, args, graph->body->args.count);
   void **out = pointers_to(&arena, results, graph->body->results.count);
   kerf_status status = kerf_engine_create(options, &engine);
-  if (!status) status = kerf_program_compile(engine, &graph, &program);
-  if (!status) status = kerf_program_prepare(program);
+  if (!status) status = kerf_rank_program_compile(engine, &graph, &program);
+  if (!status) status = kerf_rank_program_prepare(program);
   for (int run = 0; run < 2 && !status; run++)
-    status = kerf_program_run(program, (const void *const *)in, out, NULL);
-  kerf_program_destroy(program);
+    status = kerf_rank_program_run(program, (const void *const *)in, out, NULL);
+  kerf_rank_program_destroy(program);
   kerf_engine_destroy(engine);
   kerf_arena_release(&arena);
   return status;
@@ -99,7 +99,7 @@ void expect_reference_answer(const kerf_builder *b, const kerf_graph *simplified
 const char *launch_names(const kerf_graph *graph) {
   kerf_pool *pool = NULL;
   REQUIRE_OK(kerf_pool_create(1, NULL, &pool));
-  kerf_executable *executable = NULL;
+  kerf_device_program *executable = NULL;
   kerf_status status =
       kerf_compile_graph(&(kerf_target){cpu_with(pool)}, &test_arena, graph, true, &executable);
   kerf_pool_destroy(pool);

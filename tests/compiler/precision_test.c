@@ -20,7 +20,7 @@ static outcome run_with(kerf_arithmetic precision, const kerf_graph *graph,
   REQUIRE_OK(kerf_pool_create(2, NULL, &cpu.pool));
   const kerf_tensor *want = reference_results(graph, args),
                     *got = engine_results(&cpu, graph, args);
-  kerf_executable *executable = NULL;
+  kerf_device_program *executable = NULL;
   kerf_status status =
       kerf_compile_graph(&(kerf_target){cpu}, &test_arena, graph, true, &executable);
   kerf_pool_destroy(cpu.pool);

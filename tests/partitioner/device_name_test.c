@@ -29,21 +29,22 @@ static void names_are_read_in_all_their_forms(void) {
     CU_ASSERT_FALSE(kerf_device_parse(others[i], (kerf_loc){0}, &id));
 }
 
-// Returns the seats as "RANK.SLOT ...", with a "!" if there is a notice.
-static const char *seats_of(int ranks, const char *const *names) {
+// Returns the addresses as "RANK.SLOT ...", with a "!" if there is a notice.
+static const char *addresses_of(int ranks, const char *const *names) {
   kerf_device_id ids[4] = {0};
-  kerf_seat seats[4];
+  kerf_device_address addresses[4];
   int count = 0;
   for (; names[count]; count++)
     REQUIRE(kerf_device_parse(names[count], (kerf_loc){0}, &ids[count]));
-  kerf_seating seating = {ranks, ranks};
-  REQUIRE_OK(kerf_seat_devices(&test_arena, &seating, ids, count, seats));
+  kerf_device_resolver resolver = {ranks, ranks};
+  REQUIRE_OK(kerf_resolve_devices(&test_arena, &resolver, ids, count, addresses));
   kerf_text text = {.arena = &test_arena};
-  for (int i = 0; i < count; i++) kerf_text_printf(&text, "%d.%d ", seats[i].rank, seats[i].slot);
-  kerf_text_printf(&text, "%s", seating.notice ? "!" : "");
+  for (int i = 0; i < count; i++)
+    kerf_text_printf(&text, "%d.%d ", addresses[i].rank, addresses[i].slot);
+  kerf_text_printf(&text, "%s", resolver.notice ? "!" : "");
   return text.data;
 }
-#define SEATS(ranks, ...) seats_of(ranks, (const char *[]){__VA_ARGS__, NULL})
+#define SEATS(ranks, ...) addresses_of(ranks, (const char *[]){__VA_ARGS__, NULL})
 
 static void the_task_is_the_rank(void) {
   CU_ASSERT_STRING_EQUAL(SEATS(3, "/task:2/cpu:0", "CPU:1", "/job:a"), "2.0 1.0 0.0 ");

@@ -161,7 +161,7 @@ static void a_plan_needs_no_weights_but_a_run_does(void) {
   fixture_close(&f);
 }
 
-static void made_up_values_are_the_same_however_they_are_split(void) {
+static void synthetic_values_are_the_same_however_they_are_split(void) {
   fixture whole = {0}, split = {0};
   REQUIRE_OK(fixture_open(&whole, LONG_BERT,
                           (kerf_runner_options){.flags = KERF_MAKE_UP_VALUES | KERF_REFERENCE}));
@@ -194,5 +194,5 @@ TEST_MAIN(TEST(inputs_are_read_in_place_and_a_run_allocates_nothing),
           TEST(wrong_weights_are_named),
           TEST(a_token_outside_the_vocabulary_is_named_with_its_place),
           TEST(a_plan_needs_no_weights_but_a_run_does),
-          TEST(made_up_values_are_the_same_however_they_are_split),
+          TEST(synthetic_values_are_the_same_however_they_are_split),
           TEST(an_unknown_function_gets_a_hint))

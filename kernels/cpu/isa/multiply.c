@@ -123,12 +123,13 @@ EACH_HEIGHT(DEFINE_TILE, 3)
 EACH_HEIGHT(DEFINE_TILE, 4)
 
 INLINE void prefetch_tiles(const kerf_strip *strip, int64_t column) {
-  for (int f = 0; f < strip->fetch_count; f++) {
-    const kerf_fetch *fetch = &strip->fetches[f];
-    const float *first = fetch->data + strip->fetch_row * fetch->row_stride;
-    for (int64_t j = column; j < kerf_min(column + PANEL, fetch->columns); j += KERF_LINE_FLOATS) {
+  for (int f = 0; f < strip->prefetch_count; f++) {
+    const kerf_prefetch_rows *prefetch = &strip->prefetches[f];
+    const float *first = prefetch->data + strip->prefetch_row * prefetch->row_stride;
+    for (int64_t j = column; j < kerf_min(column + PANEL, prefetch->columns);
+         j += KERF_LINE_FLOATS) {
       UNROLL for (int i = 0; i < KERF_TILE_ROWS; i++)
-          __builtin_prefetch(first + i * fetch->row_stride + j, 0, 2);
+          __builtin_prefetch(first + i * prefetch->row_stride + j, 0, 2);
     }
   }
 }

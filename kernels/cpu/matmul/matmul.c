@@ -8,7 +8,7 @@
 #include "kernels/cpu/split.h"
 
 enum {
-  // Fewer rows leave a task room for more columns, over which each strip's fetch is spread. On
+  // Fewer rows leave a task room for more columns, over which each strip's prefetch is spread. On
   // Zen 3, ResNet's 3x3 layer of 14x14x256 ran 4% faster with 132 than with 264.
   MOST_BLOCK_ROWS = 132,
   // The share of the L2 for one slice's panels; the next slice's and the left operand need the
@@ -100,7 +100,7 @@ static void choose_block(matmul_kernel *self, const kerf_cpu *cpu) {
   columns =
       kerf_min(columns, (int64_t)(task_ns / block_ns(product, isa, rows, isa->panel)) * isa->panel);
   columns = kerf_min(self->n, kerf_even_part(self->n, columns, isa->panel));
-  // Short blocks leave less time to fetch the next panels, so a block may be as long as a few
+  // Short blocks leave less time to prefetch the next panels, so a block may be as long as a few
   // tasks.
   double excess =
       block_ns(product, isa, rows, columns) / kerf_task_ns(cpu, TASKS_IN_A_BLOCK * total_ns);
@@ -139,8 +139,8 @@ const kerf_kernel *kerf_plan_products(const kerf_cpu *cpu, kerf_arena *arena,
 
 const kerf_kernel *kerf_plan_matmul(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_matmul *matmul) {
-  const kerf_kernel *staged = kerf_plan_staged_matmul(cpu, arena, matmul);
-  if (staged) return staged;
+  const kerf_kernel *prepacked = kerf_plan_prepacked_matmul(cpu, arena, matmul);
+  if (prepacked) return prepacked;
   kerf_left left = {.row_stride = matmul->a.row_stride, .column_stride = matmul->a.column_stride};
   return kerf_plan_products(cpu, arena, matmul, left, false);
 }

@@ -181,7 +181,7 @@ static void multiply_block(const narrow_kernel *self, kerf_narrow_strip strip, k
   }
 }
 
-// Each strip fetches its part of the panels that this thread is likely to need next.
+// Each strip prefetches its part of the panels that this thread is likely to need next.
 static void plan_prefetches(const band *b, int64_t next, int64_t rows, kerf_narrow_strip *strip) {
   strip->prefetch = next < b->stacks * b->self->blocks_across ? panels_of(b, next) : strip->b;
   if (strip->prefetch == strip->b) return;

@@ -33,8 +33,8 @@ static void stage(const pack_kernel *self, const void *source, int64_t offset, i
   }
 }
 
-static float *stage_panel(const pack_kernel *self, const kerf_share *share, int64_t batch,
-                          int64_t column, int64_t width) {
+static float *gather_panel(const pack_kernel *self, const kerf_share *share, int64_t batch,
+                           int64_t column, int64_t width) {
   const kerf_pack *pack = &self->pack;
   stage(self, share->buffers[0],
         kerf_batch_offset(&pack->batch, &pack->from, batch) + column * pack->from.column_stride,
@@ -55,21 +55,21 @@ static void raise_to(_Atomic float *gain, float value) {
 static void measure_panel(const pack_kernel *self, const kerf_share *share, int64_t batch,
                           int64_t column, int64_t width) {
   const int64_t k = self->pack.k;
-  const float *staged = stage_panel(self, share, batch, column, width);
+  const float *gathered = gather_panel(self, share, batch, column, width);
   float *inverses = (float *)share->scratch + k * width;
   memset(inverses, 0, width * sizeof *inverses);
-  for (const float *row = staged; row < staged + k * width; row += width)
+  for (const float *row = gathered; row < gathered + k * width; row += width)
     for (int64_t j = 0; j < width; j++)
       inverses[j] = fabsf(row[j]) > inverses[j] ? fabsf(row[j]) : inverses[j];
   for (int64_t j = 0; j < width; j++) inverses[j] = 1 / fmaxf(inverses[j], FLT_MIN);
   _Atomic float *gains = gains_of(self, share, batch);
-  for (int64_t i = 0; i < k; i++, staged += width) {
+  for (int64_t i = 0; i < k; i++, gathered += width) {
     // Most panels leave a gain as it is, and counting is faster than taking a maximum.
     float gain = atomic_load_explicit(&gains[i], memory_order_relaxed);
     int larger = 0;
-    for (int64_t j = 0; j < width; j++) larger += fabsf(staged[j]) * inverses[j] > gain;
+    for (int64_t j = 0; j < width; j++) larger += fabsf(gathered[j]) * inverses[j] > gain;
     for (int64_t j = 0; larger && j < width; j++)
-      raise_to(&gains[i], fabsf(staged[j]) * inverses[j]);
+      raise_to(&gains[i], fabsf(gathered[j]) * inverses[j]);
   }
 }
 
@@ -77,16 +77,16 @@ static void pack_panel(const pack_kernel *self, const kerf_share *share, int64_t
                        int64_t column, int64_t width) {
   const kerf_pack *pack = &self->pack;
   const int lanes = self->isa->lanes;
-  float *staged = stage_panel(self, share, batch, column, width);
+  float *gathered = gather_panel(self, share, batch, column, width);
   for (int64_t i = 0; self->gains_bytes && i < pack->k; i++) {
     float gain = atomic_load_explicit(&gains_of(self, share, batch)[i], memory_order_relaxed);
-    for (int64_t j = 0; gain > 0 && j < width; j++) staged[i * width + j] /= gain;
+    for (int64_t j = 0; gain > 0 && j < width; j++) gathered[i * width + j] /= gain;
   }
   char *panel = (char *)share->buffers[1] +
                 (batch * kerf_round_up(pack->n, lanes) + column) * self->column_bytes;
   for (int64_t j = 0; j < width; j += lanes) {
     self->isa->narrow->pack_columns(
-        &(kerf_narrow_columns){pack->arithmetic, pack->k, width, staged + j, panel + 4 * j});
+        &(kerf_narrow_columns){pack->arithmetic, pack->k, width, gathered + j, panel + 4 * j});
   }
 }
 
@@ -145,10 +145,10 @@ const kerf_kernel *kerf_plan_narrow_pack(const kerf_cpu *cpu, kerf_arena *arena,
   pack_kernel *self = KERF_NEW(arena, pack_kernel, 1);
   *self = lay_out(isa, pack);
   // One more row holds the columns' largest elements.
-  size_t staged_bytes = (isa->narrow->sizes(pack->arithmetic, pack->k).depth + 1) *
-                        kerf_min(isa->panel, kerf_round_up(pack->n, isa->lanes)) * sizeof(float);
+  size_t gathered_bytes = (isa->narrow->sizes(pack->arithmetic, pack->k).depth + 1) *
+                          kerf_min(isa->panel, kerf_round_up(pack->n, isa->lanes)) * sizeof(float);
   kerf_cpu_work work = {measure_panels, kerf_shape_count(&pack->batch) * self->panels,
-                        kerf_memory_ns(2 * (double)staged_bytes), staged_bytes};
+                        kerf_memory_ns(2 * (double)gathered_bytes), gathered_bytes};
   kerf_split_work(&self->measuring, cpu, work);
   work.work = pack_panels;
   self->kernel = (kerf_kernel){run_pack, kerf_split_work(&self->packing, cpu, work)->scratch_bytes};

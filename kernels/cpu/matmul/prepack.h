@@ -6,8 +6,8 @@
 
 #include "kernels/cpu/cpu.h"
 
-// Returns NULL if neither operand is worth staging.
-const kerf_kernel *kerf_plan_staged_matmul(const kerf_cpu *cpu, kerf_arena *arena,
-                                           const kerf_matmul *matmul);
+// Returns NULL if neither operand is worth prepacking.
+const kerf_kernel *kerf_plan_prepacked_matmul(const kerf_cpu *cpu, kerf_arena *arena,
+                                              const kerf_matmul *matmul);
 
 #endif

@@ -72,9 +72,9 @@ static void find_panels(slice *s) {
   s->strip.b_depth = s->depth;
 }
 
-// Each strip fetches its part of the panels that come next, so that memory is read at an even
+// Each strip prefetches its part of the panels that come next, so that memory is read at an even
 // pace. On Zen 2 that takes 16x384x1536 with cold weights to 80% of the FMA peak.
-// The first block across also fetches the next strip of the left operand, which takes a cold
+// The first block across also prefetches the next strip of the left operand, which takes a cold
 // 3136x256x64 from 68% to 86%. In the later blocks that would only crowd the first cache.
 static void plan_prefetches(slice *s) {
   const kerf_product *product = s->product;
@@ -84,7 +84,7 @@ static void plan_prefetches(slice *s) {
   const float *next = end < product->k ? block->b + end * panel : block->next_b;
   s->strip.prefetch = s->strip.b;
   int64_t row_stride = left->window ? left->window->position_step : left->row_stride;
-  if (left->column_stride == 1 && block->epilogue_column == 0 && !block->fetches)
+  if (left->column_stride == 1 && block->epilogue_column == 0 && !block->prefetches)
     s->strip.left_ahead = KERF_TILE_ROWS * row_stride;
   // A single strip reads its panels at an even pace as it is, and is 15% faster left alone.
   int64_t strips = kerf_ceil_div(block->rows, KERF_TILE_ROWS);
@@ -98,13 +98,13 @@ static void plan_prefetches(slice *s) {
   s->prefetch_per_strip = s->depth / KERF_LINE_FLOATS * lines * step;
 }
 
-// Has each strip fetch the next one's part of the epilogue's operands and results. On Zen 3,
+// Has each strip prefetch the next one's part of the epilogue's operands and results. On Zen 3,
 // 3136x64x256 with a residual gains 18%.
-static void fetch_slots(slice *s, kerf_fetch *fetches) {
+static void prefetch_slots(slice *s, kerf_prefetch_rows *prefetches) {
   const kerf_vplan *plan = s->product->epilogue;
   const kerf_product_block *block = s->block;
-  s->strip.fetches = fetches;
-  s->strip.fetch_row = KERF_TILE_ROWS;
+  s->strip.prefetches = prefetches;
+  s->strip.prefetch_row = KERF_TILE_ROWS;
   for (int i = 0; i < plan->slot_count; i++) {
     const kerf_vslot_strides *strides = &plan->slots[i];
     int64_t row_bytes = strides->rows[plan->rank - 1];
@@ -112,8 +112,8 @@ static void fetch_slots(slice *s, kerf_fetch *fetches) {
     const char *row =
         (const char *)block->slots[i] +
         kerf_strided_offset(plan->rank, plan->dims, strides->rows, block->epilogue_row);
-    fetches[s->strip.fetch_count++] = (kerf_fetch){(const float *)row + block->epilogue_column,
-                                                   row_bytes / strides->column, block->columns};
+    prefetches[s->strip.prefetch_count++] = (kerf_prefetch_rows){
+        (const float *)row + block->epilogue_column, row_bytes / strides->column, block->columns};
   }
 }
 
@@ -139,7 +139,7 @@ static void multiply_strip(slice *s, float *sums, float *out) {
   s->strip.out = out;
   s->product->isa->multiply(&s->strip);
   s->strip.prefetch += s->prefetch_per_strip;
-  s->strip.fetch_row += s->strip.rows;
+  s->strip.prefetch_row += s->strip.rows;
 }
 
 static void multiply_into_sums(slice *s) {
@@ -184,7 +184,7 @@ static void multiply_through_program(slice *s) {
 void kerf_multiply_block(const kerf_product *product, const kerf_product_block *block,
                          char *scratch) {
   kerf_link links[KERF_MOST_LINKS];
-  kerf_fetch fetches[KERF_V_MAX_SLOTS];
+  kerf_prefetch_rows prefetches[KERF_V_MAX_SLOTS];
   kerf_left_reader reader;
   reader.isa = product->isa;
   reader.left = &product->left;
@@ -201,8 +201,8 @@ void kerf_multiply_block(const kerf_product *product, const kerf_product_block *
                          .segments = reader.segments,
                          .partial_stride = product->sums_stride,
                          .out_stride = product->sums_stride,
-                         .fetches = block->fetches,
-                         .fetch_count = block->fetch_count}};
+                         .prefetches = block->prefetches,
+                         .prefetch_count = block->prefetch_count}};
     reader.row = block->row;
     reader.end = block->row + block->rows;
     reader.start = start;
@@ -215,7 +215,7 @@ void kerf_multiply_block(const kerf_product *product, const kerf_product_block *
       multiply_into_sums(&s);
       continue;
     }
-    if (!block->fetches) fetch_slots(&s, fetches);
+    if (!block->prefetches) prefetch_slots(&s, prefetches);
     if (product->chain && block->columns % product->isa->lanes == 0) {
       multiply_through_chain(&s, links);
     } else {

@@ -39,8 +39,9 @@ typedef struct kerf_product_block {
   const float *next_b;  // Packed panels to prefetch for the next block, or NULL.
   int64_t epilogue_row, epilogue_column;
   void *const *slots;
-  const kerf_fetch *fetches;  // Level with its rows; or NULL, to fetch its own operands ahead.
-  int fetch_count;
+  const kerf_prefetch_rows
+      *prefetches;  // Level with its rows; or NULL, to prefetch its own operands ahead.
+  int prefetch_count;
 } kerf_product_block;
 void kerf_multiply_block(const kerf_product *product, const kerf_product_block *block,
                          char *scratch);

@@ -43,18 +43,19 @@ static void pack_operands(const attention_kernel *self, const head *at, char *sc
 }
 
 // A head's rows are short and far apart, which the hardware's prefetcher does not follow.
-static kerf_fetch rows_to_fetch(const float *data, int64_t row_stride, int64_t column_stride,
-                                int64_t row, int64_t columns) {
-  return (kerf_fetch){data + row * row_stride, row_stride, column_stride == 1 ? columns : 0};
+static kerf_prefetch_rows rows_to_prefetch(const float *data, int64_t row_stride,
+                                           int64_t column_stride, int64_t row, int64_t columns) {
+  return (kerf_prefetch_rows){data + row * row_stride, row_stride,
+                              column_stride == 1 ? columns : 0};
 }
 
-// Each of the two products fetches two of the next head's matrices.
+// Each of the two products prefetches two of the next head's matrices.
 static void attend_band(const attention_kernel *self, const kerf_share *share, const head *now,
                         const head *next, int64_t row, int64_t rows) {
   const kerf_matrices *a = &self->a, *b = &self->b, *values = &self->values, *out = &self->out;
-  kerf_fetch fetches[] = {
-      rows_to_fetch(next->a, a->row_stride, a->column_stride, row, self->scores.k),
-      rows_to_fetch(next->keys, b->column_stride, b->row_stride, row, self->scores.k)};
+  kerf_prefetch_rows prefetches[] = {
+      rows_to_prefetch(next->a, a->row_stride, a->column_stride, row, self->scores.k),
+      rows_to_prefetch(next->keys, b->column_stride, b->row_stride, row, self->scores.k)};
   kerf_product_block scores = {.a = now->a,
                                .row = row,
                                .rows = rows,
@@ -62,21 +63,22 @@ static void attend_band(const attention_kernel *self, const kerf_share *share, c
                                .columns = self->n,
                                .epilogue_row = now->index * self->m + row,
                                .slots = share->buffers + 4,
-                               .fetches = fetches,
-                               .fetch_count = KERF_COUNT(fetches)};
+                               .prefetches = prefetches,
+                               .prefetch_count = KERF_COUNT(prefetches)};
   kerf_multiply_block(&self->scores, &scores, share->scratch);
   if (!self->width) return;
-  fetches[0] =
-      rows_to_fetch(next->values, values->row_stride, values->column_stride, row, self->width);
-  fetches[1] = rows_to_fetch(next->out, out->row_stride, out->column_stride, row, self->width);
+  prefetches[0] =
+      rows_to_prefetch(next->values, values->row_stride, values->column_stride, row, self->width);
+  prefetches[1] =
+      rows_to_prefetch(next->out, out->row_stride, out->column_stride, row, self->width);
   kerf_product_block mix = {.a = (const float *)share->scratch,
                             .rows = rows,
                             .b = (const float *)(share->scratch + self->values_offset),
                             .columns = self->width,
                             .epilogue_row = row,
                             .slots = &now->out,
-                            .fetches = fetches,
-                            .fetch_count = KERF_COUNT(fetches)};
+                            .prefetches = prefetches,
+                            .prefetch_count = KERF_COUNT(prefetches)};
   kerf_multiply_block(&self->mix, &mix, share->scratch + self->mix_offset);
 }
 

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/passes/loops.h"
 #include "partitioner/planner/choice.h"
 #include "partitioner/planner/emit.h"
 #include "runtime/planning/choose.h"
 #include "tests/partitioner/sketch.h"
-#include "graph/passes/loops.h"
 
 static kerf_session *session;
 static kerf_runner runner;  // Lends the profiler the session's kernels.
@@ -78,7 +78,7 @@ static double best_weights(const kerf_problem *problem, kerf_shape_choice shape)
   double best = INFINITY;
   for (int i = 0; i < (shape.model > 1 ? weights.count : 1); i++) {
     shape.weights = weights.at[i];
-    kerf_choice choice = kerf_seat_ranks(&test_arena, problem->cluster, &shape, in_order);
+    kerf_choice choice = kerf_choose_ranks(&test_arena, problem->cluster, &shape, in_order);
     kerf_verdict verdict;
     REQUIRE_OK(kerf_weigh_choice(problem, &choice, &verdict));
     if (verdict.memory_used <= 1) best = fmin(best, verdict.score);
@@ -249,7 +249,7 @@ static void an_emitted_config_gives_the_same_plan(void) {
   slow_down(&cluster, 4, 3);
   kerf_problem problem = problem_of(s, &cluster);
   for (size_t i = 0; i < KERF_COUNT(shapes); i++) {
-    kerf_choice choice = kerf_seat_ranks(&test_arena, &cluster, &shapes[i], order);
+    kerf_choice choice = kerf_choose_ranks(&test_arena, &cluster, &shapes[i], order);
     kerf_partition_options options = options_for(&problem, &choice), again = {.ranks = 6};
     kerf_plan *plan = plan_with(s, &options);
     kerf_config *config;
