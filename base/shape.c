@@ -17,6 +17,19 @@ void kerf_list_push(kerf_list *list, int64_t value) {
   list->at[list->count++] = value;
 }
 
+kerf_list kerf_list_range(int64_t first, int64_t end) {
+  kerf_list list = {0};
+  for (int64_t i = first; i < end; i++) kerf_list_push(&list, i);
+  return list;
+}
+
+kerf_list kerf_list_others(int rank, kerf_list dims) {
+  kerf_list others = {0};
+  for (int d = 0; d < rank; d++)
+    if (kerf_list_find(&dims, d) < 0) kerf_list_push(&others, d);
+  return others;
+}
+
 bool kerf_list_equal(const kerf_list *a, const kerf_list *b) {
   return a->count == b->count && memcmp(a->at, b->at, (size_t)a->count * sizeof *a->at) == 0;
 }

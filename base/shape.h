@@ -22,6 +22,8 @@ static inline int64_t kerf_gcd(int64_t a, int64_t b) { return b == 0 ? a : kerf_
 
 int kerf_list_find(const kerf_list *list, int64_t value);  // The position, or -1.
 void kerf_list_push(kerf_list *list, int64_t value);       // There must be room.
+kerf_list kerf_list_range(int64_t first, int64_t end);
+kerf_list kerf_list_others(int rank, kerf_list dims);  // Those below `rank` that `dims` lacks.
 bool kerf_list_equal(const kerf_list *a, const kerf_list *b);
 
 // Refuses a negative size, or a shape past the limits. The functions below assume that it passed.

@@ -64,6 +64,8 @@ static double peak(const kerf_isa *isa) {
   return best;
 }
 
+static kerf_arithmetic precision;  // From the command line.
+
 // Every program has these slots, and uses some.
 enum { INPUT, OUT, BIAS, SCALE, SLOT_COUNT };
 
@@ -74,12 +76,18 @@ typedef struct program {
 } program;
 
 static int emit(program *p, kerf_vcode code, int a, int b) {
-  p->instructions[p->count] = (kerf_vinstruction){code, a, b};
+  p->instructions[p->count] = (kerf_vinstruction){code, KERF_F32, a, b};
   return p->count++;
 }
 
+static int emit_reduce(program *p, kerf_opcode combiner, int x) {
+  int index = emit(p, KERF_V_REDUCE, x, 0);
+  p->instructions[index].immediate = combiner;
+  return index;
+}
+
 static int with_slot(program *p, kerf_vcode code, int a, int slot) {
-  p->instructions[p->count++] = (kerf_vinstruction){KERF_V_LOAD, .immediate = slot};
+  p->instructions[p->count++] = (kerf_vinstruction){KERF_V_LOAD, KERF_F32, .immediate = slot};
   return emit(p, code, a, p->count - 1);
 }
 
@@ -91,39 +99,39 @@ static int with_constant(program *p, kerf_vcode code, int a, float constant) {
 
 typedef int (*formula)(program *p, int x);
 
-static int bias(program *p, int x) { return with_slot(p, KERF_V_ADD, x, BIAS); }
-static int residual(program *p, int x) { return with_slot(p, KERF_V_ADD, bias(p, x), INPUT); }
-static int affine(program *p, int x) { return bias(p, with_slot(p, KERF_V_MULTIPLY, x, SCALE)); }
-static int relu(program *p, int x) { return with_constant(p, KERF_V_MAX, affine(p, x), 0); }
+static int bias(program *p, int x) { return with_slot(p, KERF_OP_ADD, x, BIAS); }
+static int residual(program *p, int x) { return with_slot(p, KERF_OP_ADD, bias(p, x), INPUT); }
+static int affine(program *p, int x) { return bias(p, with_slot(p, KERF_OP_MULTIPLY, x, SCALE)); }
+static int relu(program *p, int x) { return with_constant(p, KERF_OP_MAXIMUM, affine(p, x), 0); }
 static int residual_relu(program *p, int x) {
-  return with_constant(p, KERF_V_MAX, with_slot(p, KERF_V_ADD, affine(p, x), INPUT), 0);
+  return with_constant(p, KERF_OP_MAXIMUM, with_slot(p, KERF_OP_ADD, affine(p, x), INPUT), 0);
 }
 static int gelu(program *p, int x) {
   x = bias(p, x);
-  int erf = emit(p, KERF_V_ERF, with_constant(p, KERF_V_MULTIPLY, x, 0.70710678f), 0);
-  int half = with_constant(p, KERF_V_MULTIPLY, x, 0.5f);
-  return emit(p, KERF_V_MULTIPLY, half, with_constant(p, KERF_V_ADD, erf, 1));
+  int erf = emit(p, KERF_OP_ERF, with_constant(p, KERF_OP_MULTIPLY, x, 0.70710678f), 0);
+  int half = with_constant(p, KERF_OP_MULTIPLY, x, 0.5f);
+  return emit(p, KERF_OP_MULTIPLY, half, with_constant(p, KERF_OP_ADD, erf, 1));
 }
 static int gelu_erfc(program *p, int x) {
   x = bias(p, x);
-  int scaled = with_constant(p, KERF_V_MULTIPLY, emit(p, KERF_V_NEGATE, x, 0), 0.70710678f);
-  int half = with_constant(p, KERF_V_MULTIPLY, x, 0.5f);
-  return emit(p, KERF_V_MULTIPLY, half, emit(p, KERF_V_ERFC, scaled, 0));
+  int scaled = with_constant(p, KERF_OP_MULTIPLY, emit(p, KERF_OP_NEGATE, x, 0), 0.70710678f);
+  int half = with_constant(p, KERF_OP_MULTIPLY, x, 0.5f);
+  return emit(p, KERF_OP_MULTIPLY, half, emit(p, KERF_OP_ERFC, scaled, 0));
 }
-static int hyperbolic(program *p, int x) { return emit(p, KERF_V_TANH, x, 0); }
+static int hyperbolic(program *p, int x) { return emit(p, KERF_OP_TANH, x, 0); }
 static int softmax(program *p, int x) {
-  x = bias(p, with_constant(p, KERF_V_MULTIPLY, x, 0.125f));
-  int shifted = emit(p, KERF_V_SUBTRACT, x, emit(p, KERF_V_ROW_MAX, x, 0));
-  int powers = emit(p, KERF_V_EXP, shifted, 0);
-  return emit(p, KERF_V_DIVIDE, powers, emit(p, KERF_V_ROW_SUM, powers, 0));
+  x = bias(p, with_constant(p, KERF_OP_MULTIPLY, x, 0.125f));
+  int shifted = emit(p, KERF_OP_SUBTRACT, x, emit_reduce(p, KERF_OP_MAXIMUM, x));
+  int powers = emit(p, KERF_OP_EXP, shifted, 0);
+  return emit(p, KERF_OP_DIVIDE, powers, emit_reduce(p, KERF_OP_ADD, powers));
 }
 static int layer_norm(program *p, int x) {
-  int mean = with_constant(p, KERF_V_DIVIDE, emit(p, KERF_V_ROW_SUM, x, 0), 768);
-  int centred = emit(p, KERF_V_SUBTRACT, x, mean);
-  int squares = emit(p, KERF_V_ROW_SUM, emit(p, KERF_V_MULTIPLY, centred, centred), 0);
-  int variance = with_constant(p, KERF_V_DIVIDE, squares, 768);
-  int scale = emit(p, KERF_V_RSQRT, with_constant(p, KERF_V_ADD, variance, 1e-5f), 0);
-  return affine(p, emit(p, KERF_V_MULTIPLY, centred, scale));
+  int mean = with_constant(p, KERF_OP_DIVIDE, emit_reduce(p, KERF_OP_ADD, x), 768);
+  int centred = emit(p, KERF_OP_SUBTRACT, x, mean);
+  int squares = emit_reduce(p, KERF_OP_ADD, emit(p, KERF_OP_MULTIPLY, centred, centred));
+  int variance = with_constant(p, KERF_OP_DIVIDE, squares, 768);
+  int scale = emit(p, KERF_OP_RSQRT, with_constant(p, KERF_OP_ADD, variance, 1e-5f), 0);
+  return affine(p, emit(p, KERF_OP_MULTIPLY, centred, scale));
 }
 
 typedef enum kind {
@@ -190,7 +198,7 @@ static const bench_case cases[] = {
 static kerf_vprogram build(program *p, const bench_case *c, int64_t rows) {
   int result = c->formula(p, emit(p, c->kind == PROGRAM ? KERF_V_LOAD : KERF_V_TILE, 0, 0));
   kerf_vcode store = c->kind == ATTENTION ? KERF_V_STORE_TILE : KERF_V_STORE;
-  p->instructions[p->count++] = (kerf_vinstruction){store, result, .immediate = OUT};
+  p->instructions[p->count++] = (kerf_vinstruction){store, KERF_F32, result, .immediate = OUT};
   for (int s = 0; s < SLOT_COUNT; s++)
     p->slots[s] = (kerf_vslot){KERF_F32, {s < BIAS ? c->n : 0}, 1};
   return (kerf_vprogram){KERF_SHAPE(rows), c->n, p->count, SLOT_COUNT, p->instructions, p->slots};
@@ -218,7 +226,7 @@ static planned plan_convolution(const kerf_cpu *cpu, kerf_arena *arena, const be
                                   c->n,
                                   groups};
   program p = {0};
-  convolution.arithmetic = cpu->precision;
+  convolution.arithmetic = precision;
   convolution.epilogue = build(&p, c, c->m * c->m);
   int64_t weights = c->size * c->size * c->k / groups * c->n;
   double flops = 2.0 * (double)(c->m * c->m * weights);
@@ -240,25 +248,22 @@ static planned plan(const kerf_cpu *cpu, kerf_arena *arena, const bench_case *c)
                           {{0}, k, 1},
                           .packed = true,
                           .epilogue = build(&p, c, m),
-                          .arithmetic = cpu->precision};
+                          .arithmetic = precision};
     return (planned){kerf_plan_matmul(cpu, arena, &matmul), 2, flops, .weights = k * n};
   }
   if (c->kind == ATTENTION) {
     kerf_matrices heads = {{k}, 12 * k, 1}, keys = {{k}, 1, 12 * k};
-    kerf_attention attention = {
+    kerf_row_matmul attention = {
         {KERF_SHAPE(12), m, k, n, heads, keys, false, build(&p, c, 12 * m)}, k, heads, heads};
-    return (planned){kerf_plan_attention(cpu, arena, &attention), 4, 24 * flops};
+    return (planned){kerf_plan_row_matmul(cpu, arena, &attention), 4, 24 * flops};
   }
   if (c->kind == PROGRAM) {
     kerf_vprogram whole = build(&p, c, m);
     return (planned){kerf_plan_vprogram(cpu, arena, &whole), .elements = m * n};
   }
   if (c->kind == CONVOLUTION || c->kind == DEPTHWISE) return plan_convolution(cpu, arena, c);
-  kerf_pack pack = {{0},
-                    k,
-                    n,
-                    {{0}, c->kind == PACK ? n : 1, c->kind == PACK ? 1 : k},
-                    .arithmetic = cpu->precision};
+  kerf_pack pack = {
+      {0}, k, n, {{0}, c->kind == PACK ? n : 1, c->kind == PACK ? 1 : k}, .arithmetic = precision};
   return (planned){kerf_plan_pack(cpu, arena, &pack), 2, .elements = k * n, .weights = k * n};
 }
 
@@ -350,9 +355,9 @@ static kerf_status run_all(bench *b, const char *filter) {
 
 int main(int argc, char **argv) {
   bench b = {0};
-  if (argc > 2 && strcmp(argv[2], "bf16") == 0) b.cpu.precision = KERF_BF16_BY_BF16;
-  if (argc > 2 && strcmp(argv[2], "int8") == 0) b.cpu.precision = KERF_SCALED_I8;
-  if (argc > 2 && !b.cpu.precision) {
+  if (argc > 2 && strcmp(argv[2], "bf16") == 0) precision = KERF_BF16_BY_BF16;
+  if (argc > 2 && strcmp(argv[2], "int8") == 0) precision = KERF_SCALED_I8;
+  if (argc > 2 && !precision) {
     fprintf(stderr, "the precision must be bf16 or int8\n");
     return 2;
   }

@@ -1,1 +1,1 @@
-kerf_layer(compiler kerf_backends kerf_partitioner kerf_graph kerf_comm kerf_kernels kerf_base)
+kerf_layer(compiler kerf_graph kerf_comm kerf_kernels kerf_base)

@@ -1,9 +1,8 @@
-// A program: what one device runs, as a flat list of launches. A launch names its buffers as
+// A device program: what one device runs, as a flat list of launches. A launch names its buffers as
 // (allocation, offset), so a run only adds addresses: it allocates nothing and parses nothing.
 #ifndef KERF_COMPILER_PROGRAM_H
 #define KERF_COMPILER_PROGRAM_H
 
-#include "backends/gpu/code.h"
 #include "comm/collective.h"
 #include "graph/graph.h"
 #include "kernels/cpu/cpu.h"
@@ -36,7 +35,7 @@ typedef struct kerf_launch {
       const kerf_kernel *kernel;
       const kerf_dynamic_offset *dynamic;
     };
-    kerf_fence *fence;
+    struct kerf_fence *fence;
     kerf_tensor *tensors;  // The op's operands, then its results.
     struct {
       kerf_collective *collective;
@@ -71,7 +70,7 @@ typedef struct kerf_device_program {
   size_t activation_bytes, scratch_bytes;
   // On a GPU, the activations and the weights are the device's, and the host works in pinned
   // memory.
-  kerf_gpu_code *gpu;
+  struct kerf_gpu_code *gpu;
   int pinned_allocation;
   size_t pinned_bytes;
   void **buffers;  // Room for the addresses of any one launch.
@@ -81,14 +80,19 @@ typedef struct kerf_device_program {
 
 // Where programs will run.
 typedef struct kerf_target {
+  const struct kerf_backend *backend;
   kerf_cpu cpu;
-  kerf_world *world;  // Without it, collectives are left unplanned and cannot run.
+  struct kerf_device *gpu;    // For the back end, which alone looks into it. NULL for the CPU.
+  kerf_arithmetic precision;  // That was asked for the model's f32 layers.
+  kerf_world *world;          // Without it, collectives are left unplanned and cannot run.
   int devices_per_rank;
-  // In place of a world: the cluster that the program is meant for, and where to list its tasks.
-  const struct kerf_cluster *cluster;
+  // In place of a world: the host of each rank of a cluster, and where to list the tasks.
+  int rank_count;
+  const int *hosts;
   struct kerf_workload *workload;
-  // NULL for the CPU. A GPU has kernels for the specs of kernels/specs.h alone, and packs nothing.
-  kerf_device *gpu;
+  // Gets the text of the graph or the schedule after each pass, with a file's name. May be NULL.
+  kerf_status (*dump)(void *context, const char *name, const char *extension, const char *text);
+  void *dump_context;
 } kerf_target;
 
 // The program lives in `arena`. With `hoist` the graph's own arena may then be released.

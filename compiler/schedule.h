@@ -8,9 +8,14 @@
 typedef struct kerf_buffer {
   struct kerf_buffer *overwrites;  // A dead one whose memory it takes over, or NULL.
   size_t bytes;
-  int allocation;   // KERF_ACTIVATIONS, unless it is an argument, a result, a weight or a constant.
-  size_t offset;    // In the activations, once they are laid out.
-  int first, last;  // For the pass at hand: steps that touch it, counted from 1.
+  int allocation;  // KERF_ACTIVATIONS, unless it is an argument, a result, a weight or a constant.
+  size_t offset;   // In the activations, once they are laid out.
+  int number;      // Among the schedule's.
+  // Notes that one pass keeps for itself.
+  int first, last;           // Memory planning: the steps that it lives between, counted from 1.
+  int last_write;            // Overlapping: that step's position, counted from 1.
+  int write_mark, use_mark;  // Prefetching: see pass_mark_on.
+  bool is_on_device;         // Offloading: a GPU's kernel touches it.
 } kerf_buffer;
 
 // An empty tensor has no buffer.
@@ -26,6 +31,7 @@ typedef enum kerf_step_kind {
   KERF_STEP_TAKE,
   KERF_STEP_PACK,
   KERF_STEP_MATMUL,
+  KERF_STEP_ROW_MATMUL,
   KERF_STEP_ATTENTION,
   KERF_STEP_CONVOLUTION,
   KERF_STEP_POOLING,
@@ -34,6 +40,7 @@ typedef enum kerf_step_kind {
   KERF_STEP_UNPOOLING,
   KERF_STEP_UPLOAD,  // These two come with their `kernel`.
   KERF_STEP_DOWNLOAD,
+  // One op, for which the back end may print a kernel, or else the reference loop runs.
   KERF_STEP_OP,      // Refs: the op's operands, then its results.
   KERF_STEP_START,   // Refs: send, receive, scratch.
   KERF_STEP_WAIT,    // The same refs, which live until then.
@@ -48,6 +55,7 @@ typedef struct kerf_exchange {
   int piece;                     // Which piece this is,
   int64_t count;                 // and its elements; 0 if it is whole.
   kerf_buffer *scratch;
+  int start_position;  // Of its start, while weights are being prefetched.
   bool may_overwrite;  // What it sends is a whole activation, with no other use.
   kerf_collective *planned;
   double *started_at;
@@ -59,23 +67,24 @@ struct kerf_step {
   const kerf_op *op;
   KERF_ARRAY(kerf_ref) refs;
   const kerf_dynamic_offset *dynamic;  // Of a copy; may be NULL.
-  const kerf_gemm *gemm;      // Of a matmul that a GPU's library does. Refs: a, b, the product.
-  const kerf_kernel *kernel;  // Once it has been planned for a GPU.
-  int position;               // In the schedule.
+  const struct kerf_gemm *gemm;  // Of a matmul that a GPU's library does. Refs: a, b, the product.
+  const kerf_kernel *kernel;     // Once the back end has planned it.
+  int position;                  // In the schedule.
   union {
     kerf_vprogram vprogram;
     kerf_copy copy;
     kerf_take take;
     kerf_pack pack;
     kerf_matmul matmul;
-    kerf_attention attention;
+    kerf_row_matmul row_matmul;
+    const kerf_attention *attention;
     kerf_convolution convolution;
     kerf_pooling pooling;
     kerf_lookup lookup;
     kerf_filter_gradient filter_gradient;
     kerf_unpooling unpooling;
     kerf_exchange *exchange;
-    kerf_fence *fence;
+    struct kerf_fence *fence;
     struct {
       kerf_dtype index_dtype;
       int count;
@@ -97,6 +106,11 @@ typedef struct kerf_schedule {
   KERF_ARRAY(kerf_buffer *) buffers;
 } kerf_schedule;
 
+kerf_buffer *kerf_schedule_add_buffer(kerf_schedule *schedule, size_t bytes, int allocation);
+// As a profile shows it.
+const char *kerf_step_name(const kerf_step *step);
+const char *kerf_print_schedule(const kerf_schedule *schedule);
+
 // Turns the graph of `program` into steps, and lists the program's allocations and weights.
 // With `hoist`, values that are the same on every run become weights instead of steps.
 void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
@@ -110,10 +124,6 @@ void kerf_overlap(kerf_schedule *schedule, const kerf_target *target, bool inter
 // For a target without a world: fills in the tasks of its workload, and sizes the collectives'
 // scratch.
 void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_schedule *schedule);
-
-// For a target with a GPU: plans the steps' kernels, and adds the copies to and from the host.
-void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena *arena,
-                  kerf_device_program *program);
 
 // Gives each buffer of the allocation an offset, reusing the memory of dead ones. Returns the bytes
 // needed.

@@ -13,6 +13,13 @@ kerf_builder kerf_builder_for(kerf_graph *graph) {
   return (kerf_builder){.graph = graph, .block = graph->body};
 }
 
+void kerf_builder_follow(kerf_builder *b, const kerf_op *op) {
+  b->loc = op->loc;
+  b->scope = op->scope;
+  b->placement = op->placement;
+  b->phase = op->phase;
+}
+
 kerf_status kerf_builder_take_status(kerf_builder *b) {
   kerf_status status = b->status;
   b->status = NULL;
@@ -58,7 +65,8 @@ static kerf_op *new_op(kerf_builder *b, const kerf_op_spec *spec) {
                   .attrs = &no_attrs,
                   .loc = b->loc,
                   .scope = b->scope,
-                  .placement = b->placement};
+                  .placement = b->placement,
+                  .phase = b->phase};
   for (int i = 0; i < op->operand_count; i++) op->operands[i] = spec->operands[i];
   for (int i = 0; i < op->region_count; i++) op->regions[i] = spec->regions[i];
   if (spec->attrs && kerf_op_def_of(op->code)->attrs)
@@ -109,9 +117,7 @@ kerf_op *kerf_copy_op(kerf_builder *b, const kerf_op *op, kerf_value **map) {
   for (int i = 0; i < op->operand_count; i++) operands[i] = map[op->operands[i]->id];
   for (int i = 0; i < op->region_count; i++) regions[i] = kerf_copy_block(b, op->regions[i], map);
   kerf_builder there = *b;
-  there.loc = op->loc;
-  there.scope = op->scope;
-  there.placement = op->placement;
+  kerf_builder_follow(&there, op);
   kerf_op *copy = kerf_build_op(
       &there,
       &(kerf_op_spec){op->code, op->operand_count, op->region_count, operands, regions, op->attrs});

@@ -10,14 +10,17 @@
 typedef struct kerf_builder {
   kerf_graph *graph;
   kerf_block *block;  // Where ops go. Set it to build a region, and set it back.
-  kerf_loc loc;       // Given to new ops, as are the next two.
+  kerf_loc loc;       // Given to new ops, as are the next three.
   const char *scope;
   const kerf_placement *placement;
+  kerf_phase phase;
   kerf_status status;
   bool borrows_attrs;  // New ops point to the attributes that they are given, and copy none.
 } kerf_builder;
 
 kerf_builder kerf_builder_for(kerf_graph *graph);  // At the end of its body.
+// Gives the ops that follow the location, scope, placement and phase of `op`.
+void kerf_builder_follow(kerf_builder *b, const kerf_op *op);
 KERF_MUST_USE kerf_status kerf_builder_take_status(kerf_builder *b);
 
 kerf_block *kerf_block_new(kerf_builder *b);

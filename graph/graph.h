@@ -1,6 +1,7 @@
 // The IR: a graph of ops over tensors in SSA form, with nested blocks for regions.
 //
-// A graph lives in one arena and never changes once it is built, but for its shardings. A pass
+// A graph lives in one arena and never changes once it is built, but for its shardings and
+// phases. A pass
 // builds a new graph from an old one (see build.h), and keeps its facts in arrays indexed by id.
 #ifndef KERF_GRAPH_GRAPH_H
 #define KERF_GRAPH_GRAPH_H
@@ -31,6 +32,9 @@ struct kerf_block {
   kerf_values results;
 };
 
+// The part of a training step that an op belongs to. A graph that does not train is all forward.
+typedef enum kerf_phase { KERF_FORWARD, KERF_BACKWARD, KERF_UPDATE } kerf_phase;
+
 struct kerf_op {
   kerf_opcode code;
   int position;  // Among the ops of its block.
@@ -41,6 +45,7 @@ struct kerf_op {
   kerf_loc loc;
   const char *scope;  // The name scope, dotted: "encoder.layer.3.attention". May be NULL.
   const kerf_placement *placement;  // Or NULL. It outlives the graph.
+  kerf_phase phase;
 };
 
 typedef struct kerf_graph {
@@ -59,6 +64,9 @@ kerf_graph *kerf_graph_new(kerf_arena *arena);
 static inline int kerf_own_result_count(const kerf_graph *graph) {
   return graph->body->results.count - 2 * graph->state_count;
 }
+
+// Whether the graph is a training step, which is one that has an update.
+bool kerf_trains(const kerf_graph *graph);
 
 // Checks every op against its shape rule, and that each value is defined before it is used.
 KERF_MUST_USE kerf_status kerf_verify(const kerf_graph *graph);

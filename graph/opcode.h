@@ -7,6 +7,9 @@
 #ifndef KERF_GRAPH_OPCODE_H
 #define KERF_GRAPH_OPCODE_H
 
+#include <math.h>
+
+#include "base/limits.h"
 #include "base/shape.h"
 
 typedef enum kerf_opcode {
@@ -114,6 +117,11 @@ typedef enum kerf_opcode {
 
   KERF_OP_RNG_BITS,  // type, rng_algorithm. Operand: the state. Results: the next state, the bits.
 
+  // Layers. Each has a decomposition into the ops above.
+  KERF_OP_SOFTMAX,    // Along the last dimension.
+  KERF_OP_NORM,       // norm: scales the last dimension to a variance of 1, or else a mean square.
+  KERF_OP_ATTENTION,  // attention; see kerf_attention_attrs.
+
   // Control. These regions may use any value that was defined before their op.
   KERF_OP_WHILE,  // Regions: the condition, the body.
   KERF_OP_CASE,   // Operand: an i32 index. A region without arguments for each branch.
@@ -173,6 +181,41 @@ typedef struct kerf_boundary {
   int64_t manual_axes;  // A bit for each axis of the mesh along which the result may differ.
 } kerf_boundary;
 
+// Attention's operands are the queries, the keys and the values; then its biases, its mask and its
+// ranges, if it has them. All have one rank, and all but the ranges are f32. The positions of the
+// sequence lie along `dim`. The result has the queries' shape, with the values' last dimension.
+//
+// A bias and the mask have the queries' shape too, with the keys as their last dimension. The
+// ranges have two i32 there instead: the offset and the length of the keys that a query may see, as
+// in a batch of texts that are packed end to end. Any other dimension of size 1 is repeated, which
+// gives grouped heads.
+//
+// The score of query i and key j is their product times `scale`, plus the biases. Unless
+// low <= j - i <= high, it is then replaced by `fill`, or has `fill` added. It is replaced by
+// `fill` where the mask is 0, and by minus infinity outside the range.
+typedef struct kerf_attention_attrs {
+  int64_t dim, low, high, bias_count;
+  double scale, fill;
+  bool adds_fill, has_mask, has_ranges;
+  bool zeros_if_empty;  // A query whose scores are all minus infinity gives zeros, and not NaN.
+} kerf_attention_attrs;
+
+enum { KERF_QUERIES, KERF_KEYS, KERF_VALUES, KERF_FIRST_BIAS };
+enum { KERF_MOST_ATTENTION_BIASES = 2, KERF_MOST_ATTENTION_OPERANDS = 7 };
+#define KERF_NO_LIMIT KERF_MAX_ELEMENTS  // For `high`, and negated for `low`.
+
+// With no window, no mask and no bias.
+static inline kerf_attention_attrs kerf_plain_attention(int64_t dim, double scale) {
+  return (kerf_attention_attrs){dim, -KERF_NO_LIMIT, KERF_NO_LIMIT, 0, scale, -INFINITY};
+}
+// Where these operands are, or would be.
+static inline int kerf_attention_mask(const kerf_attention_attrs *attrs) {
+  return KERF_FIRST_BIAS + (int)attrs->bias_count;
+}
+static inline int kerf_attention_ranges(const kerf_attention_attrs *attrs) {
+  return kerf_attention_mask(attrs) + attrs->has_mask;
+}
+
 enum { KERF_NO_DIM = -1 };
 
 // What an attribute points to must outlive the graph; it is not copied.
@@ -184,6 +227,7 @@ typedef struct kerf_attrs {
     kerf_window window;
     kerf_indexing indexing;
     kerf_boundary boundary;
+    kerf_attention_attrs attention;
     int64_t group;  // Unless it is 0, the `shard` ops that have it are all split alike.
     kerf_rng_algorithm rng_algorithm;
     struct {
@@ -227,6 +271,10 @@ typedef struct kerf_attrs {
       kerf_opcode combiner;
       kerf_window window;
     } pool;
+    struct {
+      bool centers;
+      double epsilon;
+    } norm;
     struct {
       kerf_check_rule rule;
       double bound;

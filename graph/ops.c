@@ -22,6 +22,8 @@ static const struct {
     {KERF_OP_REDUCE_WINDOW, kerf_pooling_ops},
     {KERF_OP_SORT, kerf_sort_ops},
     {KERF_OP_RNG_BITS, kerf_rng_ops},
+    {KERF_OP_SOFTMAX, kerf_layer_ops},
+    {KERF_OP_ATTENTION, kerf_attention_ops},
     {KERF_OP_WHILE, kerf_control_ops},
     {KERF_OP_CHECK, kerf_check_ops},
     {KERF_OP_TO_MANUAL, kerf_manual_ops},

@@ -54,6 +54,8 @@ typedef struct kerf_element_def {
 
 enum { KERF_ANY_COUNT = -1 };
 
+struct kerf_builder;
+
 typedef struct kerf_op_def {
   kerf_opcode code;
   const char *name;  // Without a dialect, and StableHLO's or CHLO's where they have the op.
@@ -70,6 +72,10 @@ typedef struct kerf_op_def {
   // and for the ops of manual code.
   kerf_status (*reference)(kerf_eval *eval, const kerf_op *op, const kerf_tensor *operands,
                            const kerf_tensor *results);
+  // Of a layer op: builds it from plain ops. That is its reference, and what runs where no kernel
+  // keeps the op. NULL for the rest.
+  kerf_value *(*decompose)(struct kerf_builder *b, const kerf_attrs *attrs,
+                           kerf_value *const *operands);
   double (*flops)(const kerf_op *op);  // Of contractions; NULL for the rest.
   kerf_element_def element;
 } kerf_op_def;
@@ -88,6 +94,10 @@ static inline const void *kerf_attr_field(const kerf_attrs *attrs, const kerf_at
 
 static inline bool kerf_op_is(const kerf_op *op, kerf_op_trait trait) {
   return kerf_op_def_of(op->code)->traits & trait;
+}
+// A dot or a convolution. The other op that has `flops` is attention.
+static inline bool kerf_op_is_product(const kerf_op *op) {
+  return op->code == KERF_OP_DOT || op->code == KERF_OP_CONVOLUTION;
 }
 // Whether the op, or any op in its regions, has a side effect.
 bool kerf_op_has_effects(const kerf_op *op);

@@ -11,6 +11,10 @@
 KERF_MUST_USE kerf_status kerf_simplify(kerf_arena *arena, const kerf_graph *graph,
                                         kerf_graph **out);
 
+// Tags the ops of an imported training step with their phases, in place. Any other graph, with
+// state or without, stays all forward.
+void kerf_guess_phases(kerf_arena *scratch, kerf_graph *graph);
+
 // Copies `graph` with all that it points to in its own arena, which is also used as scratch, and in
 // `origin`, that of the graph which it was made from. Both may then be released. The copy has no
 // shardings.

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE drivers CONFIGURE_DEPENDS cpu/*.c)
 list(FILTER drivers EXCLUDE REGEX /cpu/isa/)
-add_library(kerf_kernels STATIC ${drivers})
-target_link_libraries(kerf_kernels PUBLIC kerf_base)
+add_library(kerf_kernels STATIC vprogram.c ${drivers})
+target_link_libraries(kerf_kernels PUBLIC kerf_graph)
 add_subdirectory(gpu)
 
 # Compiles the SOURCES of one build over the headers of the instruction set BASE.
@@ -10,7 +10,7 @@ function(kerf_isa_objects name base sources)
   target_compile_definitions(kerf_kernels_${name} PRIVATE KERF_ISA_NAME=${name}
                              KERF_VEC_HEADER="kernels/cpu/isa/vec_${base}.h"
                              KERF_DOT_HEADER="kernels/cpu/isa/narrow/dot_${base}.h")
-  target_compile_options(kerf_kernels_${name} PRIVATE -fno-math-errno ${ARGN})
+  target_compile_options(kerf_kernels_${name} PRIVATE -fno-math-errno -Wno-psabi ${ARGN})
   target_sources(kerf_kernels PRIVATE $<TARGET_OBJECTS:kerf_kernels_${name}>)
 endfunction()
 
@@ -33,14 +33,14 @@ endif()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # Scheduling before registers are allocated interleaves the functions' long chains of FMAs, but
   # makes the microkernel spill. GCC's default is the opposite of what each needs on some target.
-  set_source_files_properties(cpu/isa/loops.c PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(cpu/isa/function_loops.c PROPERTIES COMPILE_OPTIONS
                               "-fschedule-insns;-fsched-pressure")
   set_source_files_properties(cpu/isa/multiply.c PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
   # With a region for each loop, the allocator spills sums of the tiles that have two loops.
   set_source_files_properties(cpu/isa/narrow/tiles.c PROPERTIES COMPILE_OPTIONS
                               "-fno-schedule-insns;-fira-region=one")
-  # This one is interleaved by hand, which either of these passes would undo.
-  set_source_files_properties(cpu/isa/idioms.c PROPERTIES COMPILE_OPTIONS
+  # These are interleaved by hand, which either of these passes would undo.
+  set_source_files_properties(cpu/isa/idioms.c cpu/isa/attend.c PROPERTIES COMPILE_OPTIONS
                               "-fno-schedule-insns;-fno-tree-ter")
 endif()
 

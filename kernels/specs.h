@@ -93,10 +93,20 @@ typedef struct kerf_matmul {
 // reduce rows. If `width` is not 0 the epilogue ends by storing its tile, and those rows are
 // multiplied by the n x width `values` into the m x width `out` while they are still in cache.
 // Buffers: a, b, values, out; the last two are ignored if `width` is 0.
-typedef struct kerf_attention {
+typedef struct kerf_row_matmul {
   kerf_matmul scores;
   int64_t width;
   kerf_matrices values, out;
+} kerf_row_matmul;
+
+// The op attention, for m queries and n keys in each index of the batch. The matrices have a row
+// for each query, or for each key in the keys and the values; those of `out` are contiguous. A key
+// outside the window may be left unread. Only the CPU has it. Buffers: the op's operands, out.
+typedef struct kerf_attention {
+  kerf_attention_attrs attrs;
+  kerf_shape batch;
+  int64_t m, n, depth, width;
+  kerf_matrices operands[KERF_MOST_ATTENTION_OPERANDS], out;
 } kerf_attention;
 
 // A window that slides over dense channels-last f32 images of up to three spatial dimensions;
@@ -120,11 +130,11 @@ typedef struct kerf_convolution {
   kerf_arithmetic arithmetic;  // A depthwise one is computed in f32, and cannot be KERF_EXACT_I8.
 } kerf_convolution;
 
-// `combine` is KERF_V_ADD, KERF_V_MAX or KERF_V_MIN, and a window wholly outside the input gives
-// its identity: -0, -inf or +inf. Buffers: input, output.
+// `combine` is KERF_OP_ADD, KERF_OP_MAXIMUM or KERF_OP_MINIMUM, and a window wholly outside the
+// input gives its identity: -0, -inf or +inf. Buffers: input, output.
 typedef struct kerf_pooling {
   kerf_sliding window;
-  kerf_vcode combine;
+  kerf_opcode combine;
 } kerf_pooling;
 
 // The gradient of the filter of an f32 convolution with this window, features and groups, as

@@ -1,7 +1,7 @@
 #include "backends/gpu/blas_forms.h"
 
 #include "compiler/rewrite/legalize.h"
-#include "compiler/select/arithmetic.h"
+#include "compiler/select/view.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
 
@@ -37,7 +37,7 @@ static kerf_dtype operand_type(const facts *known, const kerf_op *op) {
     return KERF_DTYPE_COUNT;
   // A batch of products of two activations is attention, which gains more from staying fused.
   if (op->operands[0]->type.shape.rank > 2 && !known->fixed[op->operands[1]->id]) return KERF_F32;
-  kerf_dtype left = kerf_origin_of(op->operands[0]), right = kerf_origin_of(op->operands[1]);
+  kerf_dtype left = kerf_widened_from(op->operands[0]), right = kerf_widened_from(op->operands[1]);
   if (left == right && (left == KERF_F16 || left == KERF_BF16)) return left;
   return known->rounds_to_bf16 && !op->attrs->dot.is_precise ? KERF_BF16 : KERF_F32;
 }
@@ -109,7 +109,7 @@ static kerf_value *early(kerf_rewriter *r, const kerf_value *fixed) {
 static kerf_value *narrowed(kerf_builder *b, kerf_value *x, kerf_dtype dtype) {
   const kerf_op *op = x->op;
   if (dtype == KERF_F32 || !op) return kerf_build_convert(b, x, dtype);
-  bool is_exact = kerf_origin_of(x) == dtype;
+  bool is_exact = kerf_widened_from(x) == dtype;
   if (is_exact && op->code == KERF_OP_CONVERT) return op->operands[0];
   if (!kerf_only_moves(op) || !(is_exact || op->code == KERF_OP_BROADCAST))
     return kerf_build_convert(b, x, dtype);

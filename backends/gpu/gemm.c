@@ -2,7 +2,7 @@
 // start a fusion of their own, which unlike an epilogue can go on through a normalization.
 #include <limits.h>
 
-#include "compiler/select/selector.h"
+#include "backends/gpu/claims.h"
 
 // The library takes one stride for the batch, and matrices that are dense along one dimension.
 static bool describe(const kerf_matrices *x, const kerf_shape *batch, int64_t rows, int64_t columns,

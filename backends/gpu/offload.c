@@ -5,9 +5,9 @@
 // results come down last; in between, a host step gets copies of what it needs in pinned memory.
 #include <assert.h>
 
+#include "backends/gpu/claims.h"
 #include "backends/gpu/print/print.h"
 #include "backends/gpu/staging.h"
-#include "compiler/schedule.h"
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
@@ -29,7 +29,7 @@ static const kerf_gpu_kernel *print_kernel(kerf_arena *arena, kerf_step *step) {
     case KERF_STEP_MATMUL:
       step->matmul.packed = false;
       return kerf_gpu_plan_matmul(arena, &step->matmul);
-    case KERF_STEP_ATTENTION: return kerf_gpu_plan_attention(arena, &step->attention);
+    case KERF_STEP_ROW_MATMUL: return kerf_gpu_plan_row_matmul(arena, &step->row_matmul);
     case KERF_STEP_CONVOLUTION: return kerf_gpu_plan_convolution(arena, &step->convolution);
     case KERF_STEP_POOLING: return kerf_gpu_plan_pooling(arena, &step->pooling);
     case KERF_STEP_OP: return kerf_gpu_print_op(arena, step->op);
@@ -51,6 +51,7 @@ static void plan_kernel(const offloader *o, kerf_step *step) {
     return;
   }
   const kerf_gpu_kernel *printed = print_kernel(o->scratch, step);
+  step->dynamic = NULL;  // The kernel reads its starts itself.
   if (printed && can_run(o->target->gpu, printed))
     step->kernel = kerf_gpu_code_add(o->code, printed);
   else if (step->kind == KERF_STEP_OP && step->op->code != KERF_OP_CHECK)
@@ -59,28 +60,25 @@ static void plan_kernel(const offloader *o, kerf_step *step) {
     assert(step->kind >= KERF_STEP_OP);
 }
 
-// Sets `last` of the buffers that must be on the device.
+// Marks the buffers that must be on the device.
 static void plan_kernels(const offloader *o) {
   const kerf_schedule *schedule = o->schedule;
   for (int i = 0; i < schedule->buffers.count; i++)
-    schedule->buffers.at[i]->last = schedule->buffers.at[i]->allocation >= o->first_weight;
+    schedule->buffers.at[i]->is_on_device = schedule->buffers.at[i]->allocation >= o->first_weight;
   for (int i = 0; i < schedule->steps.count; i++) {
     kerf_step *step = schedule->steps.at[i];
     plan_kernel(o, step);
     for (kerf_ref *ref = step->refs.at; ref < step->refs.at + step->refs.count; ref++) {
       if (ref->buffer && ref->buffer->overwrites) ref->buffer = ref->buffer->overwrites;
-      if (ref->buffer && step->kernel) ref->buffer->last = true;
+      if (ref->buffer && step->kernel) ref->buffer->is_on_device = true;
     }
   }
 }
 
-static bool is_on_device(kerf_ref ref) { return ref.buffer && ref.buffer->last; }
+static bool is_on_device(kerf_ref ref) { return ref.buffer && ref.buffer->is_on_device; }
 
 static kerf_ref new_host_buffer(const offloader *o, size_t bytes, int allocation) {
-  kerf_buffer *buffer = KERF_NEW(o->scratch, kerf_buffer, 1);
-  *buffer = (kerf_buffer){.bytes = bytes, .allocation = allocation};
-  KERF_PUSH(o->scratch, o->schedule->buffers, buffer);
-  return (kerf_ref){buffer};
+  return (kerf_ref){kerf_schedule_add_buffer(o->schedule, bytes, allocation)};
 }
 
 static kerf_step *emit(const offloader *o, kerf_step step, const kerf_ref *refs, int count) {
@@ -109,10 +107,10 @@ static void choose_homes(offloader *o) {
   for (int i = 0, count = o->schedule->buffers.count; i < count; i++) {
     kerf_buffer **at = kerf_arena_copy(o->scratch, &o->schedule->buffers.at[i], sizeof *at);
     kerf_buffer *buffer = *at;
-    if (buffer->allocation == KERF_ACTIVATIONS && !buffer->last) {
+    if (buffer->allocation == KERF_ACTIVATIONS && !buffer->is_on_device) {
       buffer->allocation = o->pinned;
     } else if (buffer->allocation != KERF_ACTIVATIONS && buffer->allocation < o->first_weight &&
-               buffer->last) {
+               buffer->is_on_device) {
       kerf_ref original = new_host_buffer(o, buffer->bytes, buffer->allocation);
       kerf_map_put(&o->originals, o->scratch, at, sizeof *at, original.buffer);
       buffer->allocation = KERF_ACTIVATIONS;
@@ -197,7 +195,7 @@ static void emit_wait(const offloader *o, kerf_step *step) {
   KERF_PUSH(o->scratch, o->schedule->steps, step);
 }
 
-void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena *arena,
+void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *schedule,
                   kerf_device_program *program) {
   offloader o = {target, schedule, schedule->scratch, KERF_NEW(arena, kerf_gpu_code, 1)};
   *o.code = (kerf_gpu_code){target->gpu, arena};
@@ -226,4 +224,5 @@ void kerf_offload(kerf_schedule *schedule, const kerf_target *target, kerf_arena
   copy_originals(&o, true);
   emit_fence(&o, NULL, NULL, 0);
   program->gpu = o.code;
+  program->pinned_bytes = kerf_plan_memory(schedule, o.pinned);
 }

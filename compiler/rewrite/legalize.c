@@ -1,10 +1,10 @@
 #include "compiler/rewrite/legalize.h"
 
 #include "compiler/rewrite/convolution_forms.h"
-#include "compiler/select/vector_ops.h"
 #include "graph/ops/common/family.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
+#include "kernels/vprogram.h"
 
 enum { MOST_OPERANDS = 3 };
 
@@ -13,12 +13,6 @@ typedef struct facts {
   const bool *fixed;
   bool *normalized;  // It comes from a reduction by elementwise ops, as a softmax does.
 } facts;
-
-static kerf_list range(int first, int count) {
-  kerf_list list = {0};
-  for (int i = 0; i < count; i++) kerf_list_push(&list, first + i);
-  return list;
-}
 
 static kerf_list joined(kerf_list list, const kerf_list *second, const kerf_list *third) {
   for (int i = 0; i < second->count; i++) kerf_list_push(&list, second->at[i]);
@@ -38,7 +32,7 @@ static int64_t size_of(const kerf_value *x, kerf_list dims) {
 
 bool kerf_is_plain_matmul(const kerf_op *dot) {
   int batch = dot->attrs->dot.lhs_batch.count;
-  kerf_list leading = range(0, batch);
+  kerf_list leading = kerf_list_range(0, batch);
   return dot->operands[0]->type.shape.rank == batch + 2 &&
          dot->operands[1]->type.shape.rank == batch + 2 &&
          kerf_list_equal(&dot->attrs->dot.lhs_batch, &leading) &&
@@ -77,8 +71,8 @@ static kerf_value *build_matmul(kerf_builder *b, const side *lhs, const side *rh
   kerf_value *x = as_matrices(b, lhs, &lhs->free, &lhs->contracting);
   kerf_value *y = as_matrices(b, rhs, &rhs->contracting, &rhs->free);
   kerf_attrs attrs = {.type = {sum_type(x), x->type.shape},
-                      .dot = {range(0, batch), range(0, batch), KERF_LIST(batch + 1),
-                              KERF_LIST(batch), is_precise}};
+                      .dot = {kerf_list_range(0, batch), kerf_list_range(0, batch),
+                              KERF_LIST(batch + 1), KERF_LIST(batch), is_precise}};
   attrs.type.shape.dims[batch + 1] = y->type.shape.dims[batch + 1];
   kerf_value *product = kerf_build(b, KERF_OP_DOT, &attrs, (kerf_value *[]){x, y}, 2);
   kerf_shape shape = {0};
@@ -107,10 +101,11 @@ static kerf_value *legalize_dot(kerf_rewriter *r, const kerf_op *op, kerf_value 
   if (batch + 2 > KERF_MAX_RANK) return NULL;
   bool is_precise = op->attrs->dot.is_precise;
   if (!is_better_swapped(r->context, op)) return build_matmul(&r->b, &lhs, &rhs, is_precise);
-  kerf_list of_lhs = range(batch + rhs.free.count, lhs.free.count);
-  kerf_list of_rhs = range(batch, rhs.free.count);
+  kerf_list of_lhs =
+      kerf_list_range(batch + rhs.free.count, batch + rhs.free.count + lhs.free.count);
+  kerf_list of_rhs = kerf_list_range(batch, batch + rhs.free.count);
   return kerf_build_transpose(&r->b, build_matmul(&r->b, &rhs, &lhs, is_precise),
-                              joined(range(0, batch), &of_lhs, &of_rhs));
+                              joined(kerf_list_range(0, batch), &of_lhs, &of_rhs));
 }
 
 static kerf_value *legalize_convolution(kerf_rewriter *r, const kerf_op *op, kerf_value *const *x) {
@@ -148,10 +143,11 @@ static kerf_value *legalize_combine(kerf_rewriter *r, const kerf_op *op, kerf_va
   if (end - first > dims->count) {
     kerf_list kept = kerf_other_dims(x[0]->type.shape.rank, dims, NULL);
     kerf_value *moved = kerf_build_transpose(&r->b, x[0], joined(kept, dims, NULL));
-    return kerf_build_combine(&r->b, combiner, moved, range(kept.count, dims->count));
+    return kerf_build_combine(&r->b, combiner, moved,
+                              kerf_list_range(kept.count, kept.count + dims->count));
   }
-  kerf_shape shape = KERF_SHAPE(size_of(x[0], range(0, first)), reduced,
-                                size_of(x[0], range(end, x[0]->type.shape.rank - end)));
+  kerf_shape shape = KERF_SHAPE(size_of(x[0], kerf_list_range(0, first)), reduced,
+                                size_of(x[0], kerf_list_range(end, x[0]->type.shape.rank)));
   kerf_value *pooled = pool_middle(&r->b, combiner, kerf_build_reshape(&r->b, x[0], shape));
   return kerf_build_reshape(&r->b, pooled, op->results[0]->type.shape);
 }

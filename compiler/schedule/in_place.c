@@ -2,9 +2,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "compiler/schedule/training.h"
+#include "compiler/schedule/steps.h"
 #include "graph/passes/analysis.h"
-#include "kernels/cpu/vector/vplan.h"
 
 // What is known of a buffer. Positions count from 1.
 typedef struct use {
@@ -55,9 +54,7 @@ static bool is_same_walk(const kerf_vprogram *program, const kerf_vslot *a, cons
 static bool reads_slot(const kerf_vprogram *program, int index, int slot) {
   const kerf_vinstruction *user = &program->instructions[index];
   for (int i = 0; i < kerf_voperand_count(user->code); i++) {
-    const kerf_vinstruction *operand = &program->instructions[i == 0   ? user->a
-                                                              : i == 1 ? user->b
-                                                                       : user->c];
+    const kerf_vinstruction *operand = &program->instructions[kerf_voperand(user, i)];
     if (operand->code == KERF_V_LOAD && (int)operand->immediate == slot) return true;
   }
   return false;
@@ -68,7 +65,7 @@ static bool may_share(const kerf_vprogram *program, const kerf_vinstruction *sto
   if (!is_same_walk(program, &program->slots[store->immediate], &program->slots[slot]))
     return false;
   for (int i = 0; i < program->instruction_count; i++)
-    if (kerf_vreduces(program->instructions[i].code) ||
+    if (program->instructions[i].code == KERF_V_REDUCE ||
         (i > store->a && reads_slot(program, i, slot)))
       return false;
   return true;

@@ -102,3 +102,11 @@ size_t kerf_plan_memory(kerf_schedule *schedule, int allocation) {
   }
   return memory.size;
 }
+
+kerf_buffer *kerf_schedule_add_buffer(kerf_schedule *schedule, size_t bytes, int allocation) {
+  kerf_buffer *buffer = KERF_NEW(schedule->scratch, kerf_buffer, 1);
+  *buffer =
+      (kerf_buffer){.bytes = bytes, .allocation = allocation, .number = schedule->buffers.count};
+  KERF_PUSH(schedule->scratch, schedule->buffers, buffer);
+  return buffer;
+}

@@ -9,7 +9,6 @@
 //
 // How a collective is cut depends on nothing but its own op, so all its members cut it alike.
 #include "compiler/schedule.h"
-#include "partitioner/planner/cluster.h"
 
 enum {
   SMALLEST_CUT_BYTES = 32 << 10,  // Below this a transfer is mostly latency.
@@ -20,7 +19,7 @@ enum {
 
 static bool share_a_host(const kerf_target *target, int rank, int other) {
   if (target->world) return kerf_world_same_host(target->world, rank, other);
-  return target->cluster->hosts[rank] == target->cluster->hosts[other];
+  return target->hosts[rank] == target->hosts[other];
 }
 
 static bool crosses_hosts(const kerf_target *target, const kerf_op *op) {
@@ -91,7 +90,7 @@ static row_use row_use_of(const kerf_step *step, int ref, int64_t rows) {
 static bool keeps_to_its_rows(const kerf_step *step, int64_t rows, int begin) {
   for (int r = 0; r < step->refs.count; r++) {
     const kerf_ref *ref = &step->refs.at[r];
-    if (!ref->buffer || ref->buffer->last < begin) continue;
+    if (!ref->buffer || ref->buffer->last_write < begin) continue;
     row_use use = row_use_of(step, r, rows);
     if (ref->offset != 0 || use.stride * rows != (int64_t)ref->buffer->bytes || use.extent <= 0 ||
         use.extent > use.stride)
@@ -100,15 +99,16 @@ static bool keeps_to_its_rows(const kerf_step *step, int64_t rows, int begin) {
   return true;
 }
 
-// Sets `last` of each buffer that the step fills to the step's position.
+// Sets `last_write` of each buffer that the step fills to the step's position.
 static void note_writes(const kerf_step *step, int position) {
-  if (is_exchange(step)) step->refs.at[1].buffer->last = position;
+  if (is_exchange(step)) step->refs.at[1].buffer->last_write = position;
   if (step->kind != KERF_STEP_VPROGRAM && step->kind != KERF_STEP_MATMUL) return;
   bool hosted = step->kind == KERF_STEP_MATMUL;
   const kerf_vprogram *program = hosted ? &step->matmul.epilogue : &step->vprogram;
   for (int i = 0; i < program->instruction_count; i++)
     if (program->instructions[i].code == KERF_V_STORE)
-      step->refs.at[program->instructions[i].immediate + (hosted ? 2 : 0)].buffer->last = position;
+      step->refs.at[program->instructions[i].immediate + (hosted ? 2 : 0)].buffer->last_write =
+          position;
 }
 
 // A start and its wait share each piece's exchange and scratch.
@@ -116,8 +116,7 @@ static void cut_exchange(kerf_schedule *schedule, kerf_exchange *whole) {
   if (whole->pieces) return;
   whole->pieces = KERF_NEW(schedule->scratch, kerf_exchange, KERF_MOST_PIECES);
   for (int piece = 0; piece < KERF_MOST_PIECES; piece++) {
-    kerf_buffer *scratch = KERF_NEW(schedule->scratch, kerf_buffer, 1);
-    KERF_PUSH(schedule->scratch, schedule->buffers, scratch);
+    kerf_buffer *scratch = kerf_schedule_add_buffer(schedule, 0, KERF_ACTIVATIONS);
     whole->pieces[piece] = (kerf_exchange){.piece = piece, .scratch = scratch};
   }
 }
@@ -143,7 +142,7 @@ static kerf_step *piece_of(kerf_schedule *schedule, const kerf_step *whole, int6
   return step;
 }
 
-// Appends a run of steps. A phase ends after each start and before each wait.
+// Appends a run of steps. A stretch ends after each start and before each wait.
 static void append_run(kerf_schedule *schedule, kerf_step *const *run, int length, int64_t rows) {
   bool exchanges = false;
   for (int i = 0; i < length; i++) exchanges |= is_exchange(run[i]);

@@ -4,7 +4,7 @@
 // a start is only ever put behind waits for collectives that come before it in that order.
 #include <stdlib.h>
 
-#include "compiler/schedule/training.h"
+#include "compiler/schedule/steps.h"
 #include "graph/passes/analysis.h"
 
 enum {
@@ -69,7 +69,8 @@ static void limit_scatters(timed_step *steps, const flights *scattered) {
 }
 
 static bool may_write(kerf_step *step, int ref) {
-  if (kerf_step_program(step)) return kerf_store_to(step, ref);
+  if (step->kind != KERF_STEP_ROW_MATMUL && kerf_step_program(step))
+    return kerf_store_to(step, ref);
   if (step->kind == KERF_STEP_OP) return ref >= step->op->operand_count;
   if (step->kind == KERF_STEP_COPY) return ref == 1;
   return ref > 0 || (step->kind != KERF_STEP_START && step->kind != KERF_STEP_WAIT);
@@ -77,20 +78,21 @@ static bool may_write(kerf_step *step, int ref) {
 
 static void clear_marks(const kerf_schedule *schedule) {
   for (int i = 0; i < schedule->buffers.count; i++)
-    schedule->buffers.at[i]->first = schedule->buffers.at[i]->last = 0;
+    schedule->buffers.at[i]->write_mark = schedule->buffers.at[i]->use_mark = 0;
 }
 
 // Steps pass marks on through the buffers that they share, unless both only read. A buffer's
-// `first` is the highest mark of its writers so far, and its `last` that of all its users.
+// `write_mark` is the highest mark of its writers so far, and its `use_mark` that of all its users.
 static int pass_mark_on(kerf_step *step, int mark) {
   for (int r = 0; r < step->refs.count; r++) {
     const kerf_buffer *buffer = step->refs.at[r].buffer;
-    if (buffer) mark = (int)kerf_max(mark, may_write(step, r) ? buffer->last : buffer->first);
+    if (buffer)
+      mark = (int)kerf_max(mark, may_write(step, r) ? buffer->use_mark : buffer->write_mark);
   }
   for (int r = 0; r < step->refs.count; r++) {
     kerf_buffer *buffer = step->refs.at[r].buffer;
-    if (buffer && may_write(step, r)) buffer->first = mark;
-    if (buffer) buffer->last = (int)kerf_max(buffer->last, mark);
+    if (buffer && may_write(step, r)) buffer->write_mark = mark;
+    if (buffer) buffer->use_mark = (int)kerf_max(buffer->use_mark, mark);
   }
   return mark;
 }
@@ -110,7 +112,8 @@ static void find_urgent_steps(const kerf_schedule *schedule, timed_step *steps, 
 
 // After the last contraction comes the update, and with it any earlier wait that can be put off, as
 // for the loss. Each weight's part runs once its own gradient is back, in the order in which they
-// were sent, so that it hides the last ones' way. A mark is the latest start to wait for.
+// were sent. So updates run while later gradients are still in transit.
+// A mark is the latest start to wait for.
 static void follow_arrivals(const kerf_schedule *schedule, timed_step *steps, int begin,
                             int update) {
   clear_marks(schedule);
@@ -131,15 +134,14 @@ static int by_time(const void *left, const void *right) {
 
 void kerf_prefetch_weights(kerf_schedule *schedule) {
   int count = schedule->steps.count, straight = 0, update = 0;
-  if (schedule->graph->state_count == 0 || count == 0) return;
+  if (!kerf_trains(schedule->graph) || count == 0) return;
   timed_step *steps = KERF_NEW(schedule->scratch, timed_step, count);
   for (int i = 0; i < count; i++) {
     kerf_step *step = schedule->steps.at[i];
     step->position = i;
     steps[i] = (timed_step){step, 2 * (int64_t)i};
-    // A collective's scratch is its own, and so can say where it starts.
-    if (step->kind == KERF_STEP_START) step->exchange->scratch->first = i;
-    if (step->kind == KERF_STEP_WAIT) steps[i].start = step->exchange->scratch->first;
+    if (step->kind == KERF_STEP_START) step->exchange->start_position = i;
+    if (step->kind == KERF_STEP_WAIT) steps[i].start = step->exchange->start_position;
     if (kerf_is_control(step)) straight = i + 1;
     if (kerf_is_control(step) || kerf_step_flops(step) > 0) update = i + 1;
   }
@@ -154,5 +156,4 @@ void kerf_prefetch_weights(kerf_schedule *schedule) {
   follow_arrivals(schedule, steps, straight, update);
   qsort(steps, count, sizeof *steps, by_time);
   for (int i = 0; i < count; i++) schedule->steps.at[i] = steps[i].step;
-  clear_marks(schedule);
 }

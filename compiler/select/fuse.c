@@ -1,11 +1,21 @@
 // Grows and closes fusions.
+#include <string.h>
+
+#include "compiler/schedule/steps.h"
 #include "compiler/select/fusion.h"
+#include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
 enum {
   MOST_OPERANDS = 3,
   FEWEST_SUMMED_RUNS = 16  // A thread takes whole runs of such a program, and so needs several.
 };
+
+// Returns the index of the new instruction.
+static int append(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction) {
+  KERF_PUSH(s->scratch, fusion->code, instruction);
+  return fusion->code.count - 1;
+}
 
 static void add_member(kerf_selector *s, kerf_fusion *fusion, const kerf_value *value,
                        int instruction) {
@@ -24,12 +34,11 @@ kerf_fusion *kerf_open_fusion(kerf_selector *s, kerf_step *step, const kerf_valu
   kerf_fusion *fusion = KERF_NEW(s->scratch, kerf_fusion, 1);
   fusion->step = step;
   fusion->domain = kerf_domain_of(kerf_elements(first));
-  fusion->code.arena = s->scratch;
   fusion->may_reduce = step->kind == KERF_STEP_VPROGRAM;
   if (columns) kerf_domain_fix_columns(&fusion->domain, columns);
   if (step->kind != KERF_STEP_VPROGRAM)
     add_member(s, fusion, first,
-               kerf_append_instruction(&fusion->code, (kerf_vinstruction){KERF_V_TILE}));
+               append(s, fusion, (kerf_vinstruction){KERF_V_TILE, first->type.dtype}));
   return fusion;
 }
 
@@ -67,9 +76,10 @@ static bool operands_line_up(const kerf_selector *s, const kerf_fusion *fusion, 
 static bool has_room(const kerf_fusion *fusion, const kerf_fusion *merged) {
   int stores = fusion->live_members + (merged ? merged->live_members : 0) + 2;
   int loads = fusion->accesses.count + (merged ? merged->accesses.count : 0) + MOST_OPERANDS;
-  int length = fusion->code.instructions.count + (merged ? merged->code.instructions.count : 0);
-  return loads + stores <= KERF_V_MAX_SLOTS &&
-         length + MOST_OPERANDS + KERF_MOST_INSTRUCTIONS_PER_OP + stores <= KERF_V_MAX_INSTRUCTIONS;
+  int length = fusion->code.count + (merged ? merged->code.count : 0);
+  int reductions = fusion->reductions + (merged ? merged->reductions : 0) + 1;
+  return reductions <= KERF_V_MAX_REDUCTIONS && loads + stores <= KERF_V_MAX_SLOTS &&
+         length + MOST_OPERANDS + 1 + stores <= KERF_V_MAX_INSTRUCTIONS;
 }
 
 // Widens the fusion's domain for `op`, if the op can join.
@@ -77,6 +87,8 @@ static bool make_way(const kerf_selector *s, kerf_fusion *fusion, const kerf_op 
   if (!operands_line_up(s, fusion, op) || !has_room(fusion, NULL)) return false;
   kerf_domain domain = fusion->domain;
   int64_t columns = kerf_reduced_columns(op);
+  bool is_hosted = fusion->step->kind != KERF_STEP_VPROGRAM;
+  if (columns && is_hosted && op->results[0]->type.dtype != KERF_F32) return false;
   if (columns && (!fusion->may_reduce || kerf_elements(op->operands[0]) != domain.elements ||
                   !kerf_domain_fix_columns(&domain, columns)))
     return false;
@@ -89,18 +101,34 @@ static bool make_way(const kerf_selector *s, kerf_fusion *fusion, const kerf_op 
   return true;
 }
 
+// A host kernel has room only for totals of f32.
+static bool may_take_reductions(const kerf_fusion *into, const kerf_fusion *other) {
+  for (int i = 0; into->step->kind != KERF_STEP_VPROGRAM && i < other->code.count; i++)
+    if (other->code.at[i].code == KERF_V_REDUCE && other->code.at[i].dtype != KERF_F32)
+      return false;
+  return into->may_reduce;
+}
+
 // Open fusions do not depend on each other, so one can simply follow the other.
 static void try_merging(kerf_selector *s, kerf_fusion *into, kerf_fusion *other,
                         const kerf_op *op) {
   kerf_domain domain = into->domain;
-  if (other->step->kind != KERF_STEP_VPROGRAM || (other->reduces && !into->may_reduce) ||
-      !operands_line_up(s, other, op) || !has_room(into, other) ||
-      !kerf_domain_merge(&domain, &other->domain))
+  if (other->step->kind != KERF_STEP_VPROGRAM ||
+      (other->reductions && !may_take_reductions(into, other)) || !operands_line_up(s, other, op) ||
+      !has_room(into, other) || !kerf_domain_merge(&domain, &other->domain))
     return;
   into->domain = domain;
-  into->reduces |= other->reduces;
+  into->reductions += other->reductions;
   into->live_members += other->live_members;
-  int shift = kerf_append_code(&into->code, &other->code, into->accesses.count);
+  int shift = into->code.count;
+  for (int i = 0; i < other->code.count; i++) {
+    kerf_vinstruction moved = other->code.at[i];
+    moved.a += shift;
+    moved.b += shift;
+    moved.c += shift;
+    if (moved.code == KERF_V_LOAD) moved.immediate += (uint64_t)into->accesses.count;
+    append(s, into, moved);
+  }
   for (int i = 0; i < other->accesses.count; i++) {
     other->accesses.at[i].instruction += shift;
     KERF_PUSH(s->scratch, into->accesses, other->accesses.at[i]);
@@ -137,10 +165,23 @@ static kerf_fusion *choose_fusion(kerf_selector *s, const kerf_op *op) {
 
 static int add_access(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction,
                       kerf_access access) {
-  instruction.immediate = (uint32_t)fusion->accesses.count;
-  access.instruction = kerf_append_instruction(&fusion->code, instruction);
+  instruction.dtype = access.value->type.dtype;
+  instruction.immediate = (uint64_t)fusion->accesses.count;
+  access.instruction = append(s, fusion, instruction);
   KERF_PUSH(s->scratch, fusion->accesses, access);
   return access.instruction;
+}
+
+static int constant_for(kerf_selector *s, kerf_fusion *fusion, const kerf_value *splat) {
+  kerf_vinstruction constant = {KERF_V_CONSTANT, splat->type.dtype};
+  memcpy(&constant.immediate, kerf_splat_data(splat), kerf_dtype_size(constant.dtype));
+  for (int i = 0; i < fusion->code.count; i++) {
+    const kerf_vinstruction *known = &fusion->code.at[i];
+    if (known->code == constant.code && known->dtype == constant.dtype &&
+        known->immediate == constant.immediate)
+      return i;
+  }
+  return append(s, fusion, constant);
 }
 
 static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_value *operand) {
@@ -149,8 +190,7 @@ static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_val
     kerf_use_member(s, operand);
     return home->instruction;
   }
-  if (kerf_splat_data(operand))
-    return kerf_append_constant(&fusion->code, operand->type.dtype, kerf_splat_data(operand));
+  if (kerf_splat_data(operand)) return constant_for(s, fusion, operand);
   for (int i = 0; i < fusion->accesses.count; i++)
     if (fusion->accesses.at[i].value == operand) return fusion->accesses.at[i].instruction;
 
@@ -167,14 +207,28 @@ static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_val
   return add_access(s, fusion, (kerf_vinstruction){KERF_V_LOAD}, load);
 }
 
+static bool is_instruction(const kerf_op *op) {
+  if (op->code == KERF_OP_COMBINE) return kerf_reduced_columns(op) > 1;
+  if (op->code != KERF_OP_BITCAST) return kerf_op_is(op, KERF_ELEMENTWISE);
+  size_t size = kerf_dtype_size(op->results[0]->type.dtype);
+  return size >= 4 && size == kerf_dtype_size(op->operands[0]->type.dtype);
+}
+
 bool kerf_select_fusible(kerf_selector *s, const kerf_op *op) {
-  if (!kerf_has_vector_form(op)) return false;
+  if (!is_instruction(op)) return false;
   kerf_fusion *fusion = choose_fusion(s, op);
   int operands[MOST_OPERANDS] = {0};
   for (int i = 0; i < op->operand_count; i++)
     operands[i] = instruction_for(s, fusion, op->operands[i]);
-  fusion->reduces |= op->code == KERF_OP_COMBINE;
-  add_member(s, fusion, op->results[0], kerf_append_op(&fusion->code, op, operands));
+  kerf_vinstruction instruction = {op->code,    op->results[0]->type.dtype,
+                                   operands[0], operands[1],
+                                   operands[2], .attrs = op->attrs};
+  if (op->code == KERF_OP_COMBINE) {
+    instruction.code = KERF_V_REDUCE;
+    instruction.immediate = op->attrs->combine.combiner;
+    fusion->reductions++;
+  }
+  add_member(s, fusion, op->results[0], append(s, fusion, instruction));
   return true;
 }
 
@@ -186,7 +240,7 @@ static bool sums_whole_runs(const kerf_pooling *pooling) {
         w->padding[d] != 0 || w->dilations[d] != 1 || w->input_dilations[d] != 1)
       return false;
   }
-  return pooling->combine == KERF_V_ADD && w->output[KERF_SPATIAL_RANK - 1] > 1;
+  return pooling->combine == KERF_OP_ADD && w->output[KERF_SPATIAL_RANK - 1] > 1;
 }
 
 bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_pooling *pooling) {
@@ -194,7 +248,7 @@ bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_po
   const kerf_home *home = kerf_home_of(s, operand);
   kerf_fusion *fusion = home->fusion;
   int64_t columns = pooling->window.channels, runs = kerf_elements(result) / columns;
-  if (s->gpu || !fusion || fusion->step->kind != KERF_STEP_VPROGRAM || !sums_whole_runs(pooling) ||
+  if (!fusion || fusion->step->kind != KERF_STEP_VPROGRAM || !sums_whole_runs(pooling) ||
       runs < FEWEST_SUMMED_RUNS || columns == 1 || columns > KERF_V_MOST_SUMMED_COLUMNS ||
       !kerf_is_whole(s, operand) || kerf_elements(operand) != fusion->domain.elements ||
       !has_room(fusion, NULL))
@@ -206,25 +260,18 @@ bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_po
     return false;
   fusion->domain = domain;
   kerf_use_member(s, operand);
-  add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, home->instruction},
+  add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, .a = home->instruction},
              (kerf_access){result, kerf_allocate(s, result), order, .sums = true});
   kerf_close_fusion(s, fusion);
   return true;
 }
 
-static kerf_vprogram *program_of(kerf_step *step) {
-  switch (step->kind) {
-    case KERF_STEP_MATMUL: return &step->matmul.epilogue;
-    case KERF_STEP_ATTENTION: return &step->attention.scores.epilogue;
-    case KERF_STEP_CONVOLUTION: return &step->convolution.epilogue;
-    default: return &step->vprogram;
-  }
-}
-
-// A matmul whose epilogue needs whole rows runs on the attention kernel, with or without values.
-static void finish_attention(kerf_selector *s, kerf_fusion *fusion) {
+// A matmul whose epilogue needs whole rows is a row matmul, with or without a second product.
+static void finish_row_matmul(kerf_selector *s, kerf_fusion *fusion) {
   kerf_step *step = fusion->step;
-  step->kind = KERF_STEP_ATTENTION;
+  fusion->second.scores = step->matmul;
+  step->kind = KERF_STEP_ROW_MATMUL;
+  step->row_matmul = fusion->second;
   if (!fusion->product) {
     kerf_add_ref(s, step, (kerf_ref){0});
     kerf_add_ref(s, step, (kerf_ref){0});
@@ -232,8 +279,7 @@ static void finish_attention(kerf_selector *s, kerf_fusion *fusion) {
   }
   s->homes[fusion->product->id].fusion = NULL;
   kerf_add_ref(s, step, kerf_allocate(s, fusion->product));
-  kerf_append_instruction(&fusion->code,
-                          (kerf_vinstruction){KERF_V_STORE_TILE, fusion->multiplied});
+  append(s, fusion, (kerf_vinstruction){KERF_V_STORE_TILE, KERF_F32, fusion->multiplied});
 }
 
 void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
@@ -245,12 +291,12 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
     kerf_access store = {
         value, kerf_allocate(s, value),
         over_domain(&fusion->domain, value, kerf_dense_order(kerf_elements(value)))};
-    add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, home->instruction}, store);
+    add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, .a = home->instruction}, store);
   }
   kerf_step *step = fusion->step;
-  if (step->kind == KERF_STEP_MATMUL && fusion->reduces) finish_attention(s, fusion);
+  if (step->kind == KERF_STEP_MATMUL && fusion->reductions) finish_row_matmul(s, fusion);
 
-  kerf_vprogram *program = program_of(step);
+  kerf_vprogram *program = kerf_step_program(step);
   kerf_domain_describe(&fusion->domain, program);
   kerf_vslot *slots = KERF_NEW(s->scratch, kerf_vslot, fusion->accesses.count);
   for (int i = 0; i < fusion->accesses.count; i++) {
@@ -261,7 +307,7 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
   }
   program->slots = slots;
   program->slot_count = fusion->accesses.count;
-  program->instructions = fusion->code.instructions.at;
-  program->instruction_count = fusion->code.instructions.count;
+  program->instructions = fusion->code.at;
+  program->instruction_count = fusion->code.count;
   kerf_emit_step(s, step);
 }

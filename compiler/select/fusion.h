@@ -2,14 +2,13 @@
 //
 // It is open, and takes more ops, until something outside it asks for one of its values. A member
 // has a value for each element of the domain, or, after a reduction, for each row. So softmax and
-// normalization fuse however they are spelled, and attention is a matmul whose epilogue reduces
-// rows and then feeds a second matmul.
+// normalization fuse however they are spelled, and a matmul's epilogue may reduce rows and
+// then feed a second matmul.
 #ifndef KERF_COMPILER_SELECT_FUSION_H
 #define KERF_COMPILER_SELECT_FUSION_H
 
 #include "compiler/select/domain.h"
 #include "compiler/select/selector.h"
-#include "compiler/select/vector_ops.h"
 
 // Memory that the program loads or stores.
 typedef struct kerf_access {
@@ -23,8 +22,9 @@ typedef struct kerf_access {
 struct kerf_fusion {
   kerf_step *step;  // Holds the host kernel, if any, and its own refs.
   kerf_domain domain;
-  bool may_reduce, reduces;
-  kerf_vcode_list code;
+  bool may_reduce;
+  int reductions;
+  KERF_ARRAY(kerf_vinstruction) code;
   KERF_ARRAY(kerf_access) accesses;
   KERF_ARRAY(const kerf_value *) members;
   int live_members;  // Those with uses outside, which would have to be stored.
@@ -32,6 +32,7 @@ struct kerf_fusion {
   // Once a second matmul has joined: its result, and the instruction that it multiplies.
   const kerf_value *product;
   int multiplied;
+  kerf_row_matmul second;  // Without its `scores`.
 };
 
 // `step` is a vector program, or a host whose product has `columns`.
@@ -46,8 +47,8 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion);
 // it, and closes it. The bits are the same.
 bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_pooling *pooling);
 
-// If the reshape's operand is an attention's product, transposed, and has no other use, has the
-// attention write the reshape's result directly.
-bool kerf_attention_takes_layout(kerf_selector *s, const kerf_op *reshape);
+// If the reshape's operand is a row matmul's second product, transposed, and has no other use, has
+// that kernel write the reshape's result directly.
+bool kerf_values_take_layout(kerf_selector *s, const kerf_op *reshape);
 
 #endif

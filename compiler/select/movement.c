@@ -7,8 +7,16 @@ static kerf_ref advance(kerf_ref ref, int64_t elements, const kerf_value *of) {
 }
 
 static bool select_reshape(kerf_selector *s, const kerf_op *op) {
-  if (!kerf_attention_takes_layout(s, op))
+  if (!kerf_values_take_layout(s, op))
     kerf_copy_value(s, op->operands[0], kerf_allocate(s, op->results[0]), NULL);
+  return true;
+}
+
+// A bool counts as one bit, so only the other types keep their bytes.
+static bool select_bitcast(kerf_selector *s, const kerf_op *op) {
+  if (op->operands[0]->type.dtype == KERF_BOOL || op->results[0]->type.dtype == KERF_BOOL)
+    return false;
+  kerf_copy_value(s, op->operands[0], kerf_allocate(s, op->results[0]), NULL);
   return true;
 }
 
@@ -96,7 +104,7 @@ static bool takes_rows(const kerf_op *op) {
 }
 
 static bool select_gather(kerf_selector *s, const kerf_op *op) {
-  if (!takes_rows(op)) return kerf_select_lookup(s, op);
+  if (!takes_rows(op)) return false;
   const kerf_value *table = op->operands[0], *indices = op->operands[1];
   int64_t rows = table->type.shape.dims[0];
   kerf_step *step = kerf_new_step(s, KERF_STEP_TAKE, op);
@@ -117,7 +125,7 @@ bool kerf_select_movement(kerf_selector *s, const kerf_op *op) {
     case KERF_OP_DYNAMIC_SLICE: return select_dynamic_slice(s, op);
     case KERF_OP_DYNAMIC_UPDATE_SLICE: return select_dynamic_update(s, op);
     case KERF_OP_GATHER: return select_gather(s, op);
-    case KERF_OP_SCATTER: return kerf_select_lookup(s, op);
+    case KERF_OP_BITCAST: return select_bitcast(s, op);
     default: return false;
   }
 }

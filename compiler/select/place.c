@@ -21,10 +21,7 @@ void kerf_emit_step(kerf_selector *s, kerf_step *step) {
 }
 
 kerf_ref kerf_new_buffer(kerf_selector *s, size_t bytes, int allocation) {
-  kerf_buffer *buffer = KERF_NEW(s->scratch, kerf_buffer, 1);
-  *buffer = (kerf_buffer){.bytes = bytes, .allocation = allocation};
-  KERF_PUSH(s->scratch, s->schedule->buffers, buffer);
-  return (kerf_ref){buffer};
+  return (kerf_ref){kerf_schedule_add_buffer(s->schedule, bytes, allocation)};
 }
 
 kerf_ref kerf_allocate(kerf_selector *s, const kerf_value *value) {
@@ -39,7 +36,7 @@ static kerf_ref new_allocation(kerf_selector *s, size_t bytes, const void *addre
   return kerf_new_buffer(s, bytes, s->program->allocations.count - 1);
 }
 
-static kerf_ref need_weight(kerf_selector *s, kerf_weight_need need) {
+kerf_ref kerf_need_weight(kerf_selector *s, kerf_weight_need need) {
   kerf_ref ref = new_allocation(s, need.bytes, NULL);
   need.allocation = ref.buffer->allocation;
   KERF_PUSH(s->arena, s->program->weights, need);
@@ -67,8 +64,9 @@ kerf_ref kerf_place(kerf_selector *s, const kerf_value *value) {
     const kerf_op *constant = kerf_made_by(view->base, KERF_OP_CONSTANT);
     if (kerf_splat_data(view->base)) bytes = kerf_dtype_size(value->type.dtype);
     kerf_weight_need need = {view->base, .form = constant ? bytes : 0, .bytes = bytes};
-    home->ref = constant && !s->gpu ? new_allocation(s, bytes, constant->attrs->constant.data)
-                                    : need_weight(s, need);
+    home->ref = constant && !s->target->backend->has_own_memory
+                    ? new_allocation(s, bytes, constant->attrs->constant.data)
+                    : kerf_need_weight(s, need);
   }
   return (kerf_ref){home->ref.buffer, view->offset * (int64_t)kerf_dtype_size(value->type.dtype)};
 }
@@ -132,33 +130,12 @@ kerf_ref kerf_place_to_update(kerf_selector *s, const kerf_op *op) {
   return home->ref;
 }
 
-static uint64_t hash_form(const kerf_pack *pack, int64_t offset) {
-  size_t batch_bytes = (size_t)pack->batch.rank * sizeof(int64_t);
-  int64_t sizes[] = {pack->k, pack->n,        pack->from.row_stride, pack->from.column_stride,
-                     offset,  pack->winograd, pack->arithmetic};
-  uint64_t hash = kerf_hash(0, sizes, sizeof sizes);
-  hash = kerf_hash(hash, pack->batch.dims, batch_bytes);
-  return kerf_hash(hash, pack->from.batch_strides, batch_bytes);
-}
-
-kerf_ref kerf_place_packed(kerf_selector *s, const kerf_value *value, const kerf_pack *pack) {
-  if (s->gpu) return kerf_place(s, value);
-  size_t bytes = kerf_packed_bytes(s->cpu->isa, pack);
-  if (!s->fixed[value->id]) {
-    kerf_step *step = kerf_new_step(s, KERF_STEP_PACK, value->op);
-    step->pack = *pack;
-    kerf_add_ref(s, step, kerf_place(s, value));
-    kerf_add_ref(s, step, kerf_new_buffer(s, bytes, KERF_ACTIVATIONS));
-    kerf_emit_step(s, step);
-    return step->refs.at[1];
-  }
-  const kerf_view *view = kerf_view_of(s, value);
-  uint64_t key[] = {hash_form(pack, view->offset), (uint64_t)view->base->id};
-  kerf_buffer *buffer = kerf_map_get(&s->packed, key, sizeof key);
-  if (buffer) return (kerf_ref){buffer};
-  const kerf_pack *kept = kerf_arena_copy(s->arena, pack, sizeof *pack);
-  kerf_ref ref = need_weight(s, (kerf_weight_need){view->base, kept, view->offset, key[0], bytes});
-  kerf_map_put(&s->packed, s->scratch, kerf_arena_copy(s->scratch, key, sizeof key), sizeof key,
-               ref.buffer);
-  return ref;
+kerf_step *kerf_emit_on_dense_tensors(kerf_selector *s, kerf_step_kind kind, const kerf_op *op) {
+  kerf_step *step = kerf_new_step(s, kind, op);
+  for (int i = 0; i < op->operand_count; i++)
+    kerf_add_ref(s, step, kerf_place_dense(s, op->operands[i]));
+  for (int i = 0; i < op->result_count; i++)
+    kerf_add_ref(s, step, kerf_allocate(s, op->results[i]));
+  kerf_emit_step(s, step);
+  return step;
 }

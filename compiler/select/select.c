@@ -90,18 +90,20 @@ static void select_case(kerf_selector *s, const kerf_op *op) {
   kerf_emit_step(s, end);
 }
 
-static kerf_step *emit_on_dense_tensors(kerf_selector *s, kerf_step_kind kind, const kerf_op *op) {
-  kerf_step *step = kerf_new_step(s, kind, op);
+bool kerf_has_empty_operand(const kerf_op *op) {
   for (int i = 0; i < op->operand_count; i++)
-    kerf_add_ref(s, step, kerf_place_dense(s, op->operands[i]));
-  for (int i = 0; i < op->result_count; i++)
-    kerf_add_ref(s, step, kerf_allocate(s, op->results[i]));
-  kerf_emit_step(s, step);
-  return step;
+    if (kerf_elements(op->operands[i]) == 0) return true;
+  return false;
+}
+
+bool kerf_has_types(const kerf_op *op, kerf_dtype operands, kerf_dtype result) {
+  for (int i = 0; i < op->operand_count; i++)
+    if (op->operands[i]->type.dtype != operands) return false;
+  return op->results[0]->type.dtype == result;
 }
 
 static void start_collective(kerf_selector *s, const kerf_op *op) {
-  kerf_step *step = emit_on_dense_tensors(s, KERF_STEP_START, op);
+  kerf_step *step = kerf_emit_on_dense_tensors(s, KERF_STEP_START, op);
   step->exchange = KERF_NEW(s->scratch, kerf_exchange, 1);
   kerf_add_ref(s, step, kerf_new_buffer(s, 0, KERF_ACTIVATIONS));  // Sized once it is planned.
   step->exchange->scratch = step->refs.at[2].buffer;
@@ -136,9 +138,8 @@ static void select_op(kerf_selector *s, const kerf_op *op) {
     select_case(s, op);
   else if (kerf_op_is(op, KERF_COLLECTIVE))
     start_collective(s, op);
-  else if (!kerf_select_fusible(s, op) && !kerf_select_contraction(s, op) &&
-           !kerf_select_movement(s, op))
-    emit_on_dense_tensors(s, KERF_STEP_OP, op);
+  else if (!s->target->backend->claim(s, op))
+    kerf_emit_on_dense_tensors(s, KERF_STEP_OP, op);
 }
 
 static void select_block(kerf_selector *s, const kerf_block *block) {
@@ -184,13 +185,10 @@ void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
   const kerf_graph *graph = program->graph;
   const kerf_block *body = graph->body;
   kerf_arena *scratch = schedule->scratch;
-  // Fixed values are prepared on the host, which must not work out a GPU's answers for it.
   bool *(*find_fixed)(kerf_arena *, const kerf_graph *) =
-      target->gpu ? kerf_find_fixed_weights : kerf_find_fixed;
+      target->backend->has_own_memory ? kerf_find_fixed_weights : kerf_find_fixed;
   kerf_selector s = {
-      .cpu = &target->cpu,
-      .gpu = target->gpu,
-      .precision = hoist ? target->cpu.precision : KERF_F32_BY_F32,
+      .target = target,
       .arena = arena,
       .scratch = scratch,
       .program = program,

@@ -6,7 +6,7 @@
 #define KERF_COMPILER_SELECT_SELECTOR_H
 
 #include "base/map.h"
-#include "compiler/schedule.h"
+#include "compiler/backend.h"
 #include "compiler/select/view.h"
 
 typedef struct kerf_fusion kerf_fusion;
@@ -23,16 +23,14 @@ typedef struct kerf_home {
 } kerf_home;
 
 typedef struct kerf_selector {
-  const kerf_cpu *cpu;
-  const kerf_device *gpu;     // As the target's.
-  kerf_arithmetic precision;  // The CPU's, but f32 while weights are prepared.
+  const kerf_target *target;
   kerf_arena *arena, *scratch;
   kerf_device_program *program;
   kerf_schedule *schedule;
   const kerf_view *views;  // These three by value id.
   const bool *fixed;
   kerf_home *homes;
-  kerf_map packed;  // From a weight's value and form to its buffer.
+  kerf_map packed;  // For the back end: from a weight's value and form to its buffer.
   const kerf_block *block;
   KERF_ARRAY(const kerf_value *) unfinished;  // Of the block: values that may be lazy still.
   int clock;                                  // Counts the ops.
@@ -58,7 +56,7 @@ void kerf_emit_step(kerf_selector *s, kerf_step *step);
 kerf_ref kerf_new_buffer(kerf_selector *s, size_t bytes, int allocation);
 // Gives the base `value` a new buffer.
 kerf_ref kerf_allocate(kerf_selector *s, const kerf_value *value);
-// Emits whatever is still owed for the value: its fusion, or the wait for its collective.
+// Emits whatever is still pending for the value: its fusion, or the wait for its collective.
 void kerf_finish(kerf_selector *s, const kerf_value *value);
 // The value's first element; the rest are at its view's strides.
 kerf_ref kerf_place(kerf_selector *s, const kerf_value *value);
@@ -68,20 +66,49 @@ kerf_ref kerf_place_dense(kerf_selector *s, const kerf_value *value);
 kerf_ref kerf_place_transposed(kerf_selector *s, const kerf_value *value, const kerf_list *dims);
 // The op's result, which starts as its first operand: in the same memory, if that has no other use.
 kerf_ref kerf_place_to_update(kerf_selector *s, const kerf_op *op);
-// The value's matrices as `pack` says, from its first element: ahead of time, if it is fixed.
-kerf_ref kerf_place_packed(kerf_selector *s, const kerf_value *value, const kerf_pack *pack);
+// Has the runtime prepare a weight, and returns where it will be.
+kerf_ref kerf_need_weight(kerf_selector *s, kerf_weight_need need);
 // Whether the value is all of its base, in the same order.
 bool kerf_is_whole(const kerf_selector *s, const kerf_value *value);
 // Emits a copy of the value. Without `to_strides` the destination is dense.
 kerf_step *kerf_copy_value(kerf_selector *s, const kerf_value *value, kerf_ref to,
                            const int64_t *to_strides);
 
+// Emits a step whose refs are the op's operands in row-major order, and then its results.
+kerf_step *kerf_emit_on_dense_tensors(kerf_selector *s, kerf_step_kind kind, const kerf_op *op);
+
+// The rest is what a back end's `claim` is made of.
+bool kerf_has_empty_operand(const kerf_op *op);
+bool kerf_has_types(const kerf_op *op, kerf_dtype operands, kerf_dtype result);
+
 // Each of these takes the op and returns true, or has no kernel for it.
-bool kerf_select_fusible(kerf_selector *s, const kerf_op *op);      // fuse.c
-bool kerf_select_contraction(kerf_selector *s, const kerf_op *op);  // contraction.c
-bool kerf_select_movement(kerf_selector *s, const kerf_op *op);     // movement.c
-bool kerf_select_lookup(kerf_selector *s, const kerf_op *op);       // lookup.c
-// gemm.c: the same for a plain matmul, on a GPU that has a library for it.
-bool kerf_select_gemm(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul);
+bool kerf_select_fusible(kerf_selector *s, const kerf_op *op);   // fuse.c
+bool kerf_select_movement(kerf_selector *s, const kerf_op *op);  // movement.c
+
+// matmul.c. Returns false unless the dot is a plain matmul. A weight on the right counts as packed.
+bool kerf_describe_matmul(const kerf_selector *s, const kerf_op *op, kerf_arithmetic arithmetic,
+                          kerf_matmul *out);
+// Whether the product is small enough that its epilogue may reduce rows.
+bool kerf_may_reduce_rows(const kerf_matmul *matmul);
+// If the dot's left operand comes from such an epilogue, makes the dot that kernel's second
+// product.
+bool kerf_join_as_values(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul);
+// Opens a fusion for the product's epilogue.
+void kerf_open_matmul(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul, kerf_ref left,
+                      kerf_ref right);
+
+// windows.c. These return false if no spec can describe the op.
+bool kerf_describe_convolution(const kerf_op *op, kerf_convolution *out);
+bool kerf_describe_pool(const kerf_op *op, kerf_pooling *out);
+// The dimensions [first, first + count) of `input` and `output` are the spatial ones. The window's
+// lists start at `first - skipped`.
+bool kerf_describe_sliding(const kerf_shape *input, const kerf_shape *output,
+                           const kerf_window *window, int first, int count, int skipped,
+                           kerf_sliding *out);
+// The window has an entry for each dimension, and the spatial ones are those that it slides along.
+bool kerf_describe_pooled(const kerf_shape *input, const kerf_shape *output,
+                          const kerf_window *window, kerf_sliding *out);
+void kerf_open_convolution(kerf_selector *s, const kerf_op *op, const kerf_convolution *convolution,
+                           kerf_ref input, kerf_ref filter);
 
 #endif

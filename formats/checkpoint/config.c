@@ -40,16 +40,16 @@ static const struct {
   const char *name;
   kerf_activation build;
 } activations[] = {
-    {"gelu", kerf_layer_gelu},
-    {"gelu_python", kerf_layer_gelu},
-    {"gelu_new", kerf_layer_gelu_tanh},
-    {"gelu_fast", kerf_layer_gelu_tanh},
-    {"gelu_accurate", kerf_layer_gelu_tanh},
-    {"gelu_pytorch_tanh", kerf_layer_gelu_tanh},
-    {"relu", kerf_layer_relu},
-    {"silu", kerf_layer_silu},
-    {"swish", kerf_layer_silu},
-    {"tanh", kerf_layer_tanh},
+    {"gelu", kerf_nn_gelu},
+    {"gelu_python", kerf_nn_gelu},
+    {"gelu_new", kerf_nn_gelu_tanh},
+    {"gelu_fast", kerf_nn_gelu_tanh},
+    {"gelu_accurate", kerf_nn_gelu_tanh},
+    {"gelu_pytorch_tanh", kerf_nn_gelu_tanh},
+    {"relu", kerf_nn_relu},
+    {"silu", kerf_nn_silu},
+    {"swish", kerf_nn_silu},
+    {"tanh", kerf_nn_tanh},
 };
 
 // Settings that must be absent, false or empty, with what they would turn on.

@@ -103,12 +103,12 @@ static void enter_parent(const context *c, const kerf_encoder_module *module) {
 
 static kerf_value *dense(const context *c, const kerf_encoder_module *module, kerf_value *x) {
   kerf_value *bias = module->bias < 0 ? NULL : c->call->variables[module->bias];
-  return kerf_layer_dense(c->b, x, enter(c, module), bias);
+  return kerf_nn_dense(c->b, x, enter(c, module), bias);
 }
 
 static kerf_value *norm(const context *c, const kerf_encoder_module *module, kerf_value *x) {
-  return kerf_layer_norm(c->b, x, enter(c, module), c->call->variables[module->bias],
-                         c->encoder->config.norm_epsilon);
+  return kerf_nn_layer_norm(c->b, x, enter(c, module), c->call->variables[module->bias],
+                            c->encoder->config.norm_epsilon);
 }
 
 static kerf_value *embed_positions(const context *c) {
@@ -129,10 +129,10 @@ static kerf_value *embed(const context *c) {
   x = kerf_build_convert(b, x, KERF_F32);
   if (modules[KERF_TOKEN_TYPE_TABLE].name) {
     kerf_value *table = enter(c, &modules[KERF_TOKEN_TYPE_TABLE]);
-    x = kerf_layer_add_trailing(
-        b, x, types ? kerf_build_take(b, table, types) : kerf_layer_pick(b, table, 0, 0));
+    x = kerf_nn_add_trailing(
+        b, x, types ? kerf_build_take(b, table, types) : kerf_nn_pick(b, table, 0, 0));
   }
-  x = kerf_layer_add_trailing(b, x, embed_positions(c));
+  x = kerf_nn_add_trailing(b, x, embed_positions(c));
   return norm(c, &modules[KERF_EMBEDDING_NORM], x);
 }
 
@@ -148,8 +148,8 @@ static kerf_value *block(const context *c, const kerf_encoder_module *modules, k
   kerf_value *key = dense(c, &modules[KERF_KEY], x);
   kerf_value *value = dense(c, &modules[KERF_VALUE], x);
   enter_parent(c, &modules[KERF_QUERY]);
-  kerf_value *mixed = kerf_layer_attention(c->b, query, key, value, c->mask_bias, c->distance_bias,
-                                           config->sizes[KERF_SIZE_HEADS]);
+  kerf_value *mixed = kerf_nn_attention(c->b, query, key, value, c->mask_bias, c->distance_bias,
+                                        config->sizes[KERF_SIZE_HEADS]);
   mixed = dense(c, &modules[KERF_ATTENTION_OUTPUT], mixed);
   x = add_and_norm(c, &modules[KERF_ATTENTION_NORM], mixed, x);
 
@@ -161,7 +161,7 @@ static kerf_value *block(const context *c, const kerf_encoder_module *modules, k
 
 static kerf_value *pool(const context *c, kerf_value *hidden) {
   enter_parent(c, &c->encoder->pooler);
-  kerf_value *x = dense(c, &c->encoder->pooler, kerf_layer_pick(c->b, hidden, 1, 0));
+  kerf_value *x = dense(c, &c->encoder->pooler, kerf_nn_pick(c->b, hidden, 1, 0));
   return c->encoder->config.family->classifier->activation(c->b, x);
 }
 
@@ -173,7 +173,7 @@ static void build_results(const context *c, kerf_value *hidden) {
     case KERF_HEAD_TOKENS: results[0] = dense(c, &encoder->head, hidden); break;
     case KERF_HEAD_SPAN: {
       kerf_value *logits = dense(c, &encoder->head, hidden);
-      for (int i = 0; i < 2; i++) results[i] = kerf_layer_pick(c->b, logits, 2, i);
+      for (int i = 0; i < 2; i++) results[i] = kerf_nn_pick(c->b, logits, 2, i);
       break;
     }
     default:
@@ -186,7 +186,7 @@ static kerf_value *pooled_tokens(const context *c, bool pools_prompt) {
   kerf_builder *b = c->b;
   kerf_value *mask = c->call->args[ATTENTION_MASK];
   kerf_type type = {KERF_I32, c->call->args[INPUT_IDS]->type.shape};
-  kerf_value *kept = kerf_layer_differs(b, mask ? mask : kerf_build_splat(b, &type, 1), 0);
+  kerf_value *kept = kerf_nn_compare(b, mask ? mask : kerf_build_splat(b, &type, 1), KERF_NE, 0);
   if (pools_prompt || !c->encoder->prompt_tokens) return kept;
   kerf_value *positions = kerf_build_iota(b, &type, 1);
   kerf_value *is_past_prompt = kerf_build_compare(
@@ -200,7 +200,7 @@ static kerf_value *pool_tokens(const context *c, const kerf_sentence_step *step,
   kerf_value *kept = pooled_tokens(c, step->pools_prompt);
   int count = step->poolings.count;
   kerf_value **parts = KERF_NEW(b->graph->arena, kerf_value *, count);
-  for (int i = 0; i < count; i++) parts[i] = kerf_layer_pool(b, step->poolings.at[i], x, kept);
+  for (int i = 0; i < count; i++) parts[i] = kerf_nn_pool(b, step->poolings.at[i], x, kept);
   return count == 1 ? parts[0] : kerf_build_concatenate(b, parts, count, 1);
 }
 
@@ -209,13 +209,13 @@ static kerf_value *sentence_step(const context *c, int index, kerf_value *x) {
   const kerf_encoder_module *module = &c->encoder->steps[index];
   switch (step->module) {
     case KERF_MODULE_POOLING: return pool_tokens(c, step, x);
-    case KERF_MODULE_NORMALIZE: return kerf_layer_unit_length(c->b, x);
+    case KERF_MODULE_NORMALIZE: return kerf_nn_unit_length(c->b, x);
     case KERF_MODULE_DENSE:
       x = dense(c, module, x);
       return step->activation ? step->activation(c->b, x) : x;
     default:
       if (step->is_per_token) return x;
-      return kerf_layer_tanh(c->b, dense(c, module, kerf_layer_pick(c->b, x, 1, 0)));
+      return kerf_nn_tanh(c->b, dense(c, module, kerf_nn_pick(c->b, x, 1, 0)));
   }
 }
 
@@ -241,7 +241,7 @@ kerf_status kerf_encoder_build(__attribute__((unused)) const kerf_model *model, 
   b->loc = encoder->config.loc;
   b->scope = NULL;
   kerf_value *mask = call->args[ATTENTION_MASK];
-  if (mask) c.mask_bias = kerf_layer_mask_bias(b, mask);
+  if (mask) c.mask_bias = kerf_nn_mask_bias(b, mask);
   if (encoder->distances.name)
     c.distance_bias = kerf_distance_bias(b, enter(&c, &encoder->distances),
                                          call->args[INPUT_IDS]->type.shape.dims[1]);

@@ -27,10 +27,9 @@ static const char *const distilbert_keys[] = {"hidden_size",
                                               "activation",
                                               NULL};
 
-static const kerf_classifier bert_classifier = {"pooler.dense", kerf_layer_tanh, "classifier"};
-static const kerf_classifier distilbert_classifier = {"pre_classifier", kerf_layer_relu,
-                                                      "classifier"};
-static const kerf_classifier roberta_classifier = {"classifier.dense", kerf_layer_tanh,
+static const kerf_classifier bert_classifier = {"pooler.dense", kerf_nn_tanh, "classifier"};
+static const kerf_classifier distilbert_classifier = {"pre_classifier", kerf_nn_relu, "classifier"};
+static const kerf_classifier roberta_classifier = {"classifier.dense", kerf_nn_tanh,
                                                    "classifier.out_proj"};
 
 #define LIKE_ROBERTA                                                                              \

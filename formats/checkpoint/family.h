@@ -2,7 +2,7 @@
 #ifndef KERF_FORMATS_CHECKPOINT_FAMILY_H
 #define KERF_FORMATS_CHECKPOINT_FAMILY_H
 
-#include "graph/nn/layers.h"
+#include "graph/nn/nn.h"
 
 typedef enum kerf_block_part {
   KERF_QUERY,

@@ -28,18 +28,18 @@ static kerf_value *pool_one(kerf_builder *b, kerf_opcode which, kerf_value *x, k
   return over_tokens(b, KERF_OP_ADD, or_else(b, is_chosen, x, 0));
 }
 
-kerf_value *kerf_layer_pool(kerf_builder *b, kerf_pooling_mode pooling, kerf_value *x,
-                            kerf_value *kept) {
+kerf_value *kerf_nn_pool(kerf_builder *b, kerf_pooling_mode pooling, kerf_value *x,
+                         kerf_value *kept) {
   if (b->status) return x;
   if (pooling == KERF_POOL_FIRST) return pool_one(b, KERF_OP_MINIMUM, x, kept);
   if (pooling == KERF_POOL_LAST) return pool_one(b, KERF_OP_MAXIMUM, x, kept);
   if (pooling == KERF_POOL_MAX) return over_tokens(b, KERF_OP_MAXIMUM, or_else(b, kept, x, -1e9));
   kerf_value *weights = pooling == KERF_POOL_WEIGHTED ? positions_or(b, kept, 0)
                                                       : kerf_build_convert(b, kept, KERF_F32);
-  if (pooling == KERF_POOL_WEIGHTED) x = kerf_layer_with_rows(b, KERF_OP_MULTIPLY, x, weights);
+  if (pooling == KERF_POOL_WEIGHTED) x = kerf_nn_with_rows(b, KERF_OP_MULTIPLY, x, weights);
   kerf_value *sum = over_tokens(b, KERF_OP_ADD, or_else(b, kept, x, 0));
   kerf_value *total =
       kerf_build_with(b, KERF_OP_MAXIMUM, over_tokens(b, KERF_OP_ADD, weights), 1e-9);
   if (pooling == KERF_POOL_OVER_ROOT) total = kerf_build_unary(b, KERF_OP_SQRT, total);
-  return kerf_layer_with_rows(b, KERF_OP_DIVIDE, sum, total);
+  return kerf_nn_with_rows(b, KERF_OP_DIVIDE, sum, total);
 }

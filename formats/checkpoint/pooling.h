@@ -2,7 +2,7 @@
 #ifndef KERF_FORMATS_CHECKPOINT_POOLING_H
 #define KERF_FORMATS_CHECKPOINT_POOLING_H
 
-#include "graph/nn/layers.h"
+#include "graph/nn/nn.h"
 
 typedef enum kerf_pooling_mode {
   KERF_POOL_FIRST,
@@ -14,7 +14,7 @@ typedef enum kerf_pooling_mode {
 } kerf_pooling_mode;
 
 // Takes batch x sequence x width to batch x width. `kept` is batch x sequence, of booleans.
-kerf_value *kerf_layer_pool(kerf_builder *b, kerf_pooling_mode pooling, kerf_value *x,
-                            kerf_value *kept);
+kerf_value *kerf_nn_pool(kerf_builder *b, kerf_pooling_mode pooling, kerf_value *x,
+                         kerf_value *kept);
 
 #endif

@@ -1,10 +1,10 @@
 #include "formats/checkpoint/positions.h"
 
-#include "graph/nn/layers.h"
+#include "graph/nn/nn.h"
 
 kerf_value *kerf_positions_past_padding(kerf_builder *b, kerf_value *ids, int32_t pad_id) {
   const int64_t *dims = ids->type.shape.dims;
-  kerf_value *counts = kerf_build_convert(b, kerf_layer_differs(b, ids, pad_id), KERF_F32);
+  kerf_value *counts = kerf_build_convert(b, kerf_nn_compare(b, ids, KERF_NE, pad_id), KERF_F32);
   kerf_type pairs = {KERF_F32, KERF_SHAPE(dims[0], dims[1], dims[1])};
   kerf_value *own = kerf_build_iota(b, &pairs, 1);
   kerf_value *is_before = kerf_build_compare(b, KERF_GE, own, kerf_build_iota(b, &pairs, 2));

@@ -101,9 +101,8 @@ static kerf_status read_dense(void *context, json_t *root) {
   static const struct {
     const char *name;
     kerf_activation build;
-  } activations[] = {{"Identity", NULL},        {"Tanh", kerf_layer_tanh},
-                     {"ReLU", kerf_layer_relu}, {"GELU", kerf_layer_gelu},
-                     {"SiLU", kerf_layer_silu}, {"Sigmoid", kerf_layer_sigmoid}};
+  } activations[] = {{"Identity", NULL},     {"Tanh", kerf_nn_tanh}, {"ReLU", kerf_nn_relu},
+                     {"GELU", kerf_nn_gelu}, {"SiLU", kerf_nn_silu}, {"Sigmoid", kerf_nn_sigmoid}};
   const reader *r = context;
   if (!root) return KERF_ERROR_IN(r->path, KERF_INVALID, "is missing, and modules.json needs it");
   KERF_TRY(kerf_json_refuse_keys(r->path, root, KERF_NAMES("use_residual")));

@@ -90,3 +90,40 @@ const void *kerf_splat_data(const kerf_value *value) {
   bool uniform = op->attrs->constant.splat || kerf_shape_count(&value->type.shape) == 1;
   return uniform ? op->attrs->constant.data : NULL;
 }
+
+bool kerf_trains(const kerf_graph *graph) {
+  for (int i = graph->body->ops.count - 1; graph->state_count > 0 && i >= 0; i--)
+    if (graph->body->ops.at[i]->phase == KERF_UPDATE) return true;
+  return false;
+}
+
+bool kerf_only_moves(const kerf_op *op) {
+  return op->code == KERF_OP_RESHAPE || op->code == KERF_OP_TRANSPOSE ||
+         op->code == KERF_OP_BROADCAST || op->code == KERF_OP_SLICE || op->code == KERF_OP_REVERSE;
+}
+
+kerf_dtype kerf_widened_from(const kerf_value *value) {
+  while (value->op && kerf_only_moves(value->op)) value = value->op->operands[0];
+  const kerf_op *op = value->op;
+  if (op && op->code == KERF_OP_CONVERT) return op->operands[0]->type.dtype;
+  if (!op || op->code != KERF_OP_CONCATENATE) return KERF_F32;
+  kerf_dtype shared = kerf_widened_from(op->operands[0]);
+  for (int i = 1; i < op->operand_count && shared != KERF_F32; i++)
+    if (kerf_widened_from(op->operands[i]) != shared) return KERF_F32;
+  return shared;
+}
+
+int64_t kerf_reduced_columns(const kerf_op *op) {
+  if (op->code != KERF_OP_COMBINE) return 0;
+  const kerf_shape *shape = &op->operands[0]->type.shape;
+  int64_t columns = 1;
+  bool trailing = true;
+  for (int d = shape->rank - 1; d >= 0; d--) {
+    if (shape->dims[d] == 1) continue;
+    bool reduced = kerf_list_find(&op->attrs->combine.dims, d) >= 0;
+    if (reduced && !trailing) return 0;
+    trailing = reduced;
+    if (reduced) columns *= shape->dims[d];
+  }
+  return columns;
+}

@@ -26,4 +26,11 @@ bool kerf_is_state(const kerf_value *value);
 // The one element of a constant that has the same value everywhere; else NULL.
 const void *kerf_splat_data(const kerf_value *value);
 
+// Whether the op only shows its operand's elements in other places, as a view can.
+bool kerf_only_moves(const kerf_op *op);
+// The type that an f32 value was widened from, which holds it exactly; else f32.
+kerf_dtype kerf_widened_from(const kerf_value *value);
+// The elements in each row that `op` reduces; 0 if it is not a reduction of the last dimensions.
+int64_t kerf_reduced_columns(const kerf_op *op);
+
 #endif

@@ -4,11 +4,6 @@
 
 enum { MOST_ELEMENTWISE_OPERANDS = 3 };
 
-static bool only_moves_elements(kerf_opcode code) {
-  return code == KERF_OP_RESHAPE || code == KERF_OP_BROADCAST || code == KERF_OP_TRANSPOSE ||
-         code == KERF_OP_REVERSE || code == KERF_OP_SLICE || code == KERF_OP_DYNAMIC_SLICE;
-}
-
 // Runs the op's own reference loop on one element.
 static kerf_value *fold_elementwise(kerf_rewriter *r, const kerf_op *op) {
   kerf_value *scalars[MOST_ELEMENTWISE_OPERANDS];
@@ -31,7 +26,8 @@ static kerf_value *fold_elementwise(kerf_rewriter *r, const kerf_op *op) {
 
 kerf_value *kerf_fold_splats(kerf_rewriter *r, const kerf_op *op) {
   if (kerf_op_is(op, KERF_ELEMENTWISE)) return fold_elementwise(r, op);
-  const void *element = only_moves_elements(op->code) ? kerf_splat_data(op->operands[0]) : NULL;
+  bool moves = kerf_only_moves(op) || op->code == KERF_OP_DYNAMIC_SLICE;
+  const void *element = moves ? kerf_splat_data(op->operands[0]) : NULL;
   return element ? kerf_emit_splat(r, &op->results[0]->type, element) : NULL;
 }
 

@@ -7,9 +7,7 @@ void kerf_rewrite_ops(kerf_rewriter *rewriter, const kerf_block *block, kerf_blo
   b->block = into;
   for (int i = 0; i < block->ops.count && !b->status; i++) {
     const kerf_op *op = block->ops.at[i];
-    b->loc = op->loc;
-    b->scope = op->scope;
-    b->placement = op->placement;
+    kerf_builder_follow(b, op);
     rewriter->rewrite(rewriter, op);
   }
   outer.status = b->status;

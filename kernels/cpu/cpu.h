@@ -25,8 +25,6 @@ typedef struct kerf_cpu {
   const kerf_isa *isa;
   kerf_pool *pool;
   size_t l1_bytes, l2_bytes;  // Of one core's data caches.
-  // What the compiler is asked to give f32 layers: KERF_BF16_BY_BF16 or KERF_SCALED_I8, if not f32.
-  kerf_arithmetic precision;
 } kerf_cpu;
 
 // The f32 FLOP/s of FMAs that wait for nothing, on the calling core, times the pool's threads.
@@ -51,8 +49,10 @@ const kerf_kernel *kerf_plan_copy(const kerf_cpu *cpu, kerf_arena *arena, const 
 const kerf_kernel *kerf_plan_take(const kerf_cpu *cpu, kerf_arena *arena, const kerf_take *take);
 const kerf_kernel *kerf_plan_matmul(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_matmul *matmul);
+const kerf_kernel *kerf_plan_row_matmul(const kerf_cpu *cpu, kerf_arena *arena,
+                                        const kerf_row_matmul *spec);
 const kerf_kernel *kerf_plan_attention(const kerf_cpu *cpu, kerf_arena *arena,
-                                       const kerf_attention *attention);
+                                       const kerf_attention *spec);
 const kerf_kernel *kerf_plan_convolution(const kerf_cpu *cpu, kerf_arena *arena,
                                          const kerf_convolution *convolution);
 const kerf_kernel *kerf_plan_pooling(const kerf_cpu *cpu, kerf_arena *arena,

@@ -5,18 +5,18 @@
 
 #include "kernels/cpu/cpu.h"
 
-// A tile of the product has this many rows and a panel's columns, and is summed in registers.
-enum { KERF_TILE_ROWS = 6, KERF_CACHE_LINE = 64, KERF_LINE_FLOATS = 16 };
+enum { KERF_MOST_TILE_ROWS = 6, KERF_CACHE_LINE = 64, KERF_LINE_FLOATS = 16 };
 
 // A stretch of the left operand's depth over which each of a strip's rows is contiguous.
 typedef struct kerf_segment {
-  const float *rows[KERF_TILE_ROWS];
+  const float *rows[KERF_MOST_TILE_ROWS];
   int64_t depth;
 } kerf_segment;
 
 // One op of an epilogue that runs in registers: sum = sum `code` data[row, column].
 typedef struct kerf_link {
-  kerf_vcode code;  // ADD, SUBTRACT, MULTIPLY; or MAX or MIN with a constant, not NaN or -0.
+  kerf_opcode
+      code;  // ADD, SUBTRACT, MULTIPLY; or MAXIMUM or MINIMUM with a constant, not NaN or -0.
   const float *data;
   int64_t row_stride;
   int64_t column_stride;  // 1; or 0 for a constant, which `data` repeats for a panel's width.
@@ -56,22 +56,36 @@ typedef struct kerf_strip {
   int64_t prefetch_row;
 } kerf_strip;
 
-// Instructions that only the interpreter has, for the idioms that idioms.h finds in a program.
-#define KERF_V_MULTIPLY_ADD ((kerf_vcode)KERF_V_CODE_COUNT)     // a * b + c, rounded twice.
-#define KERF_V_SOFTMAX ((kerf_vcode)(KERF_V_CODE_COUNT + 1))    // Of that, along whole rows.
-#define KERF_V_GELU ((kerf_vcode)(KERF_V_CODE_COUNT + 2))       // Of a + b.
-#define KERF_V_TANH_GELU ((kerf_vcode)(KERF_V_CODE_COUNT + 3))  // Its usual approximation.
-#define KERF_V_CLAMP \
-  ((kerf_vcode)(KERF_V_CODE_COUNT + 4))  // To finite b and c; c is not 0, b not -0.
-#define KERF_V_CLAMP_TO_INT ((kerf_vcode)(KERF_V_CODE_COUNT + 5))  // That, then FLOAT_TO_INT.
-#define KERF_V_ADD_ROWS ((kerf_vcode)(KERF_V_CODE_COUNT + 6))      // The store to a slot that sums.
-enum { KERF_V_LOOP_COUNT = KERF_V_CODE_COUNT + 7 };
+// The instructions that only lane programs have (see vector/lanes.h), by their number of operands.
+enum {
+  KERF_V_ROUND_TO_F16 = KERF_V_CODE_COUNT,
+  KERF_V_ROUND_TO_BF16,
+  KERF_V_ADD_ROWS,  // The store to a slot that sums.
+
+  KERF_V_EQUAL,
+  KERF_V_NOT_EQUAL,
+  KERF_V_LESS,
+  KERF_V_LESS_EQUAL,
+  KERF_V_GELU,       // Of a + b.
+  KERF_V_TANH_GELU,  // Its usual approximation.
+
+  KERF_V_MULTIPLY_ADD,  // a * b + c, rounded twice.
+  KERF_V_SOFTMAX,       // Of a * b + c, along whole rows.
+  KERF_V_CLAMP,         // Of a, to finite b and c; c is not 0, and b is not -0.
+  KERF_V_CLAMP_TO_INT,  // That clamp, and then a conversion to i32.
+  KERF_V_SCALAR,
+  KERF_V_LOOP_COUNT
+};
 
 // Where a value of a vector program lies: `offset` bytes past one of the run's base addresses.
 typedef struct kerf_vplace {
   int base, offset;
   int64_t row_stride, column_stride;  // In bytes. A stride-0 value is repeated to fill a vector.
 } kerf_vplace;
+
+static inline char *kerf_row_of(const kerf_vplace *place, char *const *bases, int64_t row) {
+  return bases[place->base] + place->offset + row * place->row_stride;
+}
 
 // One instruction of a planned vector program, as a loop over rows x columns.
 typedef struct kerf_vstep kerf_vstep;
@@ -82,12 +96,37 @@ struct kerf_vstep {
   kerf_vplace out, in[3];  // Only a load's `in` and a store's `out` may have any column stride.
   kerf_dtype dtype;        // Of a load's or a store's slot.
   bool by_row, by_column;  // What the result varies with; it is computed once for the rest.
+  int lanes;               // How many elements of the result fill a vector.
+  const void *context;     // Of KERF_V_SCALAR.
   int64_t dense_columns;   // With this many columns, the rows follow one another without gaps.
 };
 
+// A bias or a mask, for a block of keys and a panel of queries.
+typedef struct kerf_score_term {
+  const float *data;
+  int64_t key_stride;
+  bool by_query;  // Then `data` is a panel, with a row for each key.
+} kerf_score_term;
+
+// Takes `count` keys into the running softmax of a panel of queries, one in each of its `lanes`.
+typedef struct kerf_attend {
+  int64_t count, lanes, depth, width;
+  const float *keys, *values;  // Each has a contiguous row for each key.
+  int64_t key_stride, value_stride;
+  const float *queries;     // A panel of `depth` rows, already scaled.
+  float *out;               // A panel of `width` rows: the weighted sums of the values so far.
+  float *largest, *totals;  // A row each: the largest score so far, and the sum of the weights.
+  float *scores;            // Room for a panel of `count` rows.
+  int bias_count;
+  kerf_score_term biases[KERF_MOST_ATTENTION_BIASES], mask;  // A mask without data is none.
+  int64_t low, high;                                         // Limits on key - lane.
+  float outside, fill;                                       // For the window, and for the mask.
+  bool adds_outside;
+} kerf_attend;
+
 // A run of output positions whose windows have the same taps inside the input.
 typedef struct kerf_slide {
-  kerf_vcode combine;  // As a pooling's; or KERF_V_MULTIPLY, to sum products with `filter`.
+  kerf_opcode combine;  // As a pooling's; or KERF_OP_MULTIPLY, to sum products with `filter`.
   int64_t positions, channels;
   const float *input, *filter;  // At the first tap of the first position.
   int64_t position_step;
@@ -137,9 +176,15 @@ typedef struct kerf_narrow_loops kerf_narrow_loops;  // See narrow.h.
 
 struct kerf_isa {
   const char *name;
-  int lanes, panel;
+  int lanes;
+  int tile_rows, panel;  // A tile of a product has so many rows and columns, summed in registers.
   void (*multiply)(const kerf_strip *strip);
-  const kerf_vloop *loops;  // By kerf_vcode.
+  // The loops of a lane program. The first two return NULL if there is none.
+  kerf_vloop (*loop)(kerf_vcode code, kerf_dtype lane);
+  kerf_vloop (*conversion_loop)(kerf_dtype from, kerf_dtype to);
+  kerf_vloop (*reduction_loop)(kerf_opcode combiner, kerf_dtype lane);
+  void (*attend)(const kerf_attend *block);
+  void (*scale_panel)(float *panel, int64_t rows, const float *factors);  // By a row of factors.
   void (*slide)(const kerf_slide *slide);
   void (*unslide)(const kerf_unslide *unslide);
   void (*transform)(const kerf_transform *transform);

@@ -51,9 +51,9 @@ static inline double kerf_fma_ns(const kerf_isa *isa, double count) {
 int64_t kerf_even_part(int64_t count, int64_t limit, int64_t unit);
 
 // A low strip has too few sums to hide an FMA's latency, so the last few share their rows evenly.
-static inline int64_t kerf_strip_rows(int64_t left) {
-  int64_t strips = kerf_ceil_div(left, KERF_TILE_ROWS);
-  return strips >= KERF_TILE_ROWS ? KERF_TILE_ROWS : kerf_ceil_div(left, strips);
+static inline int64_t kerf_strip_rows(const kerf_isa *isa, int64_t left) {
+  int64_t strips = kerf_ceil_div(left, isa->tile_rows);
+  return strips >= isa->tile_rows ? isa->tile_rows : kerf_ceil_div(left, strips);
 }
 
 // The offset, through `strides`, of the element of `dims` that is `index`th in row-major order.

@@ -48,7 +48,7 @@ const kerf_gpu_kernel *kerf_gpu_plan_copy(kerf_arena *arena, const kerf_copy *co
 const kerf_gpu_kernel *kerf_gpu_plan_take(kerf_arena *arena, const kerf_take *take);
 // Nothing is packed for a GPU: operands are read through their strides, and filters are dense.
 const kerf_gpu_kernel *kerf_gpu_plan_matmul(kerf_arena *arena, const kerf_matmul *matmul);
-const kerf_gpu_kernel *kerf_gpu_plan_attention(kerf_arena *arena, const kerf_attention *attention);
+const kerf_gpu_kernel *kerf_gpu_plan_row_matmul(kerf_arena *arena, const kerf_row_matmul *spec);
 const kerf_gpu_kernel *kerf_gpu_plan_convolution(kerf_arena *arena,
                                                  const kerf_convolution *convolution);
 const kerf_gpu_kernel *kerf_gpu_plan_pooling(kerf_arena *arena, const kerf_pooling *pooling);

@@ -1,84 +1,16 @@
-// Value N is the u32 variable vN. Compilers remove the casts to float and back.
+// Value N is the variable vN.
 #include "kernels/gpu/passes.h"
 
 #include <string.h>
 
+#include "graph/ops/common/elementwise.h"
 #include "kernels/gpu/text.h"
 
-// Operands are $a, $b and $c as bits, and $x and $y as floats.
-static const char *const float_forms[KERF_V_CODE_COUNT] = {
-    [KERF_V_TILE] = "tile",
-    [KERF_V_ADD] = "$x + $y",
-    [KERF_V_SUBTRACT] = "$x - $y",
-    [KERF_V_MULTIPLY] = "$x * $y",
-    [KERF_V_DIVIDE] = "$x / $y",
-    [KERF_V_MAX] = "maximum_float($x, $y)",
-    [KERF_V_MIN] = "minimum_float($x, $y)",
-    [KERF_V_SQRT] = "sqrt($x)",
-    [KERF_V_RSQRT] = "1.0f / sqrt($x)",
-    [KERF_V_FLOOR] = "floor($x)",
-    [KERF_V_CEIL] = "ceil($x)",
-    [KERF_V_ROUND_EVEN] = "rint($x)",
-    [KERF_V_ROUND_AWAY] = "round($x)",
-    [KERF_V_EXP] = "exp($x)",
-    [KERF_V_LOG] = "log($x)",
-    [KERF_V_TANH] = "tanh_float($x)",
-    [KERF_V_LOGISTIC] = "logistic_float($x)",
-    [KERF_V_ERF] = "erf($x)",
-    [KERF_V_ERFC] = "erfc($x)",
-    [KERF_V_ROUND_TO_F16] = "from_f16(to_f16($x))",
-    [KERF_V_ROUND_TO_BF16] = "from_bf16(to_bf16($x))",
-    [KERF_V_INT_TO_FLOAT] = "(float)(i32)$a",
-};
-static const char *const bit_forms[KERF_V_CODE_COUNT] = {
-    [KERF_V_NEGATE] = "$a ^ 0x80000000u",
-    [KERF_V_ABS] = "$a & 0x7fffffffu",
-    [KERF_V_EQUAL] = "$x == $y",
-    [KERF_V_NOT_EQUAL] = "$x != $y",
-    [KERF_V_LESS] = "$x < $y",
-    [KERF_V_LESS_EQUAL] = "$x <= $y",
-    [KERF_V_INT_ADD] = "$a + $b",
-    [KERF_V_INT_SUBTRACT] = "$a - $b",
-    [KERF_V_INT_MULTIPLY] = "$a * $b",
-    [KERF_V_AND] = "$a & $b",
-    [KERF_V_OR] = "$a | $b",
-    [KERF_V_XOR] = "$a ^ $b",
-    [KERF_V_SHIFT_LEFT] = "$b > 31 ? 0 : $a << $b",
-    [KERF_V_SHIFT_RIGHT_LOGICAL] = "$b > 31 ? 0 : $a >> $b",
-    [KERF_V_SHIFT_RIGHT_ARITHMETIC] = "(i32)$a >> LEAST($b, 31)",
-    [KERF_V_INT_EQUAL] = "$a == $b",
-    [KERF_V_INT_LESS] = "(i32)$a < (i32)$b",
-    [KERF_V_INT_MAX] = "MOST((i32)$a, (i32)$b)",
-    [KERF_V_INT_MIN] = "LEAST((i32)$a, (i32)$b)",
-    [KERF_V_FLOAT_TO_INT] = "$x >= 0x1p31f ? 0x7fffffff : $x == $x ? (i32)fmax($x, -0x1p31f) : 0",
-    [KERF_V_SELECT] = "$a ? $b : $c",
-};
-
-static bool reduces(kerf_vcode code) { return code >= KERF_V_ROW_SUM && code <= KERF_V_ROW_MIN; }
-
-static kerf_vcode combiner_of(kerf_vcode code) {
-  if (!reduces(code)) return code;
-  return code == KERF_V_ROW_SUM ? KERF_V_ADD : code == KERF_V_ROW_MAX ? KERF_V_MAX : KERF_V_MIN;
-}
-
-const char *kerf_gpu_combined(kerf_gpu_printer *p, kerf_vcode code, const char *x, const char *y) {
-  return KERF_GPU_FILL(p, float_forms[combiner_of(code)], {"x", x}, {"y", y});
-}
-
-const char *kerf_gpu_identity(kerf_vcode code) {
-  code = combiner_of(code);
-  return code == KERF_V_ADD ? "-0.0f" : code == KERF_V_MAX ? "-INFINITY" : "INFINITY";
-}
+static bool reduces(kerf_vcode code) { return code == KERF_V_REDUCE; }
 
 static int operands_of(const kerf_vinstruction *instruction, int *operands) {
-  kerf_vcode code = instruction->code;
-  operands[0] = instruction->a;
-  operands[1] = instruction->b;
-  operands[2] = instruction->c;
-  if (code < KERF_V_STORE) return 0;
-  if (code < KERF_V_ADD) return 1;
-  const char *form = float_forms[code] ? float_forms[code] : bit_forms[code];
-  return strstr(form, "$c") ? 3 : strstr(form, "$b") || strstr(form, "$y") ? 2 : 1;
+  for (int k = 0; k < 3; k++) operands[k] = kerf_voperand(instruction, k);
+  return kerf_voperand_count(instruction->code);
 }
 
 static const kerf_vslot *slot_of(const kerf_gpu_passes *passes, int index) {
@@ -111,13 +43,9 @@ kerf_gpu_passes *kerf_gpu_passes_new(kerf_gpu_printer *p, const kerf_vprogram *p
   return passes;
 }
 
-static const char *bits_of(const kerf_gpu_passes *passes, int value) {
+static const char *name_of(const kerf_gpu_passes *passes, int value) {
   bool in_array = passes->kept && !passes->per_row[value];
   return KERF_GPU_FORMAT(passes->p, in_array ? "v%d[nth]" : "v%d", value);
-}
-
-static const char *float_of(const kerf_gpu_passes *passes, int value) {
-  return KERF_GPU_FORMAT(passes->p, "as_float(%s)", bits_of(passes, value));
 }
 
 static const char *slot_index(const kerf_gpu_passes *passes, const kerf_vslot *slot) {
@@ -130,29 +58,33 @@ static const char *slot_index(const kerf_gpu_passes *passes, const kerf_vslot *s
 static const char *expression(const kerf_gpu_passes *passes, int index) {
   kerf_gpu_printer *p = passes->p;
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
-  kerf_vcode code = instruction->code;
-  if (code == KERF_V_CONSTANT) return KERF_GPU_FORMAT(p, "0x%" PRIx32 "u", instruction->immediate);
-  if (reduces(code)) return KERF_GPU_FORMAT(p, "as_uint(total%d)", index);
-  if (code == KERF_V_LOAD) {
-    const kerf_vslot *slot = slot_of(passes, index);
-    const char *value = kerf_gpu_load(p, passes->first_buffer + (int)instruction->immediate,
-                                      slot_index(passes, slot));
-    return kerf_dtype_is_float(slot->dtype) ? KERF_GPU_FORMAT(p, "as_uint(%s)", value) : value;
+  kerf_dtype to = instruction->dtype;
+  switch (instruction->code) {
+    case KERF_V_TILE: return "tile";
+    case KERF_V_REDUCE: return kerf_gpu_round(p, to, KERF_GPU_FORMAT(p, "total%d", index));
+    case KERF_V_CONSTANT:
+      return kerf_gpu_from_bits(p, to,
+                                KERF_GPU_FORMAT(p, "0x%" PRIx64 "UL", instruction->immediate));
+    case KERF_V_LOAD:
+      return kerf_gpu_load(p, passes->first_buffer + (int)instruction->immediate,
+                           slot_index(passes, slot_of(passes, index)));
+    default: break;
   }
-  const char *form =
-      bit_forms[code] ? bit_forms[code] : KERF_GPU_FORMAT(p, "as_uint(%s)", float_forms[code]);
-  int at[3];
-  for (int k = operands_of(instruction, at); k < 3; k++) at[k] = 0;
-  return KERF_GPU_FILL(p, form, {"a", bits_of(passes, at[0])}, {"b", bits_of(passes, at[1])},
-                       {"c", bits_of(passes, at[2])}, {"x", float_of(passes, at[0])},
-                       {"y", float_of(passes, at[1])});
+  const char *operands[3] = {0};
+  for (int k = 0; k < kerf_voperand_count(instruction->code); k++)
+    operands[k] = name_of(passes, kerf_voperand(instruction, k));
+  kerf_dtype from = passes->program->instructions[instruction->a].dtype;
+  if (instruction->code == KERF_OP_BITCAST)
+    return kerf_gpu_from_bits(p, to, kerf_gpu_to_bits(p, from, operands[0]));
+  return kerf_gpu_round(
+      p, to, kerf_gpu_print_element(p, instruction->code, instruction->attrs, from, operands));
 }
 
 static void append_store(const kerf_gpu_passes *passes, int index, kerf_text *to) {
   const kerf_vinstruction *store = &passes->program->instructions[index];
   const kerf_vslot *slot = slot_of(passes, index);
   const char *once = passes->per_row[index] ? passes->leads : "column == 0";
-  const char *value = (kerf_dtype_is_float(slot->dtype) ? float_of : bits_of)(passes, store->a);
+  const char *value = name_of(passes, store->a);
   kerf_text_printf(to, "if (%s && %s) %s", passes->stores, slot->column_stride ? "true" : once,
                    kerf_gpu_store(passes->p, passes->first_buffer + (int)store->immediate,
                                   slot_index(passes, slot), value));
@@ -163,11 +95,12 @@ static void append_instruction(const kerf_gpu_passes *passes, int index, kerf_te
   if (instruction->code == KERF_V_STORE)
     append_store(passes, index, to);
   else if (instruction->code == KERF_V_STORE_TILE)
-    kerf_text_printf(to, "tile = %s;\n", float_of(passes, instruction->a));
+    kerf_text_printf(to, "tile = %s;\n", name_of(passes, instruction->a));
   else
-    kerf_text_printf(to, "%s%s = %s;\n",
-                     passes->kept && !passes->per_row[index] ? "" : "const u32 ",
-                     bits_of(passes, index), expression(passes, index));
+    kerf_text_printf(
+        to, "%s %s = %s;\n",
+        passes->kept && !passes->per_row[index] ? "" : kerf_gpu_type(instruction->dtype),
+        name_of(passes, index), expression(passes, index));
 }
 
 int kerf_gpu_reductions(const kerf_gpu_passes *passes, int pass, int *instructions) {
@@ -182,7 +115,7 @@ int kerf_gpu_reductions(const kerf_gpu_passes *passes, int pass, int *instructio
 static void mark_needed(const kerf_gpu_passes *passes, int pass, bool *needed) {
   for (int i = passes->program->instruction_count - 1; i >= 0; i--) {
     const kerf_vinstruction *instruction = &passes->program->instructions[i];
-    bool is_store = instruction->code == KERF_V_STORE || instruction->code == KERF_V_STORE_TILE;
+    bool is_store = kerf_vstores(instruction->code);
     needed[i] = !passes->per_row[i] && (needed[i] || (is_store && passes->pass[i] == pass));
     if (!needed[i] && !(reduces(instruction->code) && passes->pass[i] == pass + 1)) continue;
     int operands[3];
@@ -197,13 +130,16 @@ static void append_reductions(const kerf_gpu_passes *passes, int pass, int lanes
   for (int k = 0; k < count; k++) {
     const kerf_vinstruction *reduction = &passes->program->instructions[reductions[k]];
     const char *total = KERF_GPU_FORMAT(p, "total%d", reductions[k]);
-    kerf_text_printf(before, "float %s = %s;\n", total, kerf_gpu_identity(reduction->code));
+    kerf_opcode combiner = (kerf_opcode)reduction->immediate;
+    kerf_dtype dtype = reduction->dtype;
+    kerf_text_printf(before, "%s %s = %s;\n", kerf_gpu_type(dtype), total,
+                     kerf_gpu_identity(p, combiner, dtype));
     kerf_text_printf(element, "%s = %s;\n", total,
-                     kerf_gpu_combined(p, reduction->code, total, float_of(passes, reduction->a)));
-    kerf_text_printf(
-        after, "%s",
-        KERF_GPU_FILL(p, kerf_gpu_across_text, {"total", total}, {"lanes", .number = lanes},
-                      {"combine", kerf_gpu_combined(p, reduction->code, "x", "y")}));
+                     kerf_gpu_combined(p, combiner, dtype, total, name_of(passes, reduction->a)));
+    kerf_text_printf(after, "%s",
+                     KERF_GPU_FILL(p, kerf_gpu_across_text, {"total", total},
+                                   {"type", kerf_gpu_type(dtype)}, {"lanes", .number = lanes},
+                                   {"combine", kerf_gpu_combined(p, combiner, dtype, "x", "y")}));
   }
 }
 
@@ -217,7 +153,9 @@ kerf_gpu_pass kerf_gpu_print_pass(const kerf_gpu_passes *passes, int pass, int l
   for (int i = 0; i < passes->program->instruction_count; i++) {
     if (passes->per_row[i] && passes->pass[i] == pass) append_instruction(passes, i, &before);
     if (!needed[i] || held[i]) continue;
-    if (passes->kept) kerf_text_printf(&before, "u32 v%d[%d];\n", i, passes->kept);
+    if (passes->kept)
+      kerf_text_printf(&before, "%s v%d[%d];\n",
+                       kerf_gpu_type(passes->program->instructions[i].dtype), i, passes->kept);
     append_instruction(passes, i, &element);
   }
   append_reductions(passes, pass, lanes, &before, &element, &after);
@@ -225,8 +163,17 @@ kerf_gpu_pass kerf_gpu_print_pass(const kerf_gpu_passes *passes, int pass, int l
                          after.length ? after.data : ""};
 }
 
-void kerf_gpu_add_parts(kerf_gpu_printer *p) {
-  kerf_gpu_add_local(p, "float", sizeof(float), "parts", KERF_GPU_MAX_GROUP_SIZE);
+void kerf_gpu_add_parts(const kerf_gpu_passes *passes) {
+  kerf_gpu_printer *p = passes->p;
+  const char *declared = "";
+  for (int i = 0; i < passes->program->instruction_count; i++) {
+    const kerf_vinstruction *instruction = &passes->program->instructions[i];
+    const char *type = kerf_gpu_type(instruction->dtype);
+    if (!reduces(instruction->code) || strstr(declared, type)) continue;
+    kerf_gpu_add_local(p, type, kerf_gpu_value_size(instruction->dtype),
+                       KERF_GPU_FORMAT(p, "parts_%s", type), KERF_GPU_MAX_GROUP_SIZE);
+    declared = KERF_GPU_FORMAT(p, "%s %s", declared, type);
+  }
 }
 
 const char *kerf_gpu_print_epilogue(const kerf_gpu_passes *passes, const char *row,

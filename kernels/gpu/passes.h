@@ -4,7 +4,7 @@
 #ifndef KERF_KERNELS_GPU_PASSES_H
 #define KERF_KERNELS_GPU_PASSES_H
 
-#include "kernels/gpu/scalar.h"
+#include "kernels/gpu/element.h"
 
 typedef struct kerf_gpu_passes {
   kerf_gpu_printer *p;
@@ -31,18 +31,13 @@ typedef struct kerf_gpu_pass {
 // A row is shared by `lanes` neighbouring work-items, and the whole group must run `after`.
 kerf_gpu_pass kerf_gpu_print_pass(const kerf_gpu_passes *passes, int pass, int lanes);
 // Declares the local memory that `after` uses.
-void kerf_gpu_add_parts(kerf_gpu_printer *p);
+void kerf_gpu_add_parts(const kerf_gpu_passes *passes);
 
-// The instructions whose reductions a pass sums, each in the float variable totalN.
+// The instructions whose reductions a pass works out, each in the variable totalN.
 int kerf_gpu_reductions(const kerf_gpu_passes *passes, int pass, int *instructions);
 
 // All of a program without reductions, for one element.
 const char *kerf_gpu_print_epilogue(const kerf_gpu_passes *passes, const char *row,
                                     const char *column, const char *tile);
-
-// For KERF_V_ADD, KERF_V_MAX and KERF_V_MIN, or their forms over a row: the result for two floats,
-// and the float that changes nothing.
-const char *kerf_gpu_combined(kerf_gpu_printer *p, kerf_vcode code, const char *x, const char *y);
-const char *kerf_gpu_identity(kerf_vcode code);
 
 #endif

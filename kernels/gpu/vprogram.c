@@ -90,7 +90,7 @@ static const kerf_gpu_kernel *print_rows(kerf_gpu_passes *passes) {
                          {"turns", .number = turns}, {"lanes", .number = lanes},
                          {"columns", .number = columns});
   }
-  kerf_gpu_add_parts(p);
+  kerf_gpu_add_parts(passes);
   return kerf_gpu_end(p, "rows", kerf_ceil_div(rows, size / lanes), size, body);
 }
 
@@ -133,7 +133,7 @@ static void print_span_pass(kerf_gpu_passes *passes, int current, const char *co
       {"spans", .number = spans}, {"columns", .number = passes->program->columns},
       {"recalled", recalled}, {"before", pass.before}, {"element", pass.element},
       {"after", pass.after}, {"write", write});
-  kerf_gpu_add_parts(p);
+  kerf_gpu_add_parts(passes);
   kerf_gpu_end(p, "spans", kerf_shape_count(&passes->program->rows) * spans,
                KERF_GPU_MAX_GROUP_SIZE, body);
 }
@@ -143,8 +143,11 @@ static const kerf_gpu_kernel *print_spans(kerf_gpu_passes *passes, int64_t spans
   int64_t groups = kerf_shape_count(&passes->program->rows) * spans;
   for (int pass = 0; pass < passes->count; pass++) {
     int reductions[KERF_V_MAX_INSTRUCTIONS], count = kerf_gpu_reductions(passes, pass, reductions);
-    for (int k = 0; k < count; k++)
-      totals[reductions[k]] = kerf_gpu_add_scratch(passes->p, "float", sizeof(float), groups);
+    for (int k = 0; k < count; k++) {
+      kerf_dtype dtype = passes->program->instructions[reductions[k]].dtype;
+      totals[reductions[k]] =
+          kerf_gpu_add_scratch(passes->p, kerf_gpu_type(dtype), kerf_gpu_value_size(dtype), groups);
+    }
   }
   passes->leads = "span == 0 && ITEM == 0";
   for (int pass = 0; pass < passes->count; pass++) print_span_pass(passes, pass, totals, spans);

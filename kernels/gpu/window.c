@@ -164,19 +164,20 @@ const kerf_gpu_kernel *kerf_gpu_plan_pooling(kerf_arena *arena, const kerf_pooli
   kerf_gpu_window window = pixels_of(&pooling->window);
   kerf_gpu_add_plain_dim(&window, pooling->window.channels);
   kerf_gpu_tap tap = kerf_gpu_print_tap(p, &window, "output", "element");
-  const char *identity = kerf_gpu_identity(pooling->combine);
-  kerf_gpu_fold fold = {.kind = "pooling",
-                        .outputs = kerf_shape_count(&window.output),
-                        .length = kerf_shape_count(&window.size),
-                        .width = 1,
-                        .dtypes = &(kerf_dtype){KERF_F32},
-                        .order = KERF_GPU_COMMUTATIVE,
-                        .deep = pooling->window.channels == 1,
-                        .start = KERF_GPU_FORMAT(p, "s0 = %s;\n", identity),
-                        .load = KERF_GPU_FORMAT(p, "x0 = %s ? %s : %s;\n", tap.inside,
-                                                kerf_gpu_load(p, input, tap.offset), identity),
-                        .combine = KERF_GPU_FORMAT(
-                            p, "s0 = %s;\n", kerf_gpu_combined(p, pooling->combine, "s0", "x0")),
-                        .store = kerf_gpu_store(p, output, "output", "s0")};
+  const char *identity = kerf_gpu_identity(p, pooling->combine, KERF_F32);
+  kerf_gpu_fold fold = {
+      .kind = "pooling",
+      .outputs = kerf_shape_count(&window.output),
+      .length = kerf_shape_count(&window.size),
+      .width = 1,
+      .dtypes = &(kerf_dtype){KERF_F32},
+      .order = KERF_GPU_COMMUTATIVE,
+      .deep = pooling->window.channels == 1,
+      .start = KERF_GPU_FORMAT(p, "s0 = %s;\n", identity),
+      .load = KERF_GPU_FORMAT(p, "x0 = %s ? %s : %s;\n", tap.inside,
+                              kerf_gpu_load(p, input, tap.offset), identity),
+      .combine = KERF_GPU_FORMAT(p, "s0 = %s;\n",
+                                 kerf_gpu_combined(p, pooling->combine, KERF_F32, "s0", "x0")),
+      .store = kerf_gpu_store(p, output, "output", "s0")};
   return kerf_gpu_print_fold(p, &fold);
 }

@@ -92,7 +92,7 @@ static bool reduces(const kerf_rule *rule) {
 
 // Scalar integers do not count, so a loop's slice of stacked weights is a weight too. A barrier
 // makes a test's input of a constant; but in a training step it only keeps a recomputation apart.
-static kerf_origin origin_of(const kerf_graph *graph, const kerf_node *node) {
+static kerf_origin origin_of(const kerf_network *network, const kerf_node *node) {
   int weights = 0;
   int indices = 0;
   const kerf_edge *other = NULL;
@@ -105,7 +105,7 @@ static kerf_origin origin_of(const kerf_graph *graph, const kerf_node *node) {
     else
       other = edge;
   }
-  bool is_input = node->op->code == KERF_OP_BARRIER && graph->state_count == 0;
+  bool is_input = node->op->code == KERF_OP_BARRIER && !network->trains;
   if (!other) return is_input ? KERF_FROM_ONE_INPUT : KERF_FROM_WEIGHTS;
   bool is_view = weights == 0 && indices == node->operand_count - 1 && !reduces(node->rule);
   return is_view ? other->origin : KERF_FROM_ACTIVATIONS;
@@ -116,7 +116,7 @@ static void weave_op(weaver *w, const kerf_op *op) {
   for (int i = 0; i < op->operand_count; i++) bind_operand(w, node, i, op->operands[i]);
   for (int i = 0; i < op->result_count; i++) bind_result(w, node, i, op->results[i]);
   give_rule(w, node);
-  kerf_origin origin = origin_of(w->network->graph, node);
+  kerf_origin origin = origin_of(w->network, node);
   for (int t = node->operand_count; t < node->tensor_count; t++) node->tensors[t]->origin = origin;
 }
 
@@ -190,6 +190,7 @@ kerf_network *kerf_network_new(kerf_arena *arena, const kerf_graph *graph, const
   kerf_network *network = KERF_NEW(arena, kerf_network, 1);
   network->arena = arena;
   network->graph = graph;
+  network->trains = kerf_trains(graph);
   network->edges = KERF_NEW(arena, kerf_edge, graph->value_count);
   kerf_grid_init(&network->grid, mesh);
 

@@ -66,6 +66,7 @@ typedef struct kerf_network {
   kerf_edge *edges;  // By value id. An id that the graph does not use has no `value`.
   KERF_ARRAY(kerf_node *) nodes;
   kerf_weight_choice weights;
+  bool trains;  // As kerf_trains says of the graph.
   bool shards_state;
   int most_factors;  // Of any node.
 } kerf_network;

@@ -112,7 +112,7 @@ static const bool *find_gradients(kerf_arena *scratch, const kerf_network *netwo
         kerf_all_reduced_bytes(network, op) > 0 && kerf_edge_of(network, op->results[0])->is_late;
     count += found[i] && kerf_op_def_of(op->code)->flops;
   }
-  bool is_training = count >= FEWEST_GRADIENTS || network->graph->state_count > 0;
+  bool is_training = count >= FEWEST_GRADIENTS || network->trains;
   return is_training ? found : KERF_NEW(scratch, bool, block->ops.count);
 }
 

@@ -32,6 +32,7 @@ static kerf_value *lower_predicate(kerf_lowering *l, const kerf_op *op, const ke
 static void point_builder_at(kerf_lowering *l, const kerf_op *op) {
   l->e.builder.loc = op->loc;
   l->e.builder.scope = op->scope;
+  l->e.builder.phase = op->phase;
   if (l->keeps_annotations) l->e.builder.placement = op->placement;
 }
 

@@ -189,6 +189,7 @@ void kerf_lower_op_group(kerf_lowering *l, const kerf_op_group *group) {
     lowered *result = &l->values[op->results[0]->id];
     l->e.builder.loc = op->loc;
     l->e.builder.scope = op->scope;
+    l->e.builder.phase = op->phase;
     if (group->kind != KERF_GROUP_BUCKET) result->partial = run_partly(l, op);
     locals[i] = *result->partial;
   }
@@ -356,7 +357,7 @@ static kerf_value *make_version(kerf_lowering *l, const kerf_edge *edge, const k
 
 static bool is_gathered_weight(const kerf_lowering *l, const kerf_edge *edge,
                                const kerf_split *sharding) {
-  return l->assignment->graph->state_count > 0 && edge->origin == KERF_FROM_WEIGHTS &&
+  return l->assignment->networks.at[l->stage]->trains && edge->origin == KERF_FROM_WEIGHTS &&
          edge->stage == l->stage &&
          !kerf_sharding_nests(l->e.grid, edge->sharding, sharding, edge->shape->rank);
 }

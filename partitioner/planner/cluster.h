@@ -3,18 +3,7 @@
 #ifndef KERF_PARTITIONER_PLANNER_CLUSTER_H
 #define KERF_PARTITIONER_PLANNER_CLUSTER_H
 
-#include "base/arena.h"
-
-// What one rank does in a second, on all its threads, while the others are busy too.
-typedef enum kerf_rate {
-  KERF_RATE_MATMUL,  // These three count floating-point operations.
-  KERF_RATE_CONVOLUTION,
-  KERF_RATE_ATTENTION,
-  KERF_RATE_VECTOR,    // Simple operations on one element.
-  KERF_RATE_MEMORY,    // Bytes that are not in cache.
-  KERF_RATE_LAUNCHES,  // Of kernels that have nothing to do.
-  KERF_RATE_COUNT
-} kerf_rate;
+#include "graph/workload.h"
 
 typedef struct kerf_rank_rates {
   double per_second[KERF_RATE_COUNT];
@@ -22,7 +11,6 @@ typedef struct kerf_rank_rates {
 } kerf_rank_rates;
 
 // A link carries `bytes_per_second` each way at once. The ranks of a host share the far one.
-typedef enum kerf_link_reach { KERF_NEAR, KERF_FAR, KERF_REACH_COUNT } kerf_link_reach;
 typedef struct kerf_link_rates {
   double latency, bytes_per_second;
 } kerf_link_rates;

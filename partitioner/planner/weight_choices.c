@@ -22,7 +22,7 @@ static void count_weights(void *context, const kerf_op *op) {
   census *c = context;
   if (op->code == KERF_OP_GATHER && c->fixed[op->operands[0]->id])
     c->tables |= size_class(op->operands[0]);
-  if (!kerf_op_def_of(op->code)->flops) return;
+  if (!kerf_op_is_product(op)) return;
   for (int i = 0; i < 2; i++)
     if (c->fixed[op->operands[i]->id] && !c->fixed[op->operands[1 - i]->id])
       c->layers |= size_class(op->operands[i]);

@@ -49,7 +49,7 @@ static bool trace_back(const batch_search *s, const kerf_node *node) {
 
 // Whether the node contracts the leading dimension of two activations, or of one and an input.
 static bool is_gradient(const kerf_node *node) {
-  if (!kerf_op_def_of(node->op->code)->flops || node->rule->factors.count == 0) return false;
+  if (!kerf_op_is_product(node->op) || node->rule->factors.count == 0) return false;
   const kerf_edge *left = node->tensors[0], *right = node->tensors[1];
   if (left->origin == KERF_FROM_WEIGHTS || right->origin == KERF_FROM_WEIGHTS) return false;
   if (node->op->code == KERF_OP_CONVOLUTION) return right->origin == KERF_FROM_ACTIVATIONS;

@@ -57,7 +57,7 @@ static bool is_stated(const kerf_edge *weight) {
 static void find_layers(splitter *s, const kerf_network *network, kerf_origin origin) {
   for (int i = 0; i < network->nodes.count; i++) {
     kerf_node *node = network->nodes.at[i];
-    if (!kerf_op_def_of(node->op->code)->flops || node->rule->factors.count == 0) continue;
+    if (!kerf_op_is_product(node->op) || node->rule->factors.count == 0) continue;
     int weight = node->tensors[1]->origin == origin ? 1 : 0;
     if (node->tensors[weight]->origin != origin) continue;
     if (node->tensors[1 - weight]->origin == KERF_FROM_WEIGHTS) continue;

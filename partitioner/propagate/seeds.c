@@ -172,7 +172,7 @@ void kerf_seed_and_propagate(kerf_arena *scratch, kerf_network *network) {
   kerf_drop_costly_reductions(scratch, network);
   if (data >= 0) kerf_split_batch(scratch, network, p, data);
   if (model >= 0) kerf_split_weights(scratch, network, p, model);
-  if (network->graph->state_count > 0) kerf_merge_partial_sums(scratch, network);
+  if (network->trains) kerf_merge_partial_sums(scratch, network);
   int state_axis = kerf_mesh_find_axis(&network->grid.mesh, "data");
   if (state_axis >= 0 && network->grid.mesh.sizes[state_axis] > 1)
     kerf_split_state(scratch, network, p, state_axis, withheld);

@@ -28,13 +28,14 @@ static int find_end_of_forward_pass(const kerf_network *network, int *first_met)
 // other: a table that the last layer shares with the first would draw the whole backward pass.
 static int earliest_anchor(const kerf_node *node, const int *anchors) {
   bool is_update = node->tensors[node->operand_count]->is_late;
-  int earliest[2] = {NOWHERE, NOWHERE};
+  int from_inputs = NOWHERE, from_weights = NOWHERE;
   for (int t = 0; t < node->operand_count; t++) {
     int own = anchors[node->tensors[t]->value->id];
-    int *known = &earliest[!is_update && node->tensors[t]->origin == KERF_FROM_WEIGHTS];
+    bool is_weight = !is_update && node->tensors[t]->origin == KERF_FROM_WEIGHTS;
+    int *known = is_weight ? &from_weights : &from_inputs;
     if (own != NOWHERE && (*known == NOWHERE || own < *known)) *known = own;
   }
-  return earliest[earliest[0] == NOWHERE];
+  return from_inputs != NOWHERE ? from_inputs : from_weights;
 }
 
 // Each tensor that depends on a weight has an anchor: in the forward pass its last use there, and
@@ -43,7 +44,7 @@ static int earliest_anchor(const kerf_node *node, const int *anchors) {
 int *kerf_fold_backward_pass(kerf_arena *arena, const kerf_network *network) {
   int count = network->nodes.count, *places = KERF_NEW(arena, int, count);
   for (int i = 0; i < count; i++) places[i] = i;
-  if (network->graph->state_count == 0) return places;
+  if (!network->trains) return places;
   int values = network->graph->value_count;
   int *anchors = KERF_NEW(arena, int, values), *first_met = KERF_NEW(arena, int, values);
   for (int id = 0; id < values; id++) anchors[id] = first_met[id] = NOWHERE;

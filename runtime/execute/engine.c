@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "graph/passes/analysis.h"
+#include "runtime/execute/dump.h"
 #include "runtime/execute/execute.h"
 #include "runtime/execute/prepare.h"
 
@@ -89,14 +90,20 @@ static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph *const *graphs) {
   const kerf_engine *engine = program->engine;
   int count = engine->devices_per_rank;
-  kerf_target target = {engine->options.cpu, engine->options.world, count};
   program->devices = KERF_NEW(&program->arena, kerf_device_program *, count);
   program->awaited = KERF_NEW(&program->arena, kerf_collective *, count);
   for (int i = 0; i < count; i++, program->count++) {
-    target.gpu = gpu_of(engine, i);
+    kerf_dump_place dump = {engine->options.dump_folder,
+                            kerf_world_rank(engine->options.world) * count + i};
+    kerf_target target =
+        kerf_target_for(&engine->options.cpu, gpu_of(engine, i), engine->options.precision);
+    target.world = engine->options.world;
+    target.devices_per_rank = count;
+    target.dump = dump.folder ? kerf_dump_pass : NULL;
+    target.dump_context = &dump;
     KERF_TRY(kerf_compile_graph(&target, &program->arena, graphs[i], true, &program->devices[i]));
     kerf_device_program *device_program = program->devices[i];
-    device_program->device = kerf_world_rank(target.world) * count + i;
+    device_program->device = dump.device;
     demand *d = &program->demands[memory_of(engine, i)];
     d->scratch_bytes =
         larger(d->scratch_bytes, kerf_align_up(device_program->scratch_bytes, KERF_ALIGNMENT));
@@ -162,7 +169,7 @@ static kerf_slab *slab_with_room(kerf_rank_program *program, kerf_weight_store *
   return program->slabs.at[program->slabs.count - 1] = kerf_open_slab(store);
 }
 
-// Finds each of the device_program's weights, or makes room for it in a slab of the program's own.
+// Finds each of the device's weights, or makes room for it in a slab of the program's own.
 static kerf_status claim_weights(kerf_rank_program *program, kerf_weight_store *store,
                                  const kerf_device_program *device_program,
                                  const uint64_t *hashes) {
@@ -328,16 +335,19 @@ kerf_status kerf_engine_copy_state(kerf_engine *engine, const struct kerf_variab
                 : kerf_device_read(store->device, host, kerf_weight_data(weight), weight->bytes);
 }
 
-kerf_status kerf_survey_graph(const kerf_cpu *cpu, kerf_device *gpu, kerf_arena *arena,
-                              const kerf_graph *graph, const kerf_cluster *cluster,
-                              int devices_per_rank, kerf_workload *out) {
+kerf_status kerf_survey_graph(kerf_target target, kerf_arena *arena, const kerf_graph *graph,
+                              const kerf_cluster *cluster, int devices_per_rank,
+                              kerf_workload *out) {
   *out = (kerf_workload){0};
-  kerf_target target = {*cpu, NULL, devices_per_rank, cluster, out, gpu};
+  target.devices_per_rank = devices_per_rank;
+  target.rank_count = cluster->rank_count;
+  target.hosts = cluster->hosts;
+  target.workload = out;
   kerf_device_program *device_program = NULL;
   KERF_TRY(kerf_compile_graph(&target, arena, graph, true, &device_program));
   out->activation_bytes = device_program->activation_bytes + device_program->pinned_bytes +
                           kerf_align_up(device_program->scratch_bytes, KERF_ALIGNMENT);
-  for (int i = 0; gpu && i < device_program->gpu->host_ops.count; i++)
+  for (int i = 0; device_program->gpu && i < device_program->gpu->host_ops.count; i++)
     KERF_PUSH(arena, out->host_ops, device_program->gpu->host_ops.at[i]);
   for (int i = 0; i < device_program->weights.count; i++)
     out->weight_bytes += kerf_align_up(device_program->weights.at[i].bytes, KERF_ALIGNMENT);

@@ -1,14 +1,15 @@
 // The engine: compiles the graphs of one rank's devices into a program, and executes programs.
-// It owns what a session's programs share: the prepared weights and the one activation arena.
-// One thread at a time may use an engine and its programs.
+// Each runner has one. It owns what the runner's programs share: the prepared weights and the one
+// activation arena. One thread at a time may use an engine and its programs.
 #ifndef KERF_RUNTIME_EXECUTE_ENGINE_H
 #define KERF_RUNTIME_EXECUTE_ENGINE_H
 
-#include "backends/devices/device.h"
+#include "backends/backends.h"
+#include "backends/gpu/code.h"
 #include "comm/world.h"
 #include "graph/evaluate.h"
 #include "kernels/cpu/cpu.h"
-#include "partitioner/planner/cost.h"
+#include "partitioner/planner/cluster.h"
 
 typedef struct kerf_engine kerf_engine;
 typedef struct kerf_rank_program kerf_rank_program;
@@ -34,6 +35,8 @@ typedef struct kerf_engine_options {
   // For each of this rank's devices, the open GPU that it computes on, or NULL for the CPU. The
   // list itself may be NULL. It and the GPUs outlive the engine.
   kerf_device *const *gpus;
+  kerf_arithmetic precision;  // That was asked for the model's f32 layers.
+  const char *dump_folder;    // For the compiler's passes, or NULL. It outlives the engine.
 } kerf_engine_options;
 
 KERF_MUST_USE kerf_status kerf_engine_create(const kerf_engine_options *options, kerf_engine **out);
@@ -70,11 +73,10 @@ KERF_MUST_USE kerf_status kerf_engine_copy_state(kerf_engine *engine,
 
 // What one device's graph would take, without an engine: for a plan of devices that are not here.
 // The workload, and the ops that it points to, live in `arena`. It runs under the caller's guard.
-// `gpu` is NULL for the CPU, and need not be open.
-KERF_MUST_USE kerf_status kerf_survey_graph(const kerf_cpu *cpu, kerf_device *gpu,
-                                            kerf_arena *arena, const kerf_graph *graph,
-                                            const kerf_cluster *cluster, int devices_per_rank,
-                                            kerf_workload *out);
+// The target comes from kerf_target_for.
+KERF_MUST_USE kerf_status kerf_survey_graph(kerf_target target, kerf_arena *arena,
+                                            const kerf_graph *graph, const kerf_cluster *cluster,
+                                            int devices_per_rank, kerf_workload *out);
 
 // Totals since the engine was made.
 typedef struct kerf_engine_stats {

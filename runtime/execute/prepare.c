@@ -128,7 +128,8 @@ static kerf_status compute(preparer *p, const kerf_value *value, void *out) {
   kerf_graph *graph = NULL;
   kerf_device_program *program = NULL;
   KERF_TRY(extract(p, value, &inputs, &graph));
-  KERF_TRY(kerf_compile_graph(&(kerf_target){p->options.cpu}, p->arena, graph, false, &program));
+  kerf_target host = kerf_target_for(&p->options.cpu, NULL, KERF_F32_BY_F32);
+  KERF_TRY(kerf_compile_graph(&host, p->arena, graph, false, &program));
 
   size_t used = aligned(program->scratch_bytes) + program->activation_bytes, bytes = used;
   for (int i = 0; i < inputs.count; i++)

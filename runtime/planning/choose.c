@@ -2,9 +2,9 @@
 
 #include "graph/manual.h"
 #include "graph/passes.h"
+#include "graph/passes/loops.h"
 #include "partitioner/config/config.h"
 #include "runtime/planning/cluster.h"
-#include "graph/passes/loops.h"
 
 static kerf_status profile(kerf_arena *scratch, const kerf_runner *runner, kerf_arena *arena,
                            const kerf_plan *plan, int device, const kerf_cluster *cluster,
@@ -21,7 +21,8 @@ static kerf_status profile(kerf_arena *scratch, const kerf_runner *runner, kerf_
     const kerf_gpu_list *list = runner->session->gpu_lists[is_own ? device / local : 0];
     gpu->facts = list->at[list->count ? (unit - KERF_FIRST_GPU) % list->count : 0];
   }
-  KERF_TRY(kerf_survey_graph(&runner->cpu, gpu, arena, kept, cluster, local, out));
+  KERF_TRY(kerf_survey_graph(kerf_target_for(&runner->session->cpu, gpu, runner->precision), arena,
+                             kept, cluster, local, out));
   out->flops = kerf_graph_flops(kept);
   return NULL;
 }

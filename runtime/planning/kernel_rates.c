@@ -115,8 +115,8 @@ static kerf_status set_up(bench *run, kerf_rate rate) {
     run->args[i] = filled(&run->arena, b.block->args.at[i]);
   run->result = filled(&run->arena, result);
   kerf_cluster one = kerf_cluster_of(&run->arena, 1, (kerf_rank_rates){0});
-  KERF_TRY(kerf_survey_graph(&run->session->cpu, NULL, &run->arena, b.graph, &one, 1,
-                             &run->workloads[rate]));
+  KERF_TRY(kerf_survey_graph(kerf_target_for(&run->session->cpu, NULL, KERF_F32_BY_F32),
+                             &run->arena, b.graph, &one, 1, &run->workloads[rate]));
   if (!run->alone) KERF_TRY(kerf_world_create_alone(&(kerf_world_options){0}, &run->alone));
   if (!run->engine)
     KERF_TRY(

@@ -65,8 +65,9 @@ static void notice_precision(const kerf_runner *runner, const kerf_plan *plan,
                              kerf_device *const *gpus) {
   int first = 0, local = plan->device_count / kerf_session_size(runner->session);
   while (first < plan->device_count && kerf_plan_unit(plan, first) == KERF_CPU_UNIT) first++;
-  if (!runner->cpu.precision || first / local != kerf_session_rank(runner->session)) return;
-  if (runner->cpu.precision != KERF_BF16_BY_BF16 || !gpus[first % local]->facts.has_blas)
+  if (runner->precision == KERF_F32_BY_F32 || first / local != kerf_session_rank(runner->session))
+    return;
+  if (runner->precision != KERF_BF16_BY_BF16 || !gpus[first % local]->facts.has_blas)
     kerf_notify(
         &runner->session->notifier,
         "GPUs keep to f32 here; the only lower precision that they have is bf16, with cuBLAS");
@@ -85,7 +86,9 @@ static kerf_status start_engine(kerf_runner *runner, const kerf_plan *plan) {
   }
   notice_precision(runner, plan, gpus);
   kerf_engine_options options = {
-      .cpu = runner->cpu,
+      .cpu = session->cpu,
+      .precision = runner->precision,
+      .dump_folder = runner->options.dump_ir,
       .world = runner->session->world,
       .device_count = plan->device_count,
       .gpus = gpus,

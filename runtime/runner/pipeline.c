@@ -2,28 +2,23 @@
 
 #include <string.h>
 
-#include "formats/file.h"
 #include "graph/passes.h"
-
-enum { WHOLE_GRAPH = -1 };  // For a device.
+#include "runtime/execute/dump.h"
 
 static kerf_status dump(const kerf_pipeline *p, const kerf_graph *graph, const char *pass,
                         int device) {
   const char *folder = p->runner->options.dump_ir;
   if (!folder || p->purpose == KERF_TO_READ_STATE) return NULL;
-  if (device == WHOLE_GRAPH && !kerf_runner_leads(p->runner)) return NULL;
-  char *path = device == WHOLE_GRAPH
-                   ? kerf_arena_printf(p->arena, "%s/%s.mlir", folder, pass)
-                   : kerf_arena_printf(p->arena, "%s/%s-device%d.mlir", folder, pass, device);
-  const char *text = kerf_print(p->arena, graph);
-  kerf_make_folders_above(path);
-  return kerf_file_replace(path, text, strlen(text));
+  if (device == KERF_WHOLE_GRAPH && !kerf_runner_leads(p->runner)) return NULL;
+  return kerf_dump_pass(&(kerf_dump_place){folder, device}, pass, "mlir",
+                        kerf_print(p->arena, graph));
 }
 
 kerf_status kerf_pipeline_import(const kerf_pipeline *p, kerf_graph **out) {
   if (p->purpose == KERF_TO_READ_STATE) return kerf_runner_build_reader(p->runner, p->arena, out);
   KERF_TRY(kerf_runner_build(p->runner, p->arena, out));
-  return dump(p, *out, "01-import", WHOLE_GRAPH);
+  kerf_guess_phases(p->arena, *out);
+  return dump(p, *out, "01-import", KERF_WHOLE_GRAPH);
 }
 
 static void list_names(const kerf_pipeline *p, kerf_partition_options *options) {
@@ -88,11 +83,11 @@ kerf_status kerf_pipeline_partition(const kerf_pipeline *p, const kerf_graph *gr
   KERF_TRY(kerf_pipeline_options(p, ranks, &options));
   kerf_graph *simple;
   KERF_TRY(kerf_simplify(p->arena, graph, &simple));
-  KERF_TRY(dump(p, simple, "02-simplify", WHOLE_GRAPH));
+  KERF_TRY(dump(p, simple, "02-simplify", KERF_WHOLE_GRAPH));
   KERF_TRY(kerf_partition(p->arena, simple, &options, out));
   for (int i = 0; runner->usage.compiles == 0 && i < (*out)->notices.count; i++)
     kerf_notify(&runner->session->announcer, "%s", (*out)->notices.at[i]);
-  return dump(p, (*out)->propagated, "03-propagate", WHOLE_GRAPH);
+  return dump(p, (*out)->propagated, "03-propagate", KERF_WHOLE_GRAPH);
 }
 
 kerf_status kerf_pipeline_lower(const kerf_pipeline *p, const kerf_plan *plan, int device,

@@ -64,14 +64,13 @@ static kerf_status read_planning(kerf_runner *runner) {
 static kerf_status read_precision(kerf_runner *runner) {
   const char *name = runner->options.precision;
   runner->options.precision = NULL;
-  runner->cpu = runner->session->cpu;
   if (!name || strcmp(name, "f32") == 0) return NULL;
   if (strcmp(name, "bf16") != 0 && strcmp(name, "int8") != 0)
     return KERF_ERROR(KERF_INVALID, "the precision must be f32, bf16 or int8, not '%s'", name);
   if (runner->options.flags & KERF_REFERENCE)
     kerf_notify(&runner->session->announcer,
                 "the reference keeps the model's types, and ignores the precision %s", name);
-  runner->cpu.precision = strcmp(name, "bf16") == 0 ? KERF_BF16_BY_BF16 : KERF_SCALED_I8;
+  runner->precision = strcmp(name, "bf16") == 0 ? KERF_BF16_BY_BF16 : KERF_SCALED_I8;
   return NULL;
 }
 
@@ -150,8 +149,7 @@ static kerf_status set_up(kerf_arena *scratch, kerf_runner *runner, const kerf_m
   options->dump_ir = keep(runner, options->dump_ir);
 
   KERF_TRY(read_precision(runner));
-  int choices[] = {(int)runner->cpu.precision, index, (int)options->flags,
-                   options->max_executables};
+  int choices[] = {(int)runner->precision, index, (int)options->flags, options->max_executables};
   prints->options = kerf_hash(0, choices, sizeof choices);
   KERF_TRY(read_placement(runner, prints));
   KERF_TRY(read_planning(runner));

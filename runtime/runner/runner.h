@@ -66,7 +66,7 @@ struct kerf_runner {
   const kerf_function *function;
   const kerf_function_info *function_info;
   kerf_runner_options options;  // Of its strings, only `dump_ir` is kept.
-  kerf_cpu cpu;                 // The session's, with the options' precision.
+  kerf_arithmetic precision;    // From the options.
   const kerf_mesh *asked_mesh;  // May be NULL, as may `config`.
   const kerf_config *config;
   kerf_goal goal;

@@ -66,9 +66,10 @@ static void activations_do_not_grow_with_depth(void) {
   fixture f = set_up(0);
   kerf_workload shallow, deep;
   kerf_cluster one = kerf_cluster_of(&test_arena, 1, (kerf_rank_rates){0});
-  REQUIRE_OK(
-      kerf_survey_graph(&f.options.cpu, NULL, &test_arena, encoder(64, 3), &one, 1, &shallow));
-  REQUIRE_OK(kerf_survey_graph(&f.options.cpu, NULL, &test_arena, encoder(64, 12), &one, 1, &deep));
+  REQUIRE_OK(kerf_survey_graph(kerf_target_for(&f.options.cpu, NULL, KERF_F32_BY_F32), &test_arena,
+                               encoder(64, 3), &one, 1, &shallow));
+  REQUIRE_OK(kerf_survey_graph(kerf_target_for(&f.options.cpu, NULL, KERF_F32_BY_F32), &test_arena,
+                               encoder(64, 12), &one, 1, &deep));
   CU_ASSERT_EQUAL(deep.weight_bytes, 4 * shallow.weight_bytes);
   CU_ASSERT_EQUAL(deep.activation_bytes, shallow.activation_bytes);
   tear_down(&f);

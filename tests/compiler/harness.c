@@ -65,7 +65,12 @@ kerf_status run_on_engine(const kerf_engine_options *options, const kerf_graph *
 }
 
 kerf_tensor *engine_results(const kerf_cpu *cpu, const kerf_graph *graph, const kerf_tensor *args) {
-  kerf_engine_options options = {*cpu, .device_count = 1};
+  return results_at(KERF_F32_BY_F32, cpu, graph, args);
+}
+
+kerf_tensor *results_at(kerf_arithmetic precision, const kerf_cpu *cpu, const kerf_graph *graph,
+                        const kerf_tensor *args) {
+  kerf_engine_options options = {*cpu, .device_count = 1, .precision = precision};
   REQUIRE_OK(kerf_world_create_alone(&(kerf_world_options){0}, &options.world));
   kerf_tensor *results = blank_results(graph);
   kerf_status status = run_on_engine(&options, graph, args, results);
@@ -100,8 +105,8 @@ const char *launch_names(const kerf_graph *graph) {
   kerf_pool *pool = NULL;
   REQUIRE_OK(kerf_pool_create(1, NULL, &pool));
   kerf_device_program *executable = NULL;
-  kerf_status status =
-      kerf_compile_graph(&(kerf_target){cpu_with(pool)}, &test_arena, graph, true, &executable);
+  kerf_status status = kerf_compile_graph(&(kerf_target){&kerf_cpu_backend, cpu_with(pool)},
+                                          &test_arena, graph, true, &executable);
   kerf_pool_destroy(pool);
   REQUIRE_OK(status);
   kerf_text text = {.arena = &test_arena};

@@ -26,6 +26,8 @@ kerf_tensor *reference_results(const kerf_graph *graph, const kerf_tensor *args)
 // Any thread may call this. `graph` has the types of `args` and `results`, or none on another rank.
 kerf_status run_on_engine(const kerf_engine_options *options, const kerf_graph *graph,
                           const kerf_tensor *args, const kerf_tensor *results);
+kerf_tensor *results_at(kerf_arithmetic precision, const kerf_cpu *cpu, const kerf_graph *graph,
+                        const kerf_tensor *args);
 kerf_tensor *engine_results(const kerf_cpu *cpu, const kerf_graph *graph, const kerf_tensor *args);
 // Whether `got` is within 1e-5 of the largest wanted value: some tens of f32 roundings.
 bool is_close(const kerf_tensor *got, const kerf_tensor *want);

@@ -16,13 +16,12 @@ typedef struct outcome {
 static outcome run_with(kerf_arithmetic precision, const kerf_graph *graph,
                         const kerf_tensor *args) {
   kerf_cpu cpu = cpu_with(NULL);
-  cpu.precision = precision;
   REQUIRE_OK(kerf_pool_create(2, NULL, &cpu.pool));
   const kerf_tensor *want = reference_results(graph, args),
-                    *got = engine_results(&cpu, graph, args);
+                    *got = results_at(precision, &cpu, graph, args);
   kerf_device_program *executable = NULL;
-  kerf_status status =
-      kerf_compile_graph(&(kerf_target){cpu}, &test_arena, graph, true, &executable);
+  kerf_status status = kerf_compile_graph(&(kerf_target){&kerf_cpu_backend, cpu, NULL, precision},
+                                          &test_arena, graph, true, &executable);
   kerf_pool_destroy(cpu.pool);
   REQUIRE_OK(status);
   outcome result = {0};

@@ -296,7 +296,11 @@ static tracked softmax(generator *g, tracked x) {
                      power.error + sum.error / (double)terms);
 }
 
-static void add_softmax(generator *g) { gen_offer(g, softmax(g, gen_pick(g, FLOAT_VALUE, 1, 5))); }
+static void add_softmax(generator *g) {
+  tracked x = gen_pick(g, FLOAT_VALUE, 1, 5), weights = softmax(g, x);
+  if (gen_one_in(g, 2)) weights.value = kerf_build_unary(g->b, KERF_OP_SOFTMAX, x.value);
+  gen_offer(g, weights);
+}
 
 static void add_attention(generator *g) {
   tracked query = gen_pick(g, FLOAT_VALUE, 3, 4);
@@ -311,8 +315,15 @@ static void add_attention(generator *g) {
   if (gen_one_in(g, 2))
     scores = gen_binary(g, KERF_OP_ADD, scores, partner_for(g, &scores.value->type));
   tracked weights = softmax(g, scores);
-  product = kerf_build_dot(g->b, weights.value, value.value, heads, heads, KERF_LIST(last),
-                           KERF_LIST(last - 1));
+  if (type.dtype == KERF_F32 &&
+      gen_one_in(g, 2)) {  // The op, with a window, within the same bounds.
+    kerf_attrs attrs = {.attention = kerf_plain_attention(last - 1, 0.25)};
+    attrs.attention.high = gen_between(g, 0, 3);
+    product = kerf_build(g->b, KERF_OP_ATTENTION, &attrs,
+                         (kerf_value *[]){query.value, key.value, value.value}, 3);
+  } else
+    product = kerf_build_dot(g->b, weights.value, value.value, heads, heads, KERF_LIST(last),
+                             KERF_LIST(last - 1));
   // The weights of a row sum to 1.
   double terms = (double)row_length(weights);
   weights = (tracked){weights.value, 1 / terms, weights.error / terms};
@@ -332,11 +343,14 @@ static void add_normalization(generator *g) {
   tracked x = gen_pick(g, FLOAT_VALUE, 1, 5);
   x = gen_rounded(kerf_build_convert(g->b, x.value, KERF_F32), x.bound, x.error);
   const kerf_type *type = &x.value->type;
-  if (!gen_one_in(g, 3)) x = gen_binary(g, KERF_OP_SUBTRACT, x, row_mean(g, x));
+  kerf_attrs attrs = {.norm = {!gen_one_in(g, 3), 1}};
+  kerf_value *input = x.value;
+  if (attrs.norm.centers) x = gen_binary(g, KERF_OP_SUBTRACT, x, row_mean(g, x));
   tracked variance = row_mean(g, gen_binary(g, KERF_OP_MULTIPLY, x, x));
   variance = gen_binary(g, KERF_OP_ADD, variance, gen_splat(g, type, 1));
   x = gen_binary(g, KERF_OP_MULTIPLY, x,
                  apply_smooth(g, (smooth_function){KERF_OP_RSQRT, 0.5, 1}, variance));
+  if (gen_one_in(g, 2)) x.value = kerf_build(g->b, KERF_OP_NORM, &attrs, &input, 1);
   offer_with_epilogue(g, gen_binary(g, KERF_OP_MULTIPLY, x, partner_for(g, type)));
 }
 

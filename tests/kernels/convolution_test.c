@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/ops.h"
 #include "tests/kernels/harness.h"
 
 static int64_t volume(const int64_t *dims) { return dims[0] * dims[1] * dims[2]; }
@@ -90,8 +91,8 @@ static bool check_narrow(const kerf_cpu *cpu, kerf_random *random) {
   kerf_shape domain = domain_of(p);
   int sums = emit(p, KERF_V_TILE, 0, 0);
   bool exact = c.arithmetic == KERF_EXACT_I8;
-  emit_store(p, exact ? emit(p, KERF_V_INT_TO_FLOAT, sums, 0) : sums, KERF_F32,
-             dense_layout(&domain));
+  if (exact) p->instructions[sums].dtype = KERF_I32;
+  emit_store(p, sums, KERF_F32, dense_layout(&domain));
   convolve(cpu, c, exact ? (void *)as_bytes(input, inputs) : input,
            exact ? (void *)as_bytes(filter, weights) : filter, p);
   return close_floats((const float *)p->got[0], convolve_plainly(&c, input, filter),
@@ -124,7 +125,7 @@ static test_program *add_and_store(const kerf_convolution *c, float *residual) {
   kerf_shape domain = domain_of(p);
   int tile = emit(p, KERF_V_TILE, 0, 0),
       other = emit_load(p, KERF_F32, dense_layout(&domain), residual);
-  emit_store(p, emit(p, KERF_V_ADD, tile, other), KERF_F32, dense_layout(&domain));
+  emit_store(p, emit(p, KERF_OP_ADD, tile, other), KERF_F32, dense_layout(&domain));
   return p;
 }
 
@@ -183,7 +184,7 @@ static void winograd_is_close_and_the_same_in_any_batch(void) {
 static bool check_pooling(const kerf_cpu *cpu, kerf_random *random) {
   int64_t channels = PICK(random, 1, 5, 32, 75);
   kerf_pooling pooling = {random_window(random, channels)};
-  pooling.combine = (kerf_vcode)PICK(random, KERF_V_ADD, KERF_V_MAX, KERF_V_MIN);
+  pooling.combine = (kerf_opcode)PICK(random, KERF_OP_ADD, KERF_OP_MAXIMUM, KERF_OP_MINIMUM);
   const kerf_sliding *window = &pooling.window;
   int64_t inputs = window->batch * volume(window->input) * channels;
   int64_t outputs = window->batch * volume(window->output) * channels;
@@ -192,13 +193,13 @@ static bool check_pooling(const kerf_cpu *cpu, kerf_random *random) {
   float *got = new_buffer(outputs * sizeof *got), *want = new_buffer(outputs * sizeof *want);
   run_kernel(kerf_plan_pooling(cpu, &test_arena, &pooling), (void *[]){input, got});
   for (int64_t i = 0; i < outputs; i++) {
-    lane total = {pooling.combine == KERF_V_MAX ? -INFINITY : INFINITY};
-    if (pooling.combine == KERF_V_ADD) total.f = -0.0f;
+    lane total = {pooling.combine == KERF_OP_MAXIMUM ? -INFINITY : INFINITY};
+    if (pooling.combine == KERF_OP_ADD) total.f = -0.0f;
     for (int64_t tap = 0; tap < volume(window->size); tap++) {
       int64_t source = source_of(window, i / channels, tap);
       if (source < 0) continue;
-      total = evaluate_lane(pooling.combine, total, (lane){input[source * channels + i % channels]},
-                            total);
+      kerf_scalar next = {input[source * channels + i % channels]};
+      total.f = (float)kerf_apply_binary(pooling.combine, KERF_F32, (kerf_scalar){total.f}, next).f;
     }
     want[i] = total.f;
   }

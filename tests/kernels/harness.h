@@ -48,7 +48,10 @@ typedef struct test_program {
 
 test_program *new_program(kerf_shape rows, int64_t columns);
 kerf_shape domain_of(const test_program *p);  // The rows and then the columns.
-int emit(test_program *p, kerf_vcode code, int a, int b);
+int emit_typed(test_program *p, kerf_vinstruction instruction);
+int emit(test_program *p, kerf_vcode code, int a, int b);  // Of the type of `a`; a tile is f32.
+int emit_convert(test_program *p, int x, kerf_dtype to);
+int emit_reduce(test_program *p, kerf_opcode combiner, int x);
 int emit_constant(test_program *p, float value);
 // `data` is a buffer of `where.count` elements.
 int emit_load(test_program *p, kerf_dtype dtype, layout where, void *data);
@@ -69,12 +72,10 @@ void evaluate(const test_program *p, float *tile);
 // Compares whole buffers, gaps included. A tolerance of 0 asks for the same bits.
 bool slots_agree(const test_program *p, double tolerance);
 
-// The oracle's result for one instruction that is neither an access nor a reduction.
 typedef union lane {
   float f;
   int32_t i;
   uint32_t u;
 } lane;
-lane evaluate_lane(kerf_vcode code, lane a, lane b, lane c);
 
 #endif

@@ -9,39 +9,41 @@ static int with(test_program *p, kerf_vcode code, int x, double constant) {
   return emit(p, code, x, emit_constant(p, (float)constant));
 }
 
-static int times(test_program *p, int a, int b) { return emit(p, KERF_V_MULTIPLY, a, b); }
+static int times(test_program *p, int a, int b) { return emit(p, KERF_OP_MULTIPLY, a, b); }
 
 static int erf_as_torch(test_program *p, int x) {
-  int half = with(p, KERF_V_MULTIPLY, x, 0.5);
-  int erf = emit(p, KERF_V_ERF, with(p, KERF_V_MULTIPLY, x, M_SQRT1_2), 0);
-  return times(p, half, with(p, KERF_V_ADD, erf, 1));
+  int half = with(p, KERF_OP_MULTIPLY, x, 0.5);
+  int erf = emit(p, KERF_OP_ERF, with(p, KERF_OP_MULTIPLY, x, M_SQRT1_2), 0);
+  return times(p, half, with(p, KERF_OP_ADD, erf, 1));
 }
 
 static int erf_by_division(test_program *p, int x) {
-  int erf = emit(p, KERF_V_ERF, with(p, KERF_V_DIVIDE, x, M_SQRT2), 0);
-  return with(p, KERF_V_DIVIDE, times(p, with(p, KERF_V_ADD, erf, 1), x), 2);
+  int erf = emit(p, KERF_OP_ERF, with(p, KERF_OP_DIVIDE, x, M_SQRT2), 0);
+  return with(p, KERF_OP_DIVIDE, times(p, with(p, KERF_OP_ADD, erf, 1), x), 2);
 }
 
 static int erfc_as_jax(test_program *p, int x) {
-  int half = with(p, KERF_V_MULTIPLY, x, 0.5);
-  int scaled = with(p, KERF_V_MULTIPLY, emit(p, KERF_V_NEGATE, x, 0), M_SQRT1_2);
-  return times(p, half, emit(p, KERF_V_ERFC, scaled, 0));
+  int half = with(p, KERF_OP_MULTIPLY, x, 0.5);
+  int scaled = with(p, KERF_OP_MULTIPLY, emit(p, KERF_OP_NEGATE, x, 0), M_SQRT1_2);
+  return times(p, half, emit(p, KERF_OP_ERFC, scaled, 0));
 }
 
 static int tanh_with(test_program *p, int x, double cubic) {
-  int cube = with(p, KERF_V_MULTIPLY, times(p, times(p, x, x), x), cubic);
-  int inner = with(p, KERF_V_MULTIPLY, emit(p, KERF_V_ADD, x, cube), sqrt(2 / M_PI));
+  int cube = with(p, KERF_OP_MULTIPLY, times(p, times(p, x, x), x), cubic);
+  int inner = with(p, KERF_OP_MULTIPLY, emit(p, KERF_OP_ADD, x, cube), sqrt(2 / M_PI));
   return times(
-      p, x, with(p, KERF_V_MULTIPLY, with(p, KERF_V_ADD, emit(p, KERF_V_TANH, inner, 0), 1), 0.5));
+      p, x,
+      with(p, KERF_OP_MULTIPLY, with(p, KERF_OP_ADD, emit(p, KERF_OP_TANH, inner, 0), 1), 0.5));
 }
 
 static int tanh_as_jax(test_program *p, int x) { return tanh_with(p, x, 0.044715); }
 
 static bool has_idiom(const test_program *p, kerf_vcode code) {
-  kerf_vinstruction room[KERF_V_MAX_INSTRUCTIONS];
-  kerf_vprogram shorter = kerf_replace_idioms(&p->program, true, room);
-  for (int i = 0; i < shorter.instruction_count; i++) {
-    if (shorter.instructions[i].code == code) return true;
+  kerf_lane_program lanes;
+  kerf_lower_to_lanes(kerf_supported_isas()[0], &p->program, &lanes);
+  kerf_replace_idioms(&lanes, true);
+  for (int i = 0; i < lanes.count; i++) {
+    if (lanes.at[i].code == code) return true;
   }
   return false;
 }
@@ -65,7 +67,7 @@ static bool check_gelu(const kerf_cpu *cpu, kerf_random *random) {
     x[i] = i < (int64_t)KERF_COUNT(special) ? special[i] : 7 * x[i];
   int input = emit_load(p, KERF_F32, dense, x);
   if (has_bias)
-    input = emit(p, KERF_V_ADD, input,
+    input = emit(p, KERF_OP_ADD, input,
                  emit_load(p, KERF_F32, (layout){{0, 1}, .count = domain.dims[1]}, bias));
   emit_store(p, spelling(p, input), KERF_F32, dense);
   run_with_slots(kerf_plan_vprogram(cpu, &test_arena, &p->program), NULL, 0, p);
@@ -86,9 +88,9 @@ static void what_only_resembles_gelu_is_left_alone(void) {
   layout dense = dense_layout(&KERF_SHAPE(1, 8));
   float data[8] = {0};
   int x = emit_load(p, KERF_F32, dense, data), y = emit_load(p, KERF_F32, dense, data);
-  int erf = emit(p, KERF_V_ERF, with(p, KERF_V_MULTIPLY, x, M_SQRT1_2), 0);
-  int gate = with(p, KERF_V_MULTIPLY, with(p, KERF_V_ADD, erf, 1), 0.5);
-  int sum = emit(p, KERF_V_ADD, times(p, gate, y), tanh_with(p, x, 0.0447));
+  int erf = emit(p, KERF_OP_ERF, with(p, KERF_OP_MULTIPLY, x, M_SQRT1_2), 0);
+  int gate = with(p, KERF_OP_MULTIPLY, with(p, KERF_OP_ADD, erf, 1), 0.5);
+  int sum = emit(p, KERF_OP_ADD, times(p, gate, y), tanh_with(p, x, 0.0447));
   emit(p, KERF_V_STORE_TILE, sum, 0);
   CU_ASSERT(!has_idiom(p, KERF_V_GELU) && !has_idiom(p, KERF_V_TANH_GELU));
 }
@@ -98,11 +100,12 @@ static bool check_in_place(const kerf_cpu *cpu, kerf_random *random) {
   test_program *p = new_program(KERF_SHAPE(3), 21);
   layout dense = dense_layout(&KERF_SHAPE(3, 21));
   int x = emit_load(p, KERF_F32, dense, fractions(random, dense.count));
-  int product = with(p, KERF_V_MULTIPLY, x, 3), next = with(p, KERF_V_SUBTRACT, x, 1);
-  emit_store(p, with(p, KERF_V_ADD, product, 2), KERF_F32, dense);
+  int product = with(p, KERF_OP_MULTIPLY, x, 3), next = with(p, KERF_OP_SUBTRACT, x, 1);
+  emit_store(p, with(p, KERF_OP_ADD, product, 2), KERF_F32, dense);
   emit_store(p, next, KERF_F32, dense);
   evaluate(p, NULL);
   p->got[2] = p->got[0];
+  p->program.in_place = true;
   run_with_slots(kerf_plan_vprogram(cpu, &test_arena, &p->program), NULL, 0, p);
   return slots_agree(p, 0);
 }
@@ -146,15 +149,9 @@ static bool check_clamps(const kerf_cpu *cpu, kerf_random *random) {
   kerf_shape domain = domain_of(p);
   int x = emit_load(p, KERF_F32, (layout){{0, 1}, .count = COUNT},
                     memcpy(new_buffer(sizeof values), values, sizeof values));
-  x = with(p, KERF_V_MIN, with(p, KERF_V_MAX, x, low), high);
+  x = with(p, KERF_OP_MINIMUM, with(p, KERF_OP_MAXIMUM, x, low), high);
   bool to_int = usual || PICK(random, 0, 1);
-  if (to_int) {
-    x = with(p, KERF_V_INT_MAX, emit(p, KERF_V_FLOAT_TO_INT, x, 0), 0);
-    x = with(p, KERF_V_INT_MIN, x, 0);
-    p->instructions[x - 3].immediate = (uint32_t)INT8_MIN;
-    p->instructions[x - 1].immediate = INT8_MAX;
-  }
-  emit_store(p, x, to_int ? KERF_I32 : KERF_F32, dense_layout(&domain));
+  emit_store(p, x, to_int ? KERF_I8 : KERF_F32, dense_layout(&domain));
   run_with_slots(kerf_plan_vprogram(cpu, &test_arena, &p->program), NULL, 0, p);
   evaluate(p, NULL);
   return slots_agree(p, 0) && (!usual || has_idiom(p, KERF_V_CLAMP_TO_INT));

@@ -101,7 +101,7 @@ static float *dense_product(const kerf_cpu *cpu, kerf_matmul matmul, float *a, f
                             float floor) {
   test_program *p = new_program(KERF_SHAPE(matmul.m), matmul.n);
   int tile = emit(p, KERF_V_TILE, 0, 0);
-  emit_store(p, emit(p, KERF_V_MAX, tile, emit_constant(p, floor)), KERF_F32,
+  emit_store(p, emit(p, KERF_OP_MAXIMUM, tile, emit_constant(p, floor)), KERF_F32,
              dense_layout(&KERF_SHAPE(matmul.m, matmul.n)));
   matmul.a = (kerf_matrices){.row_stride = matmul.k, .column_stride = 1};
   matmul.b = (kerf_matrices){.row_stride = matmul.n, .column_stride = 1};
@@ -138,7 +138,7 @@ static bool check_clamp(const kerf_cpu *cpu, kerf_random *random) {
 static void a_clamp_in_registers_keeps_nan(void) { check_everywhere(check_clamp, 1); }
 
 static bool check_attention(const kerf_cpu *cpu, kerf_random *random) {
-  kerf_attention attention = {random_shape(random), PICK(random, 0, 1, 20, 32, 64)};
+  kerf_row_matmul attention = {random_shape(random), PICK(random, 0, 1, 20, 32, 64)};
   kerf_matmul *scores = &attention.scores;
   if (scores->m < 8 && scores->k < 8 && PICK(random, 0, 1)) scores->n = 9001;
   operand a = new_operand(random, scores->batch, scores->m, scores->k, true);
@@ -154,8 +154,8 @@ static bool check_attention(const kerf_cpu *cpu, kerf_random *random) {
   layout where = random_layout(random, &domain, true);
   int mask = emit_load(p, KERF_F32, where, small_integers(random, where.count));
   int tile = emit(p, KERF_V_TILE, 0, 0),
-      scaled = emit(p, KERF_V_MULTIPLY, tile, emit_constant(p, 0.125f));
-  int weights = emit_softmax(p, emit(p, KERF_V_ADD, scaled, mask));
+      scaled = emit(p, KERF_OP_MULTIPLY, tile, emit_constant(p, 0.125f));
+  int weights = emit_softmax(p, emit(p, KERF_OP_ADD, scaled, mask));
   if (!attention.width || PICK(random, 0, 1))
     emit_store(p, weights, KERF_F32, dense_layout(&domain));
   if (PICK(random, 0, 1)) emit_store(p, tile, KERF_F32, dense_layout(&domain));
@@ -165,7 +165,7 @@ static bool check_attention(const kerf_cpu *cpu, kerf_random *random) {
   scores->epilogue = p->program;
   attention.values = values.strides;
   attention.out = out.strides;
-  run_with_slots(kerf_plan_attention(cpu, &test_arena, &attention),
+  run_with_slots(kerf_plan_row_matmul(cpu, &test_arena, &attention),
                  (void *[]){a.data, b.data, values.data, out.data}, 4, p);
 
   operand product = dense_operand(&scores->batch, scores->m, scores->n);

@@ -66,7 +66,7 @@ static const lane *multiply(const kerf_cpu *cpu, kerf_random *random, const prob
   run_kernel(kerf_plan_pack(cpu, &test_arena, &pack), (void *[]){b, packed});
   test_program *epilogue = new_program(KERF_SHAPE(p->batch * p->m), p->n);
   kerf_shape domain = domain_of(epilogue);
-  emit_store(epilogue, emit(epilogue, KERF_V_TILE, 0, 0), KERF_U32, dense_layout(&domain));
+  emit_store(epilogue, emit(epilogue, KERF_V_TILE, 0, 0), KERF_F32, dense_layout(&domain));
   matmul.epilogue = epilogue->program;
   run_with_slots(kerf_plan_matmul(cpu, &test_arena, &matmul), (void *[]){a, packed}, 2, epilogue);
   return (const lane *)epilogue->got[0];

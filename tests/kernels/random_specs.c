@@ -1,105 +1,100 @@
 // Seeded vector programs and windows.
 #include <math.h>
 
+#include "graph/ops.h"
 #include "tests/kernels/harness.h"
 
-// The values so far of each type. Types are kept apart since a NaN's bits are unspecified.
-typedef enum value_type { FLOATS, INTEGERS, BOOLS, TYPE_COUNT } value_type;
 typedef struct generator {
   test_program *p;
   kerf_random *random;
-  int values[TYPE_COUNT][KERF_V_MAX_INSTRUCTIONS], counts[TYPE_COUNT];
 } generator;
 
-static void define(generator *g, value_type type, int value) {
-  g->values[type][g->counts[type]++] = value;
+static kerf_dtype random_dtype(kerf_random *random) {
+  return PICK(random, 0, 1, 1) ? (kerf_dtype)kerf_random_between(random, 0, KERF_DTYPE_COUNT - 1)
+                               : KERF_F32;
 }
 
-static int recent(generator *g, value_type type) {
-  int last = g->counts[type] - 1;
-  return g->values[type][kerf_random_between(g->random, kerf_max(last - 3, 0), last)];
+// One of the last few values.
+static int recent(generator *g) {
+  int count = g->p->program.instruction_count;
+  int value = (int)kerf_random_between(g->random, kerf_max(count - 4, 0), count - 1);
+  return kerf_vstores(g->p->instructions[value].code) ? g->p->instructions[value].a : value;
 }
 
-static kerf_dtype random_dtype(kerf_random *random, value_type type) {
-  if (type == FLOATS) return (kerf_dtype)PICK(random, KERF_F32, KERF_F32, KERF_F16, KERF_BF16);
-  if (type == BOOLS) return KERF_BOOL;
-  return (kerf_dtype)PICK(random, KERF_I32, KERF_U32, KERF_I16, KERF_U16, KERF_I8, KERF_U8);
-}
-
-static void add_load(generator *g, value_type type) {
+static int add_load(generator *g, kerf_dtype dtype, bool is_small) {
   static const double special[] = {0.0,   -0.0, INFINITY,      -INFINITY, NAN,
                                    1e-40, 0.5,  -1.5,          2.5,       65520,
                                    3e38,  1,    0x1.fffffep-2, 0x1p31,    0x1p23 + 1};
   kerf_shape domain = domain_of(g->p);
-  kerf_dtype dtype = random_dtype(g->random, type);
   layout where = random_layout(g->random, &domain, true);
   void *data = new_buffer(where.count * kerf_dtype_size(dtype));
   for (int64_t i = 0; i < where.count; i++) {
     uint64_t bits = kerf_random_bits(g->random);
-    kerf_scalar x = {.u = type == BOOLS ? bits & 1 : bits >> bits % 64};
-    if (type == FLOATS) {
+    kerf_scalar x = {.u = dtype == KERF_BOOL ? bits & 1
+                                             : (bits >> bits % 64) * (bits & 64 ? -1 : 1)};
+    if (kerf_dtype_is_float(dtype) && is_small)
+      x.f = (double)(bits % 7) - 3;
+    else if (kerf_dtype_is_float(dtype))
       x.f = bits % 64 < KERF_COUNT(special) ? special[bits % 64]
                                             : 20 * kerf_random_unit(g->random) - 10;
-    }
     kerf_store(dtype, data, i, x);
   }
-  define(g, type, emit_load(g->p, dtype, where, data));
+  return emit_load(g->p, dtype, where, data);
+}
+
+static bool is_exact_on(kerf_opcode code, kerf_dtype dtype) {
+  const kerf_element_def *element = &kerf_op_def_of(code)->element;
+  if (!kerf_dtype_is_float(dtype))
+    return (dtype == KERF_BOOL ? element->boolean : element->integer) != NULL;
+  return (element->unary || element->binary) && code != KERF_OP_RSQRT && code != KERF_OP_ZETA &&
+         code != KERF_OP_POLYGAMMA && !kerf_vcode_is_function(code);
 }
 
 static void add_operation(generator *g) {
-  static const struct {
-    kerf_vcode first, last;
-    value_type in, out;
-  } families[] = {{KERF_V_ADD, KERF_V_SQRT, FLOATS, FLOATS},
-                  {KERF_V_ADD, KERF_V_MULTIPLY, FLOATS, FLOATS},
-                  {KERF_V_FLOOR, KERF_V_ROUND_AWAY, FLOATS, FLOATS},
-                  {KERF_V_ROUND_TO_F16, KERF_V_ROUND_TO_BF16, FLOATS, FLOATS},
-                  {KERF_V_EQUAL, KERF_V_LESS_EQUAL, FLOATS, BOOLS},
-                  {KERF_V_INT_ADD, KERF_V_SHIFT_RIGHT_ARITHMETIC, INTEGERS, INTEGERS},
-                  {KERF_V_INT_EQUAL, KERF_V_INT_LESS, INTEGERS, BOOLS},
-                  {KERF_V_INT_MAX, KERF_V_INT_MIN, INTEGERS, INTEGERS},
-                  {KERF_V_INT_TO_FLOAT, KERF_V_INT_TO_FLOAT, INTEGERS, FLOATS},
-                  {KERF_V_FLOAT_TO_INT, KERF_V_FLOAT_TO_INT, FLOATS, INTEGERS}};
-  int64_t f = kerf_random_between(g->random, 0, KERF_COUNT(families));
-  if (f == KERF_COUNT(families)) {
-    int condition = recent(g, BOOLS),
-        select = emit(g->p, KERF_V_SELECT, condition, recent(g, FLOATS));
-    g->p->instructions[select].c = recent(g, FLOATS);
-    define(g, FLOATS, select);
-    return;
+  test_program *p = g->p;
+  int a = recent(g), other = recent(g);
+  if (PICK(g->random, 0, 0, 1)) a = emit_convert(p, a, random_dtype(g->random));
+  kerf_dtype dtype = p->instructions[a].dtype;
+  int b = emit_convert(p, other, dtype);
+  kerf_opcode code = KERF_OP_SELECT;
+  do code = (kerf_opcode)kerf_random_between(g->random, KERF_OP_ABS, KERF_OP_SELECT);
+  while (code < KERF_OP_COMPARE && !is_exact_on(code, dtype));
+  if (code == KERF_OP_SELECT) {
+    emit_typed(p, (kerf_vinstruction){code, dtype, emit_convert(p, recent(g), KERF_BOOL), a, b});
+  } else if (code == KERF_OP_COMPARE) {
+    kerf_attrs *attrs = KERF_NEW(&test_arena, kerf_attrs, 1);
+    attrs->compare.direction = (kerf_direction)kerf_random_between(g->random, KERF_EQ, KERF_GE);
+    emit_typed(p, (kerf_vinstruction){code, KERF_BOOL, a, b, .attrs = attrs});
+  } else {
+    emit(p, code, a, b);
   }
-  kerf_vcode code = (kerf_vcode)kerf_random_between(g->random, families[f].first, families[f].last);
-  int a = recent(g, families[f].in), b = recent(g, families[f].in);
-  define(g, families[f].out, emit(g->p, code, a, b));
 }
 
-// Reduces small integers, so that a sum is exact, and stores the total once per row.
+// Floats are summed only as small integers, which is exact. The total is stored once per row.
 static void add_reduction(generator *g) {
-  kerf_shape domain = domain_of(g->p);
-  layout where = random_layout(g->random, &domain, true);
-  kerf_vcode code = (kerf_vcode)kerf_random_between(g->random, KERF_V_ROW_SUM, KERF_V_ROW_MIN);
-  int input = code != KERF_V_ROW_SUM && PICK(g->random, 0, 1)
-                  ? recent(g, FLOATS)
-                  : emit_load(g->p, KERF_F32, where, small_integers(g->random, where.count));
-  int total = emit(g->p, code, input, 0);
-  define(g, FLOATS, total);
-  emit_store(g->p, total, KERF_F32, random_layout(g->random, &g->p->program.rows, false));
+  int input = recent(g);
+  kerf_dtype dtype = g->p->instructions[input].dtype;
+  kerf_opcode combiner =
+      (kerf_opcode)PICK(g->random, KERF_OP_ADD, KERF_OP_MAXIMUM, KERF_OP_MINIMUM);
+  if (!kerf_dtype_is_float(dtype) && PICK(g->random, 0, 1))
+    combiner = (kerf_opcode)PICK(g->random, KERF_OP_MULTIPLY, KERF_OP_AND, KERF_OP_OR);
+  if (kerf_dtype_is_float(dtype) && combiner == KERF_OP_ADD) input = add_load(g, dtype, true);
+  emit_store(g->p, emit_reduce(g->p, combiner, input), dtype,
+             random_layout(g->random, &g->p->program.rows, false));
 }
 
 test_program *random_program(kerf_random *random, kerf_shape rows, int64_t columns,
                              int reductions) {
   generator g = {new_program(rows, columns), random};
   kerf_shape domain = domain_of(g.p);
-  define(&g, FLOATS, emit_constant(g.p, 0.75f));
-  for (value_type type = 0; type < TYPE_COUNT; type++) add_load(&g, type);
+  emit_constant(g.p, 0.75f);
   for (int round = 0; round < 4; round++) {
-    add_load(&g, (value_type)PICK(random, FLOATS, INTEGERS));
+    kerf_dtype dtype = random_dtype(random);
+    for (int i = 0; i < 2; i++) add_load(&g, dtype, false);
     if (round < reductions) add_reduction(&g);
-    for (int i = 0; i < 5; i++) add_operation(&g);
-    value_type type = (value_type)PICK(random, FLOATS, FLOATS, INTEGERS, BOOLS);
-    int value = recent(&g, type);
-    kerf_dtype dtype = random_dtype(random, type);
-    emit_store(g.p, value, dtype, random_layout(random, &domain, false));
+    for (int i = 0; i < 4; i++) add_operation(&g);
+    int value = recent(&g);
+    emit_store(g.p, value, g.p->instructions[value].dtype, random_layout(random, &domain, false));
   }
   return g.p;
 }

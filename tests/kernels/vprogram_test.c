@@ -35,7 +35,7 @@ static bool check_softmax(const kerf_cpu *cpu, kerf_random *random) {
   float *x = fractions(random, dense.count);
   for (int64_t i = 0; i < dense.count; i++) x[i] = i % columns % 3 == 2 ? masks[i % 4] : 4 * x[i];
   int scaled = emit_softmax(p, emit_load(p, KERF_F32, dense, x));
-  emit_store(p, emit(p, KERF_V_MULTIPLY, scaled, emit_constant(p, (float)columns)), KERF_F32,
+  emit_store(p, emit(p, KERF_OP_MULTIPLY, scaled, emit_constant(p, (float)columns)), KERF_F32,
              dense);
   // The scaled results are below 32, where an ULP is 2e-6; exp, the sum and the quotient add up.
   return matches_oracle(cpu, p, 1e-5);
@@ -49,7 +49,7 @@ static bool check_long_sum(const kerf_cpu *cpu, kerf_random *random) {
   float tenth = 0.1f, want = (float)((double)count * tenth);
   test_program *p = new_program((kerf_shape){0}, count);
   layout single = {.count = 1};
-  emit_store(p, emit(p, KERF_V_ROW_SUM, emit_load(p, KERF_F32, single, &tenth), 0), KERF_F32,
+  emit_store(p, emit_reduce(p, KERF_OP_ADD, emit_load(p, KERF_F32, single, &tenth)), KERF_F32,
              single);
   const kerf_kernel *kernel = kerf_plan_vprogram(cpu, &test_arena, &p->program);
   run_with_slots(kernel, NULL, 0, p);

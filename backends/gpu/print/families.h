@@ -2,13 +2,13 @@
 #ifndef KERF_BACKENDS_GPU_PRINT_FAMILIES_H
 #define KERF_BACKENDS_GPU_PRINT_FAMILIES_H
 
-#include "backends/gpu/print/element.h"
+#include "backends/gpu/print/region.h"
 #include "graph/ops/common/family.h"
 
 typedef const kerf_gpu_kernel *kerf_gpu_op_printer(kerf_gpu_printer *p, const kerf_op *op);
 
-kerf_gpu_op_printer kerf_gpu_print_iota, kerf_gpu_print_elementwise, kerf_gpu_print_map,
-    kerf_gpu_print_bitcast, kerf_gpu_print_pad;                           // pointwise.c
+kerf_gpu_op_printer kerf_gpu_print_iota, kerf_gpu_print_map, kerf_gpu_print_bitcast,
+    kerf_gpu_print_pad;                                                   // pointwise.c
 kerf_gpu_op_printer kerf_gpu_print_dot, kerf_gpu_print_convolution;       // contraction.c
 kerf_gpu_op_printer kerf_gpu_print_reduce, kerf_gpu_print_reduce_window,  // reduction.c
     kerf_gpu_print_select_and_scatter;

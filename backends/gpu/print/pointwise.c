@@ -24,17 +24,6 @@ const kerf_gpu_kernel *kerf_gpu_print_iota(kerf_gpu_printer *p, const kerf_op *o
   return end_on_result(p, op, statement, kerf_gpu_convert(p, KERF_I64, "x", type->dtype));
 }
 
-const kerf_gpu_kernel *kerf_gpu_print_elementwise(kerf_gpu_printer *p, const kerf_op *op) {
-  static const char *const names[KERF_MAX_ELEMENTWISE_OPERANDS] = {"x", "y", "z"};
-  for (int i = 1; op->code == KERF_OP_SELECT && i < p->buffer_count; i++) as_bits(p, i);
-  kerf_text loads = {p->arena};
-  for (int i = 0; i < op->operand_count && i < KERF_MAX_ELEMENTWISE_OPERANDS; i++)
-    kerf_text_printf(&loads, "const %s %s = %s;\n", kerf_gpu_type(p->dtypes[i]), names[i],
-                     kerf_gpu_load(p, i, "index"));
-  return end_on_result(p, op, loads.data,
-                       kerf_gpu_print_element(p, op->code, op->attrs, p->dtypes[0], names));
-}
-
 const kerf_gpu_kernel *kerf_gpu_print_map(kerf_gpu_printer *p, const kerf_op *op) {
   const char *args[KERF_GPU_MAX_BUFFERS];
   for (int i = 0; i < op->operand_count; i++) args[i] = kerf_gpu_load(p, i, "index");

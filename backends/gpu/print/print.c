@@ -30,8 +30,7 @@ const char *kerf_gpu_offset_along(kerf_gpu_printer *p, const char *index, const 
 }
 
 const kerf_gpu_kernel *kerf_gpu_print_op(kerf_arena *arena, const kerf_op *op) {
-  kerf_gpu_op_printer *print =
-      kerf_op_is(op, KERF_ELEMENTWISE) ? kerf_gpu_print_elementwise : printers[op->code];
+  kerf_gpu_op_printer *print = printers[op->code];
   int count = op->operand_count + op->result_count;
   if (!print || count >= KERF_GPU_MAX_BUFFERS) return NULL;
   for (int r = 0; r < op->region_count; r++)

@@ -1,6 +1,7 @@
 // A region on scalars, as statements. Each value is a variable, which is named after its place so
 // that equal regions give equal text.
-#include "backends/gpu/print/element.h"
+#include "backends/gpu/print/region.h"
+
 #include "base/map.h"
 #include "graph/ops.h"
 

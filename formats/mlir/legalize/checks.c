@@ -67,7 +67,7 @@ static void lower_equal_with_result(mlir_site *s) {
     holds =
         kerf_build_binary(b, KERF_OP_OR, holds, kerf_build_binary(b, KERF_OP_OR, near, both_nan));
   }
-  site_emit(s, kerf_build_combine(b, KERF_OP_AND, holds, kerf_mlir_range(0, rank_of(holds))));
+  site_emit(s, kerf_build_combine(b, KERF_OP_AND, holds, kerf_list_range(0, rank_of(holds))));
 }
 
 const mlir_rule kerf_mlir_check_rules[] = {

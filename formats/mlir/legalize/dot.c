@@ -116,7 +116,7 @@ static kerf_value *split_into_groups(mlir_site *s, const side *lhs, int ragged) 
   starts = kerf_build_compare(b, KERF_GE, row, kerf_build_broadcast(b, starts, shape, dims));
   ends = kerf_build_compare(b, KERF_LT, row, kerf_build_broadcast(b, ends, shape, dims));
   kerf_value *inside = kerf_build_binary(b, KERF_OP_AND, starts, ends);
-  x = kerf_build_broadcast(b, x, shape, kerf_mlir_range(0, rank_of(x)));
+  x = kerf_build_broadcast(b, x, shape, kerf_list_range(0, rank_of(x)));
   return kerf_build_select(b, inside, x, kerf_site_like(s, x, 0));
 }
 
@@ -201,9 +201,8 @@ static kerf_value *contract(mlir_site *s, kerf_list labels[2], const kerf_list *
   return multiply(s, lhs, rhs);
 }
 
-// With one operand it is `unary_einsum`.
-static void lower_einsum(mlir_site *s) {
-  const char *term = kerf_site_text(s, "einsum_config");
+void kerf_site_einsum(mlir_site *s, const char *equation) {
+  const char *term = equation;
   kerf_list labels[2] = {0};
   int ellipsis_rank = 0;
   for (int i = 0; i < s->in.count; i++) {
@@ -228,6 +227,9 @@ static void lower_einsum(mlir_site *s) {
   if (SITE_REQUIRE(s, kerf_list_find(&order, -1) < 0, "has an output label that no operand has"))
     site_emit(s, kerf_build_transpose(s->b, result, order));
 }
+
+// With one operand it is `unary_einsum`.
+static void lower_einsum(mlir_site *s) { kerf_site_einsum(s, kerf_site_text(s, "einsum_config")); }
 
 const mlir_rule kerf_mlir_dot_rules[] = {
     {"dot_general", lower_dot_general, 2, "`dot_general`"},

@@ -139,7 +139,7 @@ static kerf_list broadcast_dims(mlir_site *s, const kerf_value *x, int rank) {
   for (int i = 0; applies && i < stated.count; i++)
     applies = SITE_REQUIRE(s, stated.at[i] >= 0 && stated.at[i] < rank,
                            "broadcasts to a dimension that its result lacks");
-  return applies ? stated : kerf_mlir_range(rank - rank_of(x), rank);
+  return applies ? stated : kerf_list_range(rank - rank_of(x), rank);
 }
 
 static void lower_broadcasting(mlir_site *s) {

@@ -60,28 +60,19 @@ static void lower_gather(mlir_site *s) {
                                : kerf_site_full_list(s, "slice_sizes", rank));
 }
 
-// The result is the operand with the indices' own dimensions in place of `dim`.
-static void lower_torch_index_select(mlir_site *s) {
-  kerf_value *x = s->in.at[0], *indices = s->in.at[1];
-  int dim = kerf_site_dim(s, kerf_site_int(s, "dim"), x);
-  int64_t batch = kerf_site_int(s, "batch_dims");
+kerf_value *kerf_site_index_select(mlir_site *s, kerf_value *x, kerf_value *indices, int64_t dim,
+                                   int64_t batch) {
+  dim = kerf_site_dim(s, dim, x);
   if (batch < 0) batch += rank_of(indices);
   if (!SITE_REQUIRE(s, batch >= 0 && batch <= dim && batch <= rank_of(indices),
                     "has batch_dims out of range"))
-    return;
-  kerf_indexing indexing = {.collapsed_dims = KERF_LIST(dim),
-                            .operand_batch_dims = kerf_mlir_range(0, batch),
-                            .indices_batch_dims = kerf_mlir_range(0, batch),
-                            .index_map = KERF_LIST(dim),
-                            .index_vector_dim = rank_of(indices)};
-  kerf_list slice_sizes = {0};
-  for (int d = 0; d < rank_of(x); d++) {
-    bool in_window = d >= batch && d != dim;
-    kerf_list_push(&slice_sizes, in_window ? shape_of(x)->dims[d] : 1);
-    if (in_window)
-      kerf_list_push(&indexing.window_dims, d < dim ? d : d - 1 + rank_of(indices) - batch);
-  }
-  emit_gather(s, &indexing, slice_sizes);
+    return x;
+  return kerf_nn_index_select(s->b, x, indices, (int)dim, (int)batch);
+}
+
+static void lower_torch_index_select(mlir_site *s) {
+  int64_t dim = kerf_site_int(s, "dim"), batch = kerf_site_int(s, "batch_dims");
+  site_emit(s, kerf_site_index_select(s, s->in.at[0], s->in.at[1], dim, batch));
 }
 
 static void lower_scatter(mlir_site *s) {

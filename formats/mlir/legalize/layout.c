@@ -65,7 +65,7 @@ static void lower_broadcast(mlir_site *s) {
   kerf_shape shape = kerf_mlir_shape_of_list(kerf_site_list(s, "broadcast_sizes"));
   int first = shape.rank;
   for (int d = 0; d < rank_of(x); d++) kerf_site_push_dim(s, &shape, shape_of(x)->dims[d]);
-  site_emit(s, kerf_build_broadcast(s->b, x, shape, kerf_mlir_range(first, shape.rank)));
+  site_emit(s, kerf_build_broadcast(s->b, x, shape, kerf_list_range(first, shape.rank)));
 }
 
 static void lower_transpose(mlir_site *s) {

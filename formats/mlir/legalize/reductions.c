@@ -92,21 +92,18 @@ static void emit_first(mlir_site *s, kerf_values sorted, int dim, int64_t count)
   }
 }
 
-// The sort is stable, so the lower index wins a tie. With a second operand, that is `k`.
+void kerf_site_top_k(mlir_site *s, int64_t k, bool largest) {
+  kerf_value *x = s->in.at[0], *found[2];
+  int64_t size = shape_of(x)->dims[kerf_site_dim(s, -1, x)];
+  if (!SITE_REQUIRE(s, k >= 0 && k <= size, "cannot take %" PRId64 " of %" PRId64, k, size)) return;
+  kerf_nn_top_k(s->b, x, k, largest, found);
+  kerf_site_append(s, &s->out, (kerf_values){found, 2});
+}
+
+// With a second operand, that is `k`.
 static void lower_top_k(mlir_site *s) {
-  kerf_value *x = s->in.at[0];
-  int dim = kerf_site_dim(s, -1, x);
   int64_t k = s->in.count == 2 ? kerf_site_fold(s, s->in.at[1], 1).at[0] : kerf_site_int(s, "k");
-  kerf_attrs order = {.compare = {kerf_site_int_or(s, "largest", 1) ? KERF_GT : KERF_LT,
-                                  kerf_dtype_is_float(x->type.dtype)}};
-  kerf_block *outer, *comparator = kerf_site_enter(s, (kerf_values){0}, &outer);
-  kerf_value *args[4];
-  for (int i = 0; i < 4; i++)
-    args[i] = kerf_block_add_arg(s->b, comparator, &(kerf_type){i < 2 ? x->type.dtype : KERF_I32});
-  kerf_value *is_before = kerf_build(s->b, KERF_OP_COMPARE, &order, args, 2);
-  kerf_site_leave(s, outer, (kerf_values){&is_before, 1});
-  kerf_value *inputs[] = {x, kerf_build_iota(s->b, &(kerf_type){KERF_I32, x->type.shape}, dim)};
-  emit_first(s, sort(s, (kerf_values){inputs, 2}, dim, comparator), dim, k);
+  kerf_site_top_k(s, k, kerf_site_int_or(s, "largest", 1));
 }
 
 // The exact answer is as good an approximation as any.

@@ -101,12 +101,6 @@ kerf_value *kerf_site_constant(mlir_site *s, const mlir_attr *attr) {
   return kerf_build(s->b, KERF_OP_CONSTANT, &attrs, NULL, 0);
 }
 
-kerf_list kerf_mlir_range(int64_t first, int64_t end) {
-  kerf_list list = {0};
-  for (int64_t i = first; i < end; i++) kerf_list_push(&list, i);
-  return list;
-}
-
 kerf_shape kerf_mlir_shape_of_list(kerf_list sizes) {
   kerf_shape shape = {sizes.count};
   for (int d = 0; d < sizes.count; d++) shape.dims[d] = sizes.at[d];

@@ -9,6 +9,7 @@
 
 #include "formats/mlir/legalize/rules.h"
 #include "formats/mlir/program.h"
+#include "graph/nn/nn.h"
 
 typedef struct mlir_manual mlir_manual;
 
@@ -77,7 +78,6 @@ kerf_value *kerf_site_scalar(mlir_site *s, kerf_dtype dtype, double value);
 kerf_value *kerf_site_like(mlir_site *s, const kerf_value *x, double value);        // A splat.
 kerf_value *kerf_site_spread(mlir_site *s, kerf_value *x, const kerf_value *like);  // If a scalar.
 kerf_value *kerf_site_constant(mlir_site *s, const mlir_attr *attr);
-kerf_list kerf_mlir_range(int64_t first, int64_t end);
 kerf_shape kerf_mlir_shape_of_list(kerf_list sizes);
 
 // attributes.c. A missing attribute is an error, unless the function has a `fallback`.
@@ -129,8 +129,15 @@ kerf_value **kerf_site_draw_count(mlir_site *s);
 void kerf_site_count_draw(mlir_site *s);
 // reductions.c: converts the inputs of a reduction to the types that its region takes.
 kerf_values kerf_site_promote(mlir_site *s, kerf_values inputs, const kerf_block *region);
+// indexing.c: as kerf_nn_index_select. `dim` and `batch` may count from the end, and are checked.
+kerf_value *kerf_site_index_select(mlir_site *s, kerf_value *x, kerf_value *indices, int64_t dim,
+                                   int64_t batch);
+// reductions.c: emits the largest or smallest elements of the first operand, and their indices.
+void kerf_site_top_k(mlir_site *s, int64_t k, bool largest);
+
 // dot.c: converts the operands of a contraction to one type, and returns the type to sum in.
 kerf_dtype kerf_site_contraction_dtype(mlir_site *s, kerf_value **lhs, kerf_value **rhs);
+void kerf_site_einsum(mlir_site *s, const char *equation);  // Of the op's one or two operands.
 bool kerf_site_is_precise(const mlir_site *s);  // It asks for HIGHEST, or names an algorithm.
 
 #endif

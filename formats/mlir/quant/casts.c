@@ -14,7 +14,7 @@ static bool all_equal(const double *values, int count) {
 static kerf_value *apply(mlir_site *s, kerf_opcode code, kerf_value *x, const mlir_quant *quant,
                          const double *values) {
   int count = quant->scales.count;
-  if (all_equal(values, count)) return values[0] ? kerf_tf_with(s, code, x, values[0]) : x;
+  if (all_equal(values, count)) return values[0] ? kerf_build_with(s->b, code, x, values[0]) : x;
   kerf_tensor vector = {{x->type.dtype, KERF_SHAPE(count)}, KERF_NEW(s->scratch, double, count)};
   for (int i = 0; i < count; i++) kerf_store_double(x->type.dtype, vector.data, i, values[i]);
   kerf_value *spread = kerf_build_broadcast(s->b, kerf_build_constant(s->b, &vector), x->type.shape,
@@ -46,12 +46,12 @@ kerf_value *kerf_quantize(mlir_site *s, kerf_value *x, const mlir_quant *quant) 
                     KERF_TYPE_TEXT(&x->type), kerf_dtype_name(quant->real)))
     return x;
   bool is_tflite = !strncmp(s->op->kind->spelling, "tfl.", strlen("tfl."));
-  x = kerf_tf_widen(s, apply(s, KERF_OP_DIVIDE, x, quant, quant->scales.at));
+  x = kerf_nn_widen(s->b, apply(s, KERF_OP_DIVIDE, x, quant, quant->scales.at));
   if (is_tflite) x = kerf_build_unary(s->b, KERF_OP_ROUND_AFZ, x);
   x = apply(s, KERF_OP_ADD, x, quant, quant->zero_points.at);
   if (!is_tflite) x = kerf_build_unary(s->b, KERF_OP_ROUND_EVEN, x);
-  x = kerf_tf_with(s, KERF_OP_MAXIMUM, x, (double)quant->least);
-  x = kerf_tf_with(s, KERF_OP_MINIMUM, x, (double)quant->most);
+  x = kerf_build_with(s->b, KERF_OP_MAXIMUM, x, (double)quant->least);
+  x = kerf_build_with(s->b, KERF_OP_MINIMUM, x, (double)quant->most);
   return kerf_build_convert(s->b, x, quant->stored);
 }
 

@@ -5,38 +5,27 @@
 #include "formats/mlir/quant/quant.h"
 #include "formats/mlir/tf/ops/ops.h"
 
-static const mlir_field no_attrs[] = {{NULL}};
-
-static const mlir_attr *integer(mlir_site *s, int64_t value) {
-  return kerf_tf_number(s, KERF_I64, (kerf_scalar){.i = value});
-}
-
 // TensorFlow's list for NHWC, from a pair of attributes.
-static const mlir_attr *over_image(mlir_site *s, const char *height, const char *width) {
-  mlir_attr *list = KERF_NEW(s->scratch, mlir_attr, 1);
-  *list = (mlir_attr){MLIR_ATTR_LIST, s->op->loc};
-  int64_t items[] = {1, kerf_site_int_or(s, height, 1), kerf_site_int_or(s, width, 1), 1};
-  for (size_t i = 0; i < KERF_COUNT(items); i++)
-    KERF_PUSH(s->scratch, list->list, integer(s, items[i]));
-  return list;
+static kerf_list over_image(mlir_site *s, const char *height, const char *width) {
+  int64_t down = kerf_site_int_or(s, height, 1);
+  return KERF_LIST(1, down, kerf_site_int_or(s, width, 1), 1);
 }
 
-// The one result of another op; after a failure, the first operand.
-static kerf_value *as(mlir_site *s, const char *spelling, kerf_value **operands, int count,
-                      const mlir_field *attrs) {
-  kerf_values results = kerf_tf_build_as(s, spelling, (kerf_values){operands, count}, attrs);
-  return results.count ? results.at[0] : operands[0];
+static tf_sliding read_sliding(mlir_site *s) {
+  kerf_list strides = over_image(s, "stride_h", "stride_w");
+  return (tf_sliding){strides, over_image(s, "dilation_h_factor", "dilation_w_factor")};
 }
 
 static kerf_value *clamp(mlir_site *s, kerf_value *x, double least, double most) {
-  return kerf_tf_with(s, KERF_OP_MINIMUM, kerf_tf_with(s, KERF_OP_MAXIMUM, x, least), most);
+  return kerf_build_with(s->b, KERF_OP_MINIMUM, kerf_build_with(s->b, KERF_OP_MAXIMUM, x, least),
+                         most);
 }
 
 static void emit_activated(mlir_site *s, kerf_value *x) {
   enum { NONE, RELU, RELU_N1_TO_1, RELU6, TANH };
   static const char *const names[] = {"NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", NULL};
   int activation = kerf_site_case(s, "fused_activation_function", names, NONE);
-  if (activation == RELU) x = kerf_tf_with(s, KERF_OP_MAXIMUM, x, 0);
+  if (activation == RELU) x = kerf_build_with(s->b, KERF_OP_MAXIMUM, x, 0);
   if (activation == RELU_N1_TO_1) x = clamp(s, x, -1, 1);
   if (activation == RELU6) x = clamp(s, x, 0, 6);
   if (activation == TANH) x = kerf_build_unary(s->b, KERF_OP_TANH, x);
@@ -46,7 +35,8 @@ static void emit_activated(mlir_site *s, kerf_value *x) {
 // The bias is the operand at `index`, unless that is `none`.
 static void emit_biased(mlir_site *s, kerf_value *x, int index) {
   if (!SITE_REQUIRE(s, s->in.count <= index + 1, "takes at most %d operands", index + 1)) return;
-  emit_activated(s, s->in.count > index ? kerf_tf_binary(s, KERF_OP_ADD, x, s->in.at[index]) : x);
+  emit_activated(s,
+                 s->in.count > index ? kerf_nn_binary(s->b, KERF_OP_ADD, x, s->in.at[index]) : x);
 }
 
 static void lower_no_value(mlir_site *s) { s->out = s->in; }
@@ -57,28 +47,22 @@ static void lower_quantized_constant(mlir_site *s) {
 }
 
 static void lower_binary(mlir_site *s) {
-  emit_activated(s, kerf_tf_binary(s, site_variant(s), s->in.at[0], s->in.at[1]));
+  emit_activated(s, kerf_nn_binary(s->b, site_variant(s), s->in.at[0], s->in.at[1]));
 }
 
 // The filter is OHWI. A depthwise one, which the variant marks, is 1HWO: a group for each channel.
 static void lower_convolution(mlir_site *s) {
   kerf_list order = site_variant(s) ? KERF_LIST(1, 2, 0, 3) : KERF_LIST(1, 2, 3, 0);
-  kerf_value *operands[] = {s->in.at[0], kerf_build_transpose(s->b, s->in.at[1], order)};
-  mlir_field attrs[] = {{"padding", kerf_site_attr(s, "padding")},
-                        {"strides", over_image(s, "stride_h", "stride_w")},
-                        {"dilations", over_image(s, "dilation_h_factor", "dilation_w_factor")},
-                        {NULL}};
-  emit_biased(s, as(s, "tf.Conv2D", operands, 2, attrs), 2);
+  kerf_value *filter = kerf_build_transpose(s->b, s->in.at[1], order);
+  tf_sliding how = read_sliding(s);
+  emit_biased(s, kerf_tf_convolve(s, s->in.at[0], filter, &how), 2);
 }
 
 // The operands are the result's shape, an OHWI filter, the input and the bias.
 static void lower_transposed_convolution(mlir_site *s) {
   kerf_value *filter = kerf_build_transpose(s->b, s->in.at[1], KERF_LIST(1, 2, 0, 3));
-  mlir_field attrs[] = {{"padding", kerf_site_attr(s, "padding")},
-                        {"strides", over_image(s, "stride_h", "stride_w")},
-                        {NULL}};
-  kerf_value *operands[] = {s->in.at[0], filter, s->in.at[2]};
-  emit_biased(s, as(s, "tf.Conv2DBackpropInput", operands, 3, attrs), 3);
+  tf_sliding how = read_sliding(s);
+  emit_biased(s, kerf_tf_convolve_backward(s, s->in.at[2], filter, &how), 3);
 }
 
 // The weights are outputs x inputs, and the input is read as rows of that many.
@@ -98,11 +82,8 @@ static void lower_fully_connected(mlir_site *s) {
 
 // The variant says whether it takes the average.
 static void lower_pool(mlir_site *s) {
-  mlir_field attrs[] = {{"padding", kerf_site_attr(s, "padding")},
-                        {"strides", over_image(s, "stride_h", "stride_w")},
-                        {"ksize", over_image(s, "filter_height", "filter_width")},
-                        {NULL}};
-  emit_activated(s, as(s, site_variant(s) ? "tf.AvgPool" : "tf.MaxPool", s->in.at, 1, attrs));
+  kerf_list size = over_image(s, "filter_height", "filter_width");
+  emit_activated(s, kerf_tf_pool(s, s->in.at[0], site_variant(s), size, read_sliding(s).strides));
 }
 
 static void lower_concatenation(mlir_site *s) {
@@ -118,33 +99,30 @@ static void lower_pad(mlir_site *s) {
   bool stays = kerf_quant_same(from, to) && to->axis == KERF_NO_DIM;
   kerf_value *x = kerf_dequantize(s, s->in.at[0], stays ? NULL : from);
   kerf_value *zero = kerf_site_scalar(s, x->type.dtype, stays ? to->zero_points.at[0] : 0);
-  x = as(s, "tf.PadV2", (kerf_value *[]){x, s->in.at[1], zero}, 3, no_attrs);
+  x = kerf_tf_pad(s, x, s->in.at[1], zero);
   site_emit(s, kerf_quantize(s, x, stays ? NULL : to));
 }
 
 static void lower_gather(mlir_site *s) {
-  kerf_value *axis = kerf_site_scalar(s, KERF_I64, (double)kerf_site_int(s, "axis"));
-  mlir_field attrs[] = {{"batch_dims", integer(s, kerf_site_int_or(s, "batch_dims", 0))}, {NULL}};
-  site_emit(s, as(s, "tf.GatherV2", (kerf_value *[]){s->in.at[0], s->in.at[1], axis}, 3, attrs));
+  site_emit(s, kerf_tf_gather(s, s->in.at[0], s->in.at[1], kerf_site_int(s, "axis")));
 }
 
 static void lower_strided_slice(mlir_site *s) {
   if (kerf_site_int_or(s, "offset", 0))
     kerf_site_fail(s, KERF_UNSUPPORTED, "has ends that are offsets from the beginnings");
-  mlir_fields attrs = {0};
-  for (int i = 0; i < s->op->attrs.count; i++) KERF_PUSH(s->scratch, attrs, s->op->attrs.at[i]);
-  KERF_PUSH(s->scratch, attrs, no_attrs[0]);
-  site_emit(s, as(s, "tf.StridedSlice", s->in.at, s->in.count, attrs.at));
+  kerf_tf_strided_slice(s);
 }
 
 static void lower_softmax(mlir_site *s) {
-  kerf_value *x = kerf_tf_with(s, KERF_OP_MULTIPLY, s->in.at[0], kerf_site_real_or(s, "beta", 1));
-  site_emit(s, as(s, "tf.Softmax", &x, 1, no_attrs));
+  kerf_value *x =
+      kerf_build_with(s->b, KERF_OP_MULTIPLY, s->in.at[0], kerf_site_real_or(s, "beta", 1));
+  site_emit(s, kerf_tf_softmax(s, x, false));
 }
 
 static void lower_hard_swish(mlir_site *s) {
-  kerf_value *x = s->in.at[0], *gate = clamp(s, kerf_tf_with(s, KERF_OP_ADD, x, 3), 0, 6);
-  site_emit(s, kerf_tf_with(s, KERF_OP_DIVIDE, kerf_tf_binary(s, KERF_OP_MULTIPLY, x, gate), 6));
+  kerf_value *x = s->in.at[0], *gate = clamp(s, kerf_build_with(s->b, KERF_OP_ADD, x, 3), 0, 6);
+  site_emit(
+      s, kerf_build_with(s->b, KERF_OP_DIVIDE, kerf_nn_binary(s->b, KERF_OP_MULTIPLY, x, gate), 6));
 }
 
 // The variant is the least result.
@@ -153,22 +131,13 @@ static void lower_unit_relu(mlir_site *s) {
 }
 
 static void lower_prelu(mlir_site *s) {
-  kerf_value *x = s->in.at[0], *sloped = kerf_tf_binary(s, KERF_OP_MULTIPLY, x, s->in.at[1]);
-  site_emit(s, kerf_build_select(s->b, kerf_tf_is(s, x, KERF_GE, 0), x, sloped));
+  kerf_value *x = s->in.at[0], *sloped = kerf_nn_binary(s->b, KERF_OP_MULTIPLY, x, s->in.at[1]);
+  site_emit(s, kerf_build_select(s->b, kerf_nn_compare(s->b, x, KERF_GE, 0), x, sloped));
 }
 
 static void lower_gelu(mlir_site *s) {
-  static const double cubic_weight = 0.044715;
-  kerf_value *x = s->in.at[0], *gate;
-  if (kerf_site_int_or(s, "approximate", 0)) {
-    gate = kerf_tf_with(s, KERF_OP_MULTIPLY, kerf_tf_with(s, KERF_OP_POWER, x, 3), cubic_weight);
-    gate = kerf_tf_with(s, KERF_OP_MULTIPLY, kerf_tf_binary(s, KERF_OP_ADD, x, gate), sqrt(M_2_PI));
-    gate = kerf_build_unary(s->b, KERF_OP_TANH, gate);
-  } else {
-    gate = kerf_build_unary(s->b, KERF_OP_ERF, kerf_tf_with(s, KERF_OP_MULTIPLY, x, M_SQRT1_2));
-  }
-  x = kerf_tf_with(s, KERF_OP_MULTIPLY, x, 0.5);
-  site_emit(s, kerf_tf_binary(s, KERF_OP_MULTIPLY, x, kerf_tf_with(s, KERF_OP_ADD, gate, 1)));
+  kerf_activation gelu = kerf_site_int_or(s, "approximate", 0) ? kerf_nn_gelu_tanh : kerf_nn_gelu;
+  site_emit(s, gelu(s->b, s->in.at[0]));
 }
 
 #define ELEMENTWISE "elementwise ops"

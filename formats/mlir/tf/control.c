@@ -37,7 +37,7 @@ static void lower_call_module(mlir_site *s) {
 // A scalar is true unless it is zero, and any other tensor unless it is empty.
 static kerf_value *truth_of(mlir_site *s, kerf_value *x) {
   if (rank_of(x)) return kerf_site_scalar(s, KERF_BOOL, kerf_shape_count(shape_of(x)) > 0);
-  return x->type.dtype == KERF_BOOL ? x : kerf_tf_is(s, x, KERF_NE, 0);
+  return x->type.dtype == KERF_BOOL ? x : kerf_nn_compare(s->b, x, KERF_NE, 0);
 }
 
 static void lower_to_bool(mlir_site *s) { site_emit(s, truth_of(s, s->in.at[0])); }

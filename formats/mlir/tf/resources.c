@@ -94,7 +94,7 @@ static void lower_assign(mlir_site *s) { kerf_tf_write(s, s->in.at[0], s->in.at[
 
 // Returns the variable's next value.
 static kerf_value *update(mlir_site *s, kerf_value *handle, kerf_opcode code, kerf_value *operand) {
-  kerf_value *next = kerf_tf_binary(s, code, kerf_tf_read(s, handle), operand);
+  kerf_value *next = kerf_nn_binary(s->b, code, kerf_tf_read(s, handle), operand);
   kerf_tf_write(s, handle, next);
   return next;
 }
@@ -111,20 +111,21 @@ static void lower_scatter(mlir_site *s) {
 // The operands are the variable, the rate and the gradient.
 static void lower_gradient_descent(mlir_site *s) {
   kerf_value **in = s->in.at;
-  update(s, in[0], KERF_OP_SUBTRACT, kerf_tf_binary(s, KERF_OP_MULTIPLY, in[2], in[1]));
+  update(s, in[0], KERF_OP_SUBTRACT, kerf_nn_binary(s->b, KERF_OP_MULTIPLY, in[2], in[1]));
 }
 
 // The operands are the variable, its velocity, the rate, the gradient and the momentum. The variant
 // says whether the velocity includes the rate, as Keras has it.
 static void lower_momentum(mlir_site *s) {
   kerf_value **in = s->in.at, *rate = kerf_build_unary(s->b, KERF_OP_NEGATE, in[2]);
-  kerf_value *push = site_variant(s) ? kerf_tf_binary(s, KERF_OP_MULTIPLY, in[3], rate) : in[3];
+  kerf_value *push = site_variant(s) ? kerf_nn_binary(s->b, KERF_OP_MULTIPLY, in[3], rate) : in[3];
   update(s, in[1], KERF_OP_MULTIPLY, in[4]);
   kerf_value *step = update(s, in[1], KERF_OP_ADD, push);
   if (kerf_site_int_or(s, "use_nesterov", 0))
-    step = kerf_tf_binary(s, KERF_OP_ADD, kerf_tf_binary(s, KERF_OP_MULTIPLY, step, in[4]), push);
+    step = kerf_nn_binary(s->b, KERF_OP_ADD, kerf_nn_binary(s->b, KERF_OP_MULTIPLY, step, in[4]),
+                          push);
   update(s, in[0], KERF_OP_ADD,
-         site_variant(s) ? step : kerf_tf_binary(s, KERF_OP_MULTIPLY, step, rate));
+         site_variant(s) ? step : kerf_nn_binary(s->b, KERF_OP_MULTIPLY, step, rate));
 }
 
 static void lower_get_next(mlir_site *s) {

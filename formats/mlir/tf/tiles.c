@@ -93,7 +93,7 @@ kerf_value *kerf_tf_tile(mlir_site *s, const mlir_tiling *tiling, kerf_value *x,
     padding.at[d] = size - box.shape.dims[d];
   }
   x = kerf_build_slice(s->b, x, &box);
-  return kerf_list_equal(&padding, &none) ? x : kerf_tf_pad(s, x, NULL, none, padding);
+  return kerf_list_equal(&padding, &none) ? x : kerf_nn_pad(s->b, x, NULL, none, padding);
 }
 
 static const kerf_placement *placement_over(const kerf_value *x, int devices) {

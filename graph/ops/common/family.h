@@ -8,7 +8,8 @@
 extern const kerf_op_def kerf_source_ops[], kerf_unary_ops[], kerf_binary_ops[], kerf_mixed_ops[],
     kerf_layout_ops[], kerf_slicing_ops[], kerf_indexing_ops[], kerf_dot_ops[],
     kerf_convolution_ops[], kerf_reduce_ops[], kerf_pooling_ops[], kerf_sort_ops[], kerf_rng_ops[],
-    kerf_control_ops[], kerf_check_ops[], kerf_manual_ops[], kerf_collective_ops[];
+    kerf_layer_ops[], kerf_attention_ops[], kerf_control_ops[], kerf_check_ops[], kerf_manual_ops[],
+    kerf_collective_ops[];
 
 #define KERF_ATTRS(...) ((const kerf_attr_def[]){__VA_ARGS__, {0}})
 #define KERF_ATTR(name, kind, field) \
@@ -70,10 +71,12 @@ kerf_status kerf_infer_declared(const kerf_op *op, kerf_inferred *out, const ker
 void kerf_rule_share_dim(kerf_rule *rule, const kerf_op *op, int operand_count, int dim);
 // The rule of an op whose operands and results all have one shape, and that mixes no elements.
 void kerf_pointwise_factors(const kerf_op *op, kerf_rule *rule);
+// The reference of a layer op, which evaluates its decomposition.
+kerf_status kerf_decomposed_reference(kerf_eval *eval, const kerf_op *op,
+                                      const kerf_tensor *operands, const kerf_tensor *results);
+
 // The reference of an op that leaves its operand's bytes as they are.
 kerf_status kerf_copy_reference(kerf_eval *eval, const kerf_op *op, const kerf_tensor *operands,
                                 const kerf_tensor *results);
-
-// For the many references that need no temporaries or no attributes.
 
 #endif

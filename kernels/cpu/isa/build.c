@@ -25,7 +25,7 @@ static void sum(float *out, const float *const *inputs, int input_count, size_t 
 
 // As many chains as a tile has sums, which hides the latency.
 static double spin(int steps) {
-  enum { CHAINS = KERF_TILE_ROWS * TILE_VECTORS };
+  enum { CHAINS = TILE_ROWS * TILE_VECTORS };
   volatile float seed = 0.999f;
   vf32 scale = vf_splat(seed), offset = 1.0f - scale, sums[CHAINS];
   UNROLL for (int j = 0; j < CHAINS; j++) sums[j] = vf_splat(seed + (float)j);
@@ -43,8 +43,13 @@ static double spin(int steps) {
 const kerf_isa PER_ISA(isa) = {.name = QUOTE_EXPANDED(KERF_ISA_NAME),
                                .lanes = LANES,
                                .panel = PANEL,
+                               .tile_rows = TILE_ROWS,
                                .multiply = PER_ISA(multiply),
-                               .loops = PER_ISA(loops),
+                               .loop = PER_ISA(loop),
+                               .conversion_loop = PER_ISA(conversion_loop),
+                               .reduction_loop = PER_ISA(reduction_loop),
+                               .attend = PER_ISA(attend),
+                               .scale_panel = PER_ISA(scale_panel),
                                .slide = PER_ISA(slide),
                                .unslide = PER_ISA(unslide),
                                .transform = PER_ISA(transform),

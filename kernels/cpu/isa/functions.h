@@ -119,10 +119,8 @@ INLINE vf32 vf_round_away(vf32 x) {
   return vf_with_sign_of(vf_floor(vf_abs(x) + 0x1.fffffep-2f), x);
 }
 
-INLINE vu32 vf_to_int(vf32 x) {
-  vf32 in_range = (vf32)((vi32)x & (vf_abs(x) < 0x1p31f));
-  return (vu32) __builtin_convertvector(in_range, vi32) | ((vu32)(x >= 0x1p31f) & ~SIGN_BIT) |
-         ((vu32)(x <= -0x1p31f) & SIGN_BIT);
+INLINE vf64 vd_round_away(vf64 x) {
+  return vd_with_sign_of(vd_floor(vd_abs(x) + 0x1.fffffffffffffp-2), x);
 }
 
 // To nearest, with ties to even. A NaN must not carry into the sign, nor lose all of its payload.

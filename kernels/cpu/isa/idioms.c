@@ -21,9 +21,9 @@ typedef struct row_start {
 } row_start;
 
 INLINE row_start start_of(const kerf_vstep *s, char *const *bases, int64_t row) {
-  return (row_start){
-      {row_of(&s->in[0], bases, row), row_of(&s->in[1], bases, row), row_of(&s->in[2], bases, row)},
-      (float *)row_of(&s->out, bases, row)};
+  return (row_start){{kerf_row_of(&s->in[0], bases, row), kerf_row_of(&s->in[1], bases, row),
+                      kerf_row_of(&s->in[2], bases, row)},
+                     (float *)kerf_row_of(&s->out, bases, row)};
 }
 
 INLINE vf32 load_operand(const kerf_vstep *s, const row_start *row, int operand, int64_t at,
@@ -147,7 +147,7 @@ INLINE void softmax_band(const kerf_vstep *s, char *const *bases, int64_t row, b
   for (int i = 0; i < b.count; i++)
     largest[i] = score_row(s, start_of(s, bases, row + i), b.columns);
   FOR_EACH(i, b.count) {
-    b.out[i] = (float *)row_of(&s->out, bases, row + i);
+    b.out[i] = (float *)kerf_row_of(&s->out, bases, row + i);
     largest[i] = across_lanes(largest[i], false);
     sums[i] = vf_splat(0);
   }

@@ -1,28 +1,10 @@
 // The matmul microkernel: one text, specialised for each height and width of a tile.
 #include "kernels/cpu/isa/build.h"
+#include "kernels/cpu/isa/tile.h"
 
 enum {
   PANEL_AHEAD = 8 * PANEL
 };  // In floats: how far ahead a panel is brought to the first cache.
-
-// `rows` and `vectors` are constants once all is inlined, and then the sums are registers.
-typedef struct tile {
-  int rows, vectors;
-  vf32 (*sums)[TILE_VECTORS];
-} tile;
-
-#define FOR_EACH_SUM(t, i, j) \
-  UNROLL for (int64_t i = 0; i < (t).rows; i++) UNROLL for (int64_t j = 0; j < (t).vectors; j++)
-
-// Left to choose among x86's three forms of FMA, GCC 12 moves the sums about and spills two.
-INLINE vf32 add_product(vf32 sum, vf32 a, vf32 b) {
-#if defined(__FMA__) && !defined(__clang__)
-  __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-  return sum;
-#else
-  return vf_multiply_add(a, b, sum);
-#endif
-}
 
 INLINE const float *add_outer_product(tile t, const float *const *a, int64_t k, const float *b) {
   vf32 panel_row[TILE_VECTORS];
@@ -42,7 +24,7 @@ INLINE void accumulate(tile t, const kerf_strip *strip, int64_t column) {
   const int64_t step = strip->prefetch_step;
   const kerf_segment *end = strip->segments + strip->segment_count;
   for (const kerf_segment *segment = strip->segments; segment != end; segment++) {
-    const float *a[KERF_TILE_ROWS];
+    const float *a[TILE_ROWS];
     UNROLL for (int i = 0; i < t.rows; i++) a[i] = segment->rows[i];
     int64_t k = 0;
     while (k + KERF_LINE_FLOATS <= segment->depth) {
@@ -61,17 +43,17 @@ INLINE void accumulate(tile t, const kerf_strip *strip, int64_t column) {
 }
 
 // With a limit that is neither NaN nor -0, these are IEEE's maximum and minimum in fewer steps.
-INLINE vf32 link_result(kerf_vcode code, vf32 sum, vf32 operand) {
+INLINE vf32 link_result(kerf_opcode code, vf32 sum, vf32 operand) {
   switch (code) {
-    case KERF_V_ADD: return sum + operand;
-    case KERF_V_SUBTRACT: return sum - operand;
-    case KERF_V_MULTIPLY: return sum * operand;
-    case KERF_V_MAX: return vf_select(sum <= operand, operand, sum);
+    case KERF_OP_ADD: return sum + operand;
+    case KERF_OP_SUBTRACT: return sum - operand;
+    case KERF_OP_MULTIPLY: return sum * operand;
+    case KERF_OP_MAXIMUM: return vf_select(sum <= operand, operand, sum);
     default: return vf_select(sum > operand, operand, sum);
   }
 }
 
-INLINE void apply(tile t, kerf_vcode code, const float *data, int64_t stride) {
+INLINE void apply(tile t, kerf_opcode code, const float *data, int64_t stride) {
   FOR_EACH_SUM(t, i, j) {
     t.sums[i][j] = link_result(code, t.sums[i][j], vf_load(data + i * stride + j * LANES));
   }
@@ -83,16 +65,16 @@ INLINE const float *link_data(const kerf_strip *strip, const kerf_link *link, in
 }
 
 INLINE void finish(tile t, const kerf_strip *strip, int64_t column) {
-  if (strip->partial) apply(t, KERF_V_ADD, strip->partial + column, strip->partial_stride);
+  if (strip->partial) apply(t, KERF_OP_ADD, strip->partial + column, strip->partial_stride);
   for (int l = 0; l < strip->link_count; l++) {
     const kerf_link *link = &strip->links[l];
     const float *data = link_data(strip, link, column);
     switch (link->code) {
-      case KERF_V_ADD: apply(t, KERF_V_ADD, data, link->row_stride); break;
-      case KERF_V_SUBTRACT: apply(t, KERF_V_SUBTRACT, data, link->row_stride); break;
-      case KERF_V_MULTIPLY: apply(t, KERF_V_MULTIPLY, data, link->row_stride); break;
-      case KERF_V_MAX: apply(t, KERF_V_MAX, data, 0); break;
-      default: apply(t, KERF_V_MIN, data, 0); break;
+      case KERF_OP_ADD: apply(t, KERF_OP_ADD, data, link->row_stride); break;
+      case KERF_OP_SUBTRACT: apply(t, KERF_OP_SUBTRACT, data, link->row_stride); break;
+      case KERF_OP_MULTIPLY: apply(t, KERF_OP_MULTIPLY, data, link->row_stride); break;
+      case KERF_OP_MAXIMUM: apply(t, KERF_OP_MAXIMUM, data, 0); break;
+      default: apply(t, KERF_OP_MINIMUM, data, 0); break;
     }
   }
   float *out = strip->out + column;
@@ -101,7 +83,7 @@ INLINE void finish(tile t, const kerf_strip *strip, int64_t column) {
 }
 
 INLINE void multiply_tile(const kerf_strip *strip, int64_t column, int rows, int vectors) {
-  vf32 sums[KERF_TILE_ROWS][TILE_VECTORS];
+  vf32 sums[TILE_ROWS][TILE_VECTORS];
   tile t = {rows, vectors, sums};
   FOR_EACH_SUM(t, i, j) t.sums[i][j] = vf_splat(0);
   accumulate(t, strip, column);
@@ -128,14 +110,14 @@ INLINE void prefetch_tiles(const kerf_strip *strip, int64_t column) {
     const float *first = prefetch->data + strip->prefetch_row * prefetch->row_stride;
     for (int64_t j = column; j < kerf_min(column + PANEL, prefetch->columns);
          j += KERF_LINE_FLOATS) {
-      UNROLL for (int i = 0; i < KERF_TILE_ROWS; i++)
+      UNROLL for (int i = 0; i < TILE_ROWS; i++)
           __builtin_prefetch(first + i * prefetch->row_stride + j, 0, 2);
     }
   }
 }
 
 void PER_ISA(multiply)(const kerf_strip *strip) {
-  static void (*const tiles[][KERF_TILE_ROWS])(const kerf_strip *, int64_t) = {
+  static void (*const tiles[][TILE_ROWS])(const kerf_strip *, int64_t) = {
       {EACH_HEIGHT(NAME_TILE, 1)},
       {EACH_HEIGHT(NAME_TILE, 2)},
       {EACH_HEIGHT(NAME_TILE, 3)},

@@ -5,7 +5,7 @@ enum { MOST_POSITIONS = 4, MOST_VECTORS = 4 };
 
 // What is combined in registers at once. All but `lanes` are constants once inlined.
 typedef struct patch {
-  kerf_vcode combine;
+  kerf_opcode combine;
   int positions, vectors;
   int64_t lanes;
 } patch;
@@ -15,7 +15,7 @@ INLINE void add_tap(patch p, vf32 results[][MOST_VECTORS], const kerf_slide *s, 
   UNROLL for (int64_t j = 0; j < p.vectors; j++) {
     UNROLL for (int i = 0; i < p.positions; i++) {
       vf32 x = vf_load_lanes(s->input + input + i * s->position_step + j * LANES, p.lanes);
-      if (p.combine == KERF_V_MULTIPLY) {
+      if (p.combine == KERF_OP_MULTIPLY) {
         vf32 weight = vf_load_lanes(s->filter + filter + j * LANES, p.lanes);
         results[i][j] = vf_multiply_add(x, weight, results[i][j]);
       } else {
@@ -27,7 +27,7 @@ INLINE void add_tap(patch p, vf32 results[][MOST_VECTORS], const kerf_slide *s, 
 
 INLINE void slide_patch(patch p, const kerf_slide *s, int64_t position, int64_t channel) {
   vf32 results[MOST_POSITIONS][MOST_VECTORS];
-  vf32 start = p.combine == KERF_V_MULTIPLY ? vf_splat(0) : vf_identity(p.combine);
+  vf32 start = p.combine == KERF_OP_MULTIPLY ? vf_splat(0) : vf_identity(p.combine);
   UNROLL for (int i = 0; i < p.positions; i++) {
     UNROLL for (int j = 0; j < p.vectors; j++) results[i][j] = start;
   }
@@ -56,7 +56,7 @@ INLINE void slide_channels(patch p, const kerf_slide *s, int64_t position) {
   }
 }
 
-INLINE void slide_positions(kerf_vcode combine, const kerf_slide *s) {
+INLINE void slide_positions(kerf_opcode combine, const kerf_slide *s) {
   int64_t position = 0;
   for (; position + MOST_POSITIONS <= s->positions; position += MOST_POSITIONS) {
     slide_channels((patch){combine, MOST_POSITIONS, 2, LANES}, s, position);
@@ -69,9 +69,9 @@ INLINE void slide_positions(kerf_vcode combine, const kerf_slide *s) {
 void PER_ISA(slide)(const kerf_slide *slide) {
   const kerf_slide s = *slide;  // The stores cannot alias a copy.
   switch (s.combine) {
-    case KERF_V_MULTIPLY: slide_positions(KERF_V_MULTIPLY, &s); break;
-    case KERF_V_ADD: slide_positions(KERF_V_ADD, &s); break;
-    case KERF_V_MAX: slide_positions(KERF_V_MAX, &s); break;
-    default: slide_positions(KERF_V_MIN, &s); break;
+    case KERF_OP_MULTIPLY: slide_positions(KERF_OP_MULTIPLY, &s); break;
+    case KERF_OP_ADD: slide_positions(KERF_OP_ADD, &s); break;
+    case KERF_OP_MAXIMUM: slide_positions(KERF_OP_MAXIMUM, &s); break;
+    default: slide_positions(KERF_OP_MINIMUM, &s); break;
   }
 }

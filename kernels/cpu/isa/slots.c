@@ -1,4 +1,4 @@
-// The vector interpreter's loads and stores: any strides, and any type of up to 32 bits.
+// The vector interpreter's loads and stores: any strides, and any type.
 #include "kernels/cpu/isa/build.h"
 #include "kernels/cpu/isa/functions.h"
 
@@ -67,8 +67,8 @@ INLINE void load_rows(const kerf_vstep *step, char *const *bases, int64_t rows, 
   const int64_t stride = step->in[0].column_stride;
   const kerf_dtype dtype = step->dtype;
   for (int64_t row = 0; row < rows; row++) {
-    const char *from = row_of(&step->in[0], bases, row);
-    float *to = (float *)row_of(&step->out, bases, row);
+    const char *from = kerf_row_of(&step->in[0], bases, row);
+    float *to = (float *)kerf_row_of(&step->out, bases, row);
     int64_t column = 0;
     if (dtype == KERF_I8 && stride == 1)
       column = widen_i8((int32_t *)to, (const int8_t *)from, columns);
@@ -93,8 +93,8 @@ INLINE void store_rows(const kerf_vstep *step, char *const *bases, int64_t rows,
   const kerf_dtype dtype = step->dtype;
   if (stride == 0) columns = 1;
   for (int64_t row = 0; row < rows; row++) {
-    const char *from = row_of(&step->in[0], bases, row);
-    char *to = row_of(&step->out, bases, row);
+    const char *from = kerf_row_of(&step->in[0], bases, row);
+    char *to = kerf_row_of(&step->out, bases, row);
     int64_t column = 0;
     if (dtype == KERF_I8 && stride == 1 && from_stride)
       column = shorten_to_i8((int8_t *)to, from, columns);
@@ -118,25 +118,41 @@ static void load_words(const kerf_vstep *step, char *const *bases, int64_t rows,
   if (in->column_stride == 0) {
     for (int64_t row = 0; row < rows; row++) {
       float value;
-      memcpy(&value, row_of(in, bases, row), sizeof value);
-      vf_store(row_of(&step->out, bases, row), vf_splat(value));
+      memcpy(&value, kerf_row_of(in, bases, row), sizeof value);
+      vf_store(kerf_row_of(&step->out, bases, row), vf_splat(value));
     }
     return;
   }
   PER_ISA(gather)
   (&(kerf_gather){.rows = rows,
                   .columns = columns,
-                  .from = (const float *)row_of(in, bases, 0),
+                  .from = (const float *)kerf_row_of(in, bases, 0),
                   .row_stride = in->row_stride / word,
                   .column_stride = in->column_stride / word,
-                  .to = (float *)row_of(&step->out, bases, 0),
+                  .to = (float *)kerf_row_of(&step->out, bases, 0),
                   .to_stride = step->out.row_stride / word});
+}
+
+// Elements of 64 bits are their own lanes.
+static void copy_wide(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns) {
+  const int64_t from_stride = step->in[0].column_stride, size = sizeof(uint64_t);
+  const int64_t to_stride = step->out.column_stride;
+  for (int64_t row = 0; row < rows; row++) {
+    const char *from = kerf_row_of(&step->in[0], bases, row);
+    char *to = kerf_row_of(&step->out, bases, row);
+    if (from_stride == size && to_stride == size)
+      memmove(to, from, columns * size);
+    else
+      for (int64_t i = 0; i < columns; i++)
+        memcpy(to + i * (to_stride ? to_stride : size), from + i * from_stride, size);
+  }
 }
 
 void PER_ISA(load)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns) {
   switch (kerf_dtypes[step->dtype].size) {
     case 1: load_rows(step, bases, rows, columns, 1); break;
     case 2: load_rows(step, bases, rows, columns, 2); break;
+    case 8: copy_wide(step, bases, rows, columns); break;
     default: load_words(step, bases, rows, columns); break;
   }
 }
@@ -145,6 +161,7 @@ void PER_ISA(store)(const kerf_vstep *step, char *const *bases, int64_t rows, in
   switch (kerf_dtypes[step->dtype].size) {
     case 1: store_rows(step, bases, rows, columns, 1); break;
     case 2: store_rows(step, bases, rows, columns, 2); break;
+    case 8: copy_wide(step, bases, rows, step->out.column_stride ? columns : 1); break;
     default: store_rows(step, bases, rows, columns, 4); break;
   }
 }

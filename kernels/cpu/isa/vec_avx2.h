@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 // 12 sums, 2 vectors of the panel and a broadcast take 15 of the 16 registers.
-enum { LANES = 8, TILE_VECTORS = 2 };
+enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
 typedef __m256 vf32;
 
 INLINE vf32 vf_splat(float x) { return _mm256_set1_ps(x); }
@@ -15,7 +15,6 @@ INLINE vf32 vf_at_least(vf32 x, vf32 limit) { return _mm256_max_ps(limit, x); }
 INLINE vf32 vf_at_most(vf32 x, vf32 limit) { return _mm256_min_ps(limit, x); }
 INLINE vf32 vf_sqrt(vf32 x) { return _mm256_sqrt_ps(x); }
 INLINE vf32 vf_floor(vf32 x) { return _mm256_floor_ps(x); }
-INLINE vf32 vf_ceil(vf32 x) { return _mm256_ceil_ps(x); }
 INLINE vf32 vf_round_even(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 
 INLINE __m256i first_lanes(int count) {
@@ -42,5 +41,18 @@ INLINE vf32 vf_from_f16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si1
 INLINE void vf_to_f16(void *to, vf32 x) {
   _mm_storeu_si128(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+
+typedef __m256d vf64;
+
+INLINE vf64 vd_splat(double x) { return _mm256_set1_pd(x); }
+INLINE vf64 vd_multiply_add(vf64 a, vf64 b, vf64 c) { return _mm256_fmadd_pd(a, b, c); }
+INLINE vf64 vd_sqrt(vf64 x) { return _mm256_sqrt_pd(x); }
+INLINE vf64 vd_floor(vf64 x) { return _mm256_floor_pd(x); }
+INLINE vf64 vd_round_even(vf64 x) { return _mm256_round_pd(x, _MM_FROUND_TO_NEAREST_INT); }
+
+#if HAS_LIBMVEC
+#define LIBMVEC_f32 _ZGVdN8
+#define LIBMVEC_f64 _ZGVdN4
+#endif
 
 #endif

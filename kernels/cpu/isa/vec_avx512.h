@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 // 24 sums, 4 vectors of the panel and a broadcast take 29 of the 32 registers.
-enum { LANES = 16, TILE_VECTORS = 4 };
+enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
 typedef __m512 vf32;
 
 INLINE vf32 vf_splat(float x) { return _mm512_set1_ps(x); }
@@ -15,7 +15,6 @@ INLINE vf32 vf_at_least(vf32 x, vf32 limit) { return _mm512_max_ps(limit, x); }
 INLINE vf32 vf_at_most(vf32 x, vf32 limit) { return _mm512_min_ps(limit, x); }
 INLINE vf32 vf_sqrt(vf32 x) { return _mm512_sqrt_ps(x); }
 INLINE vf32 vf_floor(vf32 x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEG_INF); }
-INLINE vf32 vf_ceil(vf32 x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_POS_INF); }
 INLINE vf32 vf_round_even(vf32 x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 
 INLINE __mmask16 first_lanes(int count) { return (__mmask16)((1U << count) - 1); }
@@ -44,5 +43,18 @@ INLINE vf32 vf_from_f16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_
 INLINE void vf_to_f16(void *to, vf32 x) {
   _mm256_storeu_si256(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+
+typedef __m512d vf64;
+
+INLINE vf64 vd_splat(double x) { return _mm512_set1_pd(x); }
+INLINE vf64 vd_multiply_add(vf64 a, vf64 b, vf64 c) { return _mm512_fmadd_pd(a, b, c); }
+INLINE vf64 vd_sqrt(vf64 x) { return _mm512_sqrt_pd(x); }
+INLINE vf64 vd_floor(vf64 x) { return _mm512_roundscale_pd(x, _MM_FROUND_TO_NEG_INF); }
+INLINE vf64 vd_round_even(vf64 x) { return _mm512_roundscale_pd(x, _MM_FROUND_TO_NEAREST_INT); }
+
+#if HAS_LIBMVEC && defined(__AVX512F__)  // An emulated build has no such registers to pass.
+#define LIBMVEC_f32 _ZGVeN16
+#define LIBMVEC_f64 _ZGVeN8
+#endif
 
 #endif

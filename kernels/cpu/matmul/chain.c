@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/ops/common/elementwise.h"
+
 typedef struct finder {
   const kerf_isa *isa;
   kerf_arena *arena;
@@ -13,17 +15,17 @@ typedef struct finder {
   int count;
 } finder;
 
-static bool is_f32_rows(const finder *f, uint32_t slot) {
+static bool is_f32_rows(const finder *f, uint64_t slot) {
   return f->program->slots[slot].dtype == KERF_F32 && f->program->slots[slot].column_stride == 1;
 }
 
-static int64_t row_stride(const finder *f, uint32_t slot) {
+static int64_t row_stride(const finder *f, uint64_t slot) {
   return f->plan->slots[slot].rows[0] / (int64_t)sizeof(float);
 }
 
 static bool add_link(finder *f, kerf_vcode code, const kerf_vinstruction *operand) {
-  bool clamps = code == KERF_V_MAX || code == KERF_V_MIN;
-  bool computes = code == KERF_V_ADD || code == KERF_V_SUBTRACT || code == KERF_V_MULTIPLY;
+  bool clamps = code == KERF_OP_MAXIMUM || code == KERF_OP_MINIMUM;
+  bool computes = code == KERF_OP_ADD || code == KERF_OP_SUBTRACT || code == KERF_OP_MULTIPLY;
   if (f->count == KERF_MOST_LINKS || !(clamps || computes)) return false;
   if (operand->code == KERF_V_LOAD && computes && is_f32_rows(f, operand->immediate)) {
     f->slots[f->count] = (int)operand->immediate;
@@ -31,8 +33,7 @@ static bool add_link(finder *f, kerf_vcode code, const kerf_vinstruction *operan
     return true;
   }
   if (operand->code != KERF_V_CONSTANT) return false;
-  float constant;
-  memcpy(&constant, &operand->immediate, sizeof constant);
+  float constant = (float)kerf_scalar_from_bits(KERF_F32, operand->immediate).f;
   if (clamps && (isnan(constant) || (constant == 0 && signbit(constant)))) return false;
   float *repeated = KERF_NEW(f->arena, float, f->isa->panel);
   for (int i = 0; i < f->isa->panel; i++) repeated[i] = constant;
@@ -50,11 +51,12 @@ const kerf_chain *kerf_find_chain(const kerf_isa *isa, kerf_arena *arena,
   for (int i = 0; i < last; i++) {
     const kerf_vinstruction *next = &instructions[i];
     if (next->code == KERF_V_LOAD || next->code == KERF_V_CONSTANT) continue;
+    if (next->dtype != KERF_F32) return NULL;
     if (current < 0) {
       if (next->code != KERF_V_TILE) return NULL;
     } else {
       if (kerf_voperand_count(next->code) != 2) return NULL;
-      bool swapped = next->b == current && next->code != KERF_V_SUBTRACT;
+      bool swapped = next->b == current && next->code != KERF_OP_SUBTRACT;
       if (next->a != current && !swapped) return NULL;
       if (!add_link(&f, next->code, &instructions[swapped ? next->a : next->b])) return NULL;
     }

@@ -6,7 +6,7 @@
 
 enum {
   SHORTEST_LINE = 8,
-  TRANSPOSED_ROWS = 4 * KERF_TILE_ROWS  // Copied at once: whole strips, and whole transposes.
+  TRANSPOSED_ROWS = 4 * KERF_MOST_TILE_ROWS  // Copied at once: whole strips, and whole transposes.
 };
 
 static const float zeros[KERF_MOST_DEPTH];
@@ -22,7 +22,7 @@ static int64_t copy_stride(int64_t depth) {
 
 size_t kerf_left_scratch_bytes(const kerf_left *left, int64_t depth) {
   if (!is_copied(left)) return 0;
-  int64_t rows = left->window ? KERF_TILE_ROWS : TRANSPOSED_ROWS;
+  int64_t rows = left->window ? KERF_MOST_TILE_ROWS : TRANSPOSED_ROWS;
   return kerf_align_up(rows * copy_stride(depth) * sizeof(float), KERF_ALIGNMENT);
 }
 
@@ -50,7 +50,7 @@ void kerf_left_begin(kerf_left_reader *reader) {
     for (int s = 0; s < reader->segment_count; s++)
       reader->segments[s].depth = reader->depth / reader->segment_count;
   } else if (is_copied(left)) {
-    for (int i = 0; i < KERF_TILE_ROWS; i++) {
+    for (int i = 0; i < KERF_MOST_TILE_ROWS; i++) {
       reader->segments[0].rows[i] = reader->scratch + i * copy_stride(reader->depth);
     }
   } else if (left->window) {

@@ -92,10 +92,10 @@ static void choose_block(matmul_kernel *self, const kerf_cpu *cpu) {
   double total_ns =
       (double)kerf_shape_count(&self->batch) * block_ns(product, isa, self->m, self->n);
   double task_ns = kerf_task_ns(cpu, total_ns);
-  int64_t rows = kerf_min(self->m, kerf_even_part(self->m, MOST_BLOCK_ROWS, KERF_TILE_ROWS));
+  int64_t rows = kerf_min(self->m, kerf_even_part(self->m, MOST_BLOCK_ROWS, isa->tile_rows));
   int64_t columns =
       (int64_t)(cpu->l2_bytes * L2_EIGHTHS / 8 / sizeof(float)) / kerf_slice_depth(product->k);
-  bool waits_for_memory = rows > KERF_TILE_ROWS && rows <= ROWS_TO_HIDE_MEMORY;
+  bool waits_for_memory = rows > isa->tile_rows && rows <= ROWS_TO_HIDE_MEMORY;
   columns = kerf_min(columns, waits_for_memory ? FEW_ROWS_COLUMNS : MOST_BLOCK_COLUMNS);
   columns =
       kerf_min(columns, (int64_t)(task_ns / block_ns(product, isa, rows, isa->panel)) * isa->panel);
@@ -106,7 +106,7 @@ static void choose_block(matmul_kernel *self, const kerf_cpu *cpu) {
       block_ns(product, isa, rows, columns) / kerf_task_ns(cpu, TASKS_IN_A_BLOCK * total_ns);
   if (excess > 1) {
     int64_t limit = kerf_max((int64_t)((double)rows / excess), ROWS_TO_HIDE_MEMORY);
-    rows = kerf_min(self->m, kerf_even_part(self->m, limit, KERF_TILE_ROWS));
+    rows = kerf_min(self->m, kerf_even_part(self->m, limit, isa->tile_rows));
   }
   product->block_rows = rows;
   product->block_columns = columns;

@@ -22,7 +22,7 @@ void kerf_plan_product(kerf_product *product, const kerf_cpu *cpu, kerf_arena *a
   product->sums_stride = kerf_round_up(product->block_columns, cpu->isa->lanes);
   product->epilogue = kerf_vplan_compile(cpu, arena, epilogue, product->sums_stride);
   product->chain = kerf_find_chain(cpu->isa, arena, epilogue, product->epilogue);
-  product->epilogue_rows = kerf_max(product->epilogue->tile_rows, KERF_TILE_ROWS);
+  product->epilogue_rows = kerf_max(product->epilogue->tile_rows, cpu->isa->tile_rows);
   // Sums that wait for a later slice need a place each. Else the same few rows serve again.
   product->keeps_sums |= product->depth < product->k;
   int64_t rows = product->keeps_sums ? product->block_rows : product->epilogue_rows;
@@ -85,9 +85,9 @@ static void plan_prefetches(slice *s) {
   s->strip.prefetch = s->strip.b;
   int64_t row_stride = left->window ? left->window->position_step : left->row_stride;
   if (left->column_stride == 1 && block->epilogue_column == 0 && !block->prefetches)
-    s->strip.left_ahead = KERF_TILE_ROWS * row_stride;
+    s->strip.left_ahead = product->isa->tile_rows * row_stride;
   // A single strip reads its panels at an even pace as it is, and is 15% faster left alone.
-  int64_t strips = kerf_ceil_div(block->rows, KERF_TILE_ROWS);
+  int64_t strips = kerf_ceil_div(block->rows, product->isa->tile_rows);
   if (product->unpacked || !next || next == block->b || strips == 1) return;
   int64_t lines = kerf_ceil_div(panel, strips),
           step = kerf_ceil_div(panel * KERF_LINE_FLOATS, strips * lines);
@@ -104,7 +104,7 @@ static void prefetch_slots(slice *s, kerf_prefetch_rows *prefetches) {
   const kerf_vplan *plan = s->product->epilogue;
   const kerf_product_block *block = s->block;
   s->strip.prefetches = prefetches;
-  s->strip.prefetch_row = KERF_TILE_ROWS;
+  s->strip.prefetch_row = s->product->isa->tile_rows;
   for (int i = 0; i < plan->slot_count; i++) {
     const kerf_vslot_strides *strides = &plan->slots[i];
     int64_t row_bytes = strides->rows[plan->rank - 1];
@@ -144,7 +144,7 @@ static void multiply_strip(slice *s, float *sums, float *out) {
 
 static void multiply_into_sums(slice *s) {
   for (int64_t row = 0; row < s->block->rows; row += s->strip.rows) {
-    s->strip.rows = kerf_strip_rows(s->block->rows - row);
+    s->strip.rows = kerf_strip_rows(s->product->isa, s->block->rows - row);
     multiply_strip(s, sums_at(s, row, 0), sums_at(s, row, 0));
   }
 }
@@ -160,7 +160,7 @@ static void multiply_through_chain(slice *s, kerf_link *links) {
   strip->out_stride = chain->out_stride;
   float *out = (float *)block->slots[chain->out_slot] + block->epilogue_column;
   for (int64_t row = 0; row < block->rows; row += strip->rows) {
-    strip->rows = kerf_strip_rows(block->rows - row);
+    strip->rows = kerf_strip_rows(s->product->isa, block->rows - row);
     strip->link_row = block->epilogue_row + row;
     multiply_strip(s, sums_at(s, row, row), out + strip->link_row * chain->out_stride);
   }
@@ -171,7 +171,7 @@ static void multiply_through_program(slice *s) {
   const kerf_vplan *epilogue = s->product->epilogue;
   for (int64_t first = 0, row = 0; first < s->block->rows; first = row) {
     while (row < s->block->rows) {
-      s->strip.rows = kerf_strip_rows(s->block->rows - row);
+      s->strip.rows = kerf_strip_rows(s->product->isa, s->block->rows - row);
       if (row + s->strip.rows - first > s->product->epilogue_rows) break;
       multiply_strip(s, sums_at(s, row, first), sums_at(s, row, first));
       row += s->strip.rows;

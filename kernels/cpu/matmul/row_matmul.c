@@ -7,7 +7,7 @@
 // A task packs its own keys and values, so it takes at least this many rows to repay that.
 enum { FEWEST_ITEM_ROWS = 48 };
 
-typedef struct attention_kernel {
+typedef struct row_matmul_kernel {
   kerf_split split;
   kerf_product scores, mix;  // The second only if `width` is not 0.
   kerf_shape batch;
@@ -15,7 +15,7 @@ typedef struct attention_kernel {
   kerf_matrices a, b, values, out;
   int64_t item_rows, items_down;
   size_t mix_offset, keys_offset, values_offset;  // In scratch, after the scores'.
-} attention_kernel;
+} row_matmul_kernel;
 
 // One index of the batch.
 typedef struct head {
@@ -24,7 +24,7 @@ typedef struct head {
   void *out;
 } head;
 
-static head head_at(const attention_kernel *self, void *const *buffers, int64_t index) {
+static head head_at(const row_matmul_kernel *self, void *const *buffers, int64_t index) {
   head at = {index, (float *)buffers[0] + kerf_batch_offset(&self->batch, &self->a, index),
              (float *)buffers[1] + kerf_batch_offset(&self->batch, &self->b, index)};
   if (!self->width) return at;
@@ -33,7 +33,7 @@ static head head_at(const attention_kernel *self, void *const *buffers, int64_t 
   return at;
 }
 
-static void pack_operands(const attention_kernel *self, const head *at, char *scratch) {
+static void pack_operands(const row_matmul_kernel *self, const head *at, char *scratch) {
   const kerf_isa *isa = self->scores.isa;
   kerf_pack_panels(isa, &(kerf_packing){at->keys, &self->b, self->scores.k, self->n,
                                         (float *)(scratch + self->keys_offset), self->scores.k});
@@ -50,7 +50,7 @@ static kerf_prefetch_rows rows_to_prefetch(const float *data, int64_t row_stride
 }
 
 // Each of the two products prefetches two of the next head's matrices.
-static void attend_band(const attention_kernel *self, const kerf_share *share, const head *now,
+static void attend_band(const row_matmul_kernel *self, const kerf_share *share, const head *now,
                         const head *next, int64_t row, int64_t rows) {
   const kerf_matrices *a = &self->a, *b = &self->b, *values = &self->values, *out = &self->out;
   kerf_prefetch_rows prefetches[] = {
@@ -83,7 +83,7 @@ static void attend_band(const attention_kernel *self, const kerf_share *share, c
 }
 
 static void attend(const kerf_share *share) {
-  const attention_kernel *self = share->plan;
+  const row_matmul_kernel *self = share->plan;
   int64_t band = self->scores.block_rows, heads = self->split.items / self->items_down;
   for (int64_t item = share->first; item < share->end; item++) {
     int64_t index = item / self->items_down, first = item % self->items_down * self->item_rows;
@@ -97,7 +97,7 @@ static void attend(const kerf_share *share) {
   }
 }
 
-static void plan_mix(attention_kernel *self, const kerf_cpu *cpu, kerf_arena *arena) {
+static void plan_mix(row_matmul_kernel *self, const kerf_cpu *cpu, kerf_arena *arena) {
   self->mix = (kerf_product){.k = self->n,
                              .left = {.row_stride = self->scores.sums_stride, .column_stride = 1},
                              .block_rows = self->scores.block_rows,
@@ -110,29 +110,29 @@ static size_t packed_bytes(const kerf_isa *isa, int64_t k, int64_t n) {
   return kerf_align_up(kerf_packed_count(isa, k, n) * sizeof(float), KERF_ALIGNMENT);
 }
 
-const kerf_kernel *kerf_plan_attention(const kerf_cpu *cpu, kerf_arena *arena,
-                                       const kerf_attention *attention) {
-  const kerf_matmul *scores = &attention->scores;
-  int64_t m = scores->m, k = scores->k, n = scores->n, width = attention->width;
+const kerf_kernel *kerf_plan_row_matmul(const kerf_cpu *cpu, kerf_arena *arena,
+                                        const kerf_row_matmul *spec) {
+  const kerf_matmul *scores = &spec->scores;
+  int64_t m = scores->m, k = scores->k, n = scores->n, width = spec->width;
   // A band's scores take half of the first cache. On Zen 3, a quarter to four times the whole
   // cache were all within 3% for BERT's heads.
   int64_t band =
-      kerf_even_part(m, (int64_t)(cpu->l1_bytes / 2 / sizeof(float)) / n, KERF_TILE_ROWS);
-  attention_kernel *self = KERF_NEW(arena, attention_kernel, 1);
-  *self = (attention_kernel){.scores = {.k = k,
-                                        .left = {.row_stride = scores->a.row_stride,
-                                                 .column_stride = scores->a.column_stride},
-                                        .block_rows = kerf_min(band, m),
-                                        .block_columns = n,
-                                        .keeps_sums = true},
-                             .batch = scores->batch,
-                             .m = m,
-                             .n = n,
-                             .width = width,
-                             .a = scores->a,
-                             .b = scores->b,
-                             .values = attention->values,
-                             .out = attention->out};
+      kerf_even_part(m, (int64_t)(cpu->l1_bytes / 2 / sizeof(float)) / n, cpu->isa->tile_rows);
+  row_matmul_kernel *self = KERF_NEW(arena, row_matmul_kernel, 1);
+  *self = (row_matmul_kernel){.scores = {.k = k,
+                                         .left = {.row_stride = scores->a.row_stride,
+                                                  .column_stride = scores->a.column_stride},
+                                         .block_rows = kerf_min(band, m),
+                                         .block_columns = n,
+                                         .keeps_sums = true},
+                              .batch = scores->batch,
+                              .m = m,
+                              .n = n,
+                              .width = width,
+                              .a = scores->a,
+                              .b = scores->b,
+                              .values = spec->values,
+                              .out = spec->out};
   kerf_plan_product(&self->scores, cpu, arena, &scores->epilogue);
   if (width) plan_mix(self, cpu, arena);
   self->mix_offset = self->scores.scratch_bytes;

@@ -6,11 +6,9 @@
 #ifndef KERF_KERNELS_CPU_VECTOR_IDIOMS_H
 #define KERF_KERNELS_CPU_VECTOR_IDIOMS_H
 
-#include "kernels/cpu/vector/vplan.h"
+#include "kernels/cpu/vector/lanes.h"
 
-// Returns the program with its instructions in `room`, which holds KERF_V_MAX_INSTRUCTIONS. Those
-// that were replaced stay, unused. Softmax is only found with `whole_rows`.
-kerf_vprogram kerf_replace_idioms(const kerf_vprogram *program, bool whole_rows,
-                                  kerf_vinstruction *room);
+// The instructions that were replaced stay, unused. Softmax is only found with `whole_rows`.
+void kerf_replace_idioms(kerf_lane_program *program, bool whole_rows);
 
 #endif

@@ -9,7 +9,7 @@ enum {
   KERF_BASE_REGISTERS,
   KERF_BASE_CONSTANTS,
   KERF_BASE_TILE,
-  KERF_BASE_TOTALS,  // One f32 for each earlier pass.
+  KERF_BASE_TOTALS,  // 64 bits for each earlier pass, which start with its total.
   KERF_BASE_SLOTS
 };
 
@@ -18,7 +18,8 @@ enum {
 typedef struct kerf_vpass {
   const kerf_vstep *steps;
   int step_count;
-  kerf_vcode reduction;  // Of the last step, in all passes but the last.
+  kerf_opcode combiner;  // Of the last step, in all passes but the last,
+  kerf_dtype lane;       // as is this.
 } kerf_vpass;
 
 typedef struct kerf_vslot_strides {
@@ -47,15 +48,6 @@ typedef struct kerf_vplan {
 const kerf_vplan *kerf_vplan_compile(const kerf_cpu *cpu, kerf_arena *arena,
                                      const kerf_vprogram *program, int64_t host_stride);
 
-int kerf_voperand_count(kerf_vcode code);
-static inline int kerf_voperand(const kerf_vinstruction *instruction, int position) {
-  if (position == 0) return instruction->a;
-  return position == 1 ? instruction->b : instruction->c;
-}
-static inline bool kerf_vreduces(kerf_vcode code) {
-  return code == KERF_V_ROW_SUM || code == KERF_V_ROW_MAX || code == KERF_V_ROW_MIN;
-}
-
 // A part of a program's domain, and what running it needs.
 typedef struct kerf_region {
   int64_t row, rows, column, columns;
@@ -69,7 +61,7 @@ void kerf_vplan_run(const kerf_vplan *plan, const kerf_region *region);
 
 // Runs one pass over a part of one long row, given the earlier passes' totals for the whole row.
 // Returns that part's own total.
-double kerf_vplan_sweep(const kerf_vplan *plan, int pass, const kerf_region *region, float *totals);
-double kerf_vcombine_totals(kerf_vcode reduction, double a, double b);
+kerf_scalar kerf_vplan_sweep(const kerf_vplan *plan, int pass, const kerf_region *region,
+                             uint64_t *totals);
 
 #endif

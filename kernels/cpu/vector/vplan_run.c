@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/ops.h"
 #include "kernels/cpu/split.h"
 #include "kernels/cpu/vector/vplan.h"
 
@@ -33,13 +34,12 @@ static void advance(cursor *at, const kerf_vplan *plan, int64_t columns) {
   at->column += columns;
 }
 
-static void run_tile(const kerf_vplan *plan, const kerf_vpass *pass, const cursor *at,
-                     int64_t tile_columns) {
+static void run_tile(const kerf_vpass *pass, const cursor *at, int64_t tile_columns) {
   for (const kerf_vstep *step = pass->steps; step != pass->steps + pass->step_count; step++) {
     // A row's one value is stored by the tile that starts the row, so that threads never race.
     if (step->out.base >= KERF_BASE_SLOTS && step->out.column_stride == 0 && at->column) continue;
     int64_t rows = step->by_row ? at->rows : 1;
-    int64_t columns = step->by_column ? tile_columns : plan->lanes;
+    int64_t columns = step->by_column ? tile_columns : step->lanes;
     if (columns == step->dense_columns) {
       step->loop(step, at->bases, 1, rows * columns);
     } else {
@@ -48,29 +48,22 @@ static void run_tile(const kerf_vplan *plan, const kerf_vpass *pass, const curso
   }
 }
 
-double kerf_vcombine_totals(kerf_vcode reduction, double a, double b) {
-  if (reduction == KERF_V_ROW_SUM || isnan(a) || isnan(b)) return a + b;
-  bool a_is_less = a < b || (a == b && signbit(a));
-  return a_is_less == (reduction == KERF_V_ROW_MIN) ? a : b;
-}
-
-static double sweep(const kerf_vplan *plan, int pass_index, cursor *at, int64_t columns) {
+static kerf_scalar sweep(const kerf_vplan *plan, int pass_index, cursor *at, int64_t columns) {
   const kerf_vpass *pass = &plan->passes[pass_index];
-  double total = 0;
+  kerf_scalar total = {0};
   for (int64_t done = 0; done < columns; done += plan->tile_columns) {
     if (done) advance(at, plan, plan->tile_columns);
-    run_tile(plan, pass, at, kerf_min(plan->tile_columns, columns - done));
+    run_tile(pass, at, kerf_min(plan->tile_columns, columns - done));
     if (pass_index == plan->pass_count - 1) continue;
-    float part;
-    memcpy(&part, at->bases[KERF_BASE_REGISTERS] + pass->steps[pass->step_count - 1].out.offset,
-           sizeof part);
-    total = done ? kerf_vcombine_totals(pass->reduction, total, part) : part;
+    const kerf_vplace *result = &pass->steps[pass->step_count - 1].out;
+    kerf_scalar part = kerf_load(pass->lane, kerf_row_of(result, at->bases, 0), 0);
+    total = done ? kerf_apply_binary(pass->combiner, pass->lane, total, part) : part;
   }
   return total;
 }
 
-double kerf_vplan_sweep(const kerf_vplan *plan, int pass, const kerf_region *region,
-                        float *totals) {
+kerf_scalar kerf_vplan_sweep(const kerf_vplan *plan, int pass, const kerf_region *region,
+                             uint64_t *totals) {
   cursor at;
   start_at(&at, plan, region, region->row);
   at.bases[KERF_BASE_TOTALS] = (char *)totals;
@@ -79,7 +72,7 @@ double kerf_vplan_sweep(const kerf_vplan *plan, int pass, const kerf_region *reg
 }
 
 void kerf_vplan_run(const kerf_vplan *plan, const kerf_region *region) {
-  float totals[KERF_V_MAX_INSTRUCTIONS];
+  uint64_t totals[KERF_V_MAX_REDUCTIONS];
   cursor at;
   at.bases[KERF_BASE_TOTALS] = (char *)totals;
   int64_t end = region->row + region->rows, run = plan->dims[plan->rank - 1];
@@ -88,7 +81,8 @@ void kerf_vplan_run(const kerf_vplan *plan, const kerf_region *region) {
     if (plan->rank > 1) at.rows = kerf_min(at.rows, run - row % run);
     for (int pass = 0; pass < plan->pass_count; pass++) {
       start_at(&at, plan, region, row);
-      totals[pass] = (float)sweep(plan, pass, &at, region->columns);
+      kerf_scalar total = sweep(plan, pass, &at, region->columns);
+      if (pass + 1 < plan->pass_count) kerf_store(plan->passes[pass].lane, &totals[pass], 0, total);
     }
   }
 }

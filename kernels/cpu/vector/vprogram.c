@@ -1,5 +1,6 @@
 // Runs a vector program as a kernel of its own.
 #include "base/memory.h"
+#include "graph/ops.h"
 #include "kernels/cpu/split.h"
 #include "kernels/cpu/vector/vplan.h"
 
@@ -47,10 +48,10 @@ typedef struct span_job {
   const program_kernel *kernel;
   void *const *slots;
   char *scratch;
-  double *parts;  // One for each span.
+  kerf_scalar *parts;  // One for each span.
   int64_t row;
   int pass;
-  float totals[KERF_V_MAX_INSTRUCTIONS];
+  uint64_t totals[KERF_V_MAX_REDUCTIONS];
 } span_job;
 
 static void run_span(void *context, int64_t index, int thread) {
@@ -67,7 +68,7 @@ static void run_span(void *context, int64_t index, int thread) {
 }
 
 static size_t parts_bytes(const program_kernel *self) {
-  return kerf_align_up(self->items_across * sizeof(double), KERF_ALIGNMENT);
+  return kerf_align_up(self->items_across * sizeof(kerf_scalar), KERF_ALIGNMENT);
 }
 
 static void run_long_rows(const kerf_kernel *kernel, void *const *buffers, void *scratch) {
@@ -76,11 +77,12 @@ static void run_long_rows(const kerf_kernel *kernel, void *const *buffers, void 
   for (job.row = 0; job.row < self->rows; job.row++) {
     for (job.pass = 0; job.pass < self->plan->pass_count; job.pass++) {
       kerf_pool_run(self->split.pool, self->items_across, run_span, &job);
-      double total = job.parts[0];
-      for (int64_t i = 1; i < self->items_across; i++) {
-        total = kerf_vcombine_totals(self->plan->passes[job.pass].reduction, total, job.parts[i]);
-      }
-      job.totals[job.pass] = (float)total;
+      if (job.pass + 1 == self->plan->pass_count) continue;
+      const kerf_vpass *pass = &self->plan->passes[job.pass];
+      kerf_scalar total = job.parts[0];
+      for (int64_t i = 1; i < self->items_across; i++)
+        total = kerf_apply_binary(pass->combiner, pass->lane, total, job.parts[i]);
+      kerf_store(pass->lane, &job.totals[job.pass], 0, total);
     }
   }
 }
@@ -98,9 +100,7 @@ static bool last_rows_join_columns(const kerf_vprogram *program) {
 
 // Makes an elementwise program's rows as long as its slots allow, so that vectors are full.
 static void widen_rows(kerf_vprogram *program, kerf_vslot *slots) {
-  for (int i = 0; i < program->instruction_count; i++) {
-    if (kerf_vreduces(program->instructions[i].code)) return;
-  }
+  if (kerf_vprogram_reduces(program)) return;
   for (int s = 0; s < program->slot_count; s++) slots[s] = program->slots[s];
   program->slots = slots;
   while (last_rows_join_columns(program)) {

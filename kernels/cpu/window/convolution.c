@@ -12,7 +12,7 @@ typedef struct slide_kernel {
   kerf_split split;
   const kerf_isa *isa;
   kerf_window_plan window;
-  kerf_vcode combine;
+  kerf_opcode combine;
   const kerf_vplan *epilogue;  // NULL for pooling.
   int64_t item_positions;
   size_t tile_bytes;
@@ -62,7 +62,7 @@ static void slide_items(const kerf_share *share) {
 }
 
 static const kerf_kernel *plan_slide(const kerf_cpu *cpu, kerf_arena *arena,
-                                     const kerf_sliding *sliding, kerf_vcode combine,
+                                     const kerf_sliding *sliding, kerf_opcode combine,
                                      const kerf_vplan *epilogue) {
   slide_kernel *self = KERF_NEW(arena, slide_kernel, 1);
   *self = (slide_kernel){
@@ -127,7 +127,7 @@ const kerf_kernel *kerf_plan_convolution(const kerf_cpu *cpu, kerf_arena *arena,
   const kerf_sliding *sliding = &convolution->window;
   kerf_pack pack;
   if (!kerf_convolution_packs(convolution, &pack)) {
-    return plan_slide(cpu, arena, sliding, KERF_V_MULTIPLY,
+    return plan_slide(cpu, arena, sliding, KERF_OP_MULTIPLY,
                       kerf_vplan_compile(cpu, arena, &convolution->epilogue, sliding->channels));
   }
   if (pack.winograd) return kerf_plan_winograd(cpu, arena, convolution);

@@ -17,7 +17,7 @@ enum {
   BLOCK_ROWS = 132,
   BLOCK_COLUMNS = 192,
   SLICE_POSITIONS = 208,
-  WINDOWS_AT_ONCE = 4 * KERF_TILE_ROWS,
+  WINDOWS_AT_ONCE = 4 * KERF_MOST_TILE_ROWS,
   FEWEST_PART_POSITIONS = 512,
   MOST_PARTS = 64,  // They only serve to make about as many items.
   SUMMED_AT_ONCE = 4096
@@ -70,8 +70,8 @@ static void pack_windows(kerf_left_reader *reader, int64_t depth, block_scratch 
   const kerf_matrices strides = {.row_stride = BLOCK_COLUMNS, .column_stride = 1};
   for (int64_t start = 0; start < depth; start += WINDOWS_AT_ONCE) {
     int64_t count = kerf_min(WINDOWS_AT_ONCE, depth - start);
-    for (int64_t i = 0; i < count; i += KERF_TILE_ROWS)
-      copy_windows(reader, kerf_min(KERF_TILE_ROWS, count - i), scratch->windows + i);
+    for (int64_t i = 0; i < count; i += KERF_MOST_TILE_ROWS)
+      copy_windows(reader, kerf_min(KERF_MOST_TILE_ROWS, count - i), scratch->windows + i);
     kerf_pack_panels(reader->isa, &(kerf_packing){scratch->windows[0], &strides, count,
                                                   reader->depth, scratch->panels, depth, start});
   }
@@ -89,7 +89,7 @@ static void multiply_slice(const gradient_kernel *self, const block *b, int64_t 
                       .out_stride = self->row_stride,
                       .prefetch = scratch->panels};
   for (int64_t row = 0; row < b->rows; row += strip.rows) {
-    strip.rows = kerf_strip_rows(b->rows - row);
+    strip.rows = kerf_strip_rows(self->isa, b->rows - row);
     for (int64_t i = 0; i < strip.rows; i++) segment.rows[i] = scratch->transposed[row + i];
     strip.out = b->sums + row * self->row_stride;
     strip.partial = adds ? strip.out : NULL;
@@ -171,7 +171,7 @@ static void multiply_depthwise(const kerf_share *share) {
     int64_t done = part * self->part_positions, end = part_end(self, part);
     for (kerf_position at = kerf_position_at(window, done); done < end;) {
       int64_t run = kerf_min(kerf_position_run(window, &at), end - done);
-      kerf_slide slide = {.combine = KERF_V_MULTIPLY,
+      kerf_slide slide = {.combine = KERF_OP_MULTIPLY,
                           .channels = self->features,
                           .input = share->buffers[0],
                           .filter = (const float *)share->buffers[1] + done * self->features,

@@ -271,7 +271,7 @@ static void plan_products(winograd_kernel *self, const kerf_cpu *cpu, kerf_arena
   const kerf_isa *isa = cpu->isa;
   double task_ns = kerf_task_ns(cpu, block_ns(self, isa, self->squares, self->features));
   int64_t rows =
-      kerf_min(self->squares, kerf_even_part(self->squares, BLOCK_SQUARES, KERF_TILE_ROWS));
+      kerf_min(self->squares, kerf_even_part(self->squares, BLOCK_SQUARES, cpu->isa->tile_rows));
   int64_t panels = (int64_t)(task_ns / block_ns(self, isa, rows, isa->panel));
   int64_t columns =
       kerf_even_part(self->features, kerf_min(panels * isa->panel, BLOCK_COLUMNS), isa->panel);

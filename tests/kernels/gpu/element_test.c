@@ -1,6 +1,6 @@
 // Every elementwise op on every type that it takes, against the reference, at awkward values. One
 // kernel has all the ops from one type to another, since a kernel costs more to build than to run.
-#include "backends/gpu/print/element.h"
+#include "kernels/gpu/element.h"
 
 #include <math.h>
 

@@ -8,13 +8,13 @@ static kerf_vprogram epilogue_of(int64_t rows, int64_t columns, bool gelu) {
   test_program *p = new_program(KERF_SHAPE(rows), columns);
   layout dense = {{columns, 1}}, bias = {{0, 1}};
   int x = emit(p, KERF_V_TILE, 0, 0);
-  x = emit(p, KERF_V_ADD, x, emit_load(p, KERF_F32, bias, NULL));
+  x = emit(p, KERF_OP_ADD, x, emit_load(p, KERF_F32, bias, NULL));
   if (gelu) {
-    int odds = emit(p, KERF_V_ERF, emit(p, KERF_V_MULTIPLY, x, emit_constant(p, 0.707f)), 0);
-    x = emit(p, KERF_V_MULTIPLY, x, emit(p, KERF_V_ADD, odds, emit_constant(p, 1)));
+    int odds = emit(p, KERF_OP_ERF, emit(p, KERF_OP_MULTIPLY, x, emit_constant(p, 0.707f)), 0);
+    x = emit(p, KERF_OP_MULTIPLY, x, emit(p, KERF_OP_ADD, odds, emit_constant(p, 1)));
   } else {
-    x = emit(p, KERF_V_ADD, x, emit_load(p, KERF_F32, dense, NULL));
-    x = emit(p, KERF_V_MAX, x, emit_constant(p, 0));
+    x = emit(p, KERF_OP_ADD, x, emit_load(p, KERF_F32, dense, NULL));
+    x = emit(p, KERF_OP_MAXIMUM, x, emit_constant(p, 0));
   }
   emit_store(p, x, KERF_F32, dense);
   return p->program;
@@ -30,18 +30,18 @@ static const kerf_gpu_kernel *dense_layer(int64_t m, int64_t k, int64_t n, bool 
 static const kerf_gpu_kernel *attention(int64_t length, int64_t width) {
   test_program *p = new_program(KERF_SHAPE(32, 12 * length), length);
   int x = emit(p, KERF_V_TILE, 0, 0);
-  x = emit(p, KERF_V_MULTIPLY, x, emit_constant(p, 0.125f));
-  x = emit(p, KERF_V_ADD, x, emit_load(p, KERF_F32, (layout){{length, 0, 1}}, NULL));
+  x = emit(p, KERF_OP_MULTIPLY, x, emit_constant(p, 0.125f));
+  x = emit(p, KERF_OP_ADD, x, emit_load(p, KERF_F32, (layout){{length, 0, 1}}, NULL));
   emit(p, KERF_V_STORE_TILE, emit_softmax(p, x), 0);
   kerf_matrices heads = {{length * 12 * width, width}, 12 * width, 1}, keys = heads;
   keys.row_stride = 1;
   keys.column_stride = 12 * width;
-  kerf_attention spec = {
+  kerf_row_matmul spec = {
       {KERF_SHAPE(32, 12), length, width, length, heads, keys, false, p->program},
       width,
       heads,
       heads};
-  return kerf_gpu_plan_attention(&test_arena, &spec);
+  return kerf_gpu_plan_row_matmul(&test_arena, &spec);
 }
 
 static const kerf_gpu_kernel *convolution(int64_t side, int64_t size, int64_t stride,

@@ -80,7 +80,7 @@ static void matmuls_of_every_form(void) {
   run_trials();
 }
 
-static void try_attention(kerf_random *random, const char *label, kerf_attention attention) {
+static void try_attention(kerf_random *random, const char *label, kerf_row_matmul attention) {
   kerf_matmul *scores = &attention.scores;
   int64_t width = kerf_max(attention.width, 1);
   trial_buffer buffers[] = {
@@ -93,7 +93,8 @@ static void try_attention(kerf_random *random, const char *label, kerf_attention
   layout where = random_layout(random, &domain, true);
   int mask = emit_load(p, KERF_F32, where, small_integers(random, where.count));
   int tile = emit(p, KERF_V_TILE, 0, 0);
-  int masked = emit(p, KERF_V_ADD, emit(p, KERF_V_MULTIPLY, tile, emit_constant(p, 0.125f)), mask);
+  int masked =
+      emit(p, KERF_OP_ADD, emit(p, KERF_OP_MULTIPLY, tile, emit_constant(p, 0.125f)), mask);
   int weights = emit_softmax(p, masked);
   if (attention.width % 2 == 0) {
     emit_store(p, weights, KERF_F32, dense_layout(&domain));
@@ -101,17 +102,17 @@ static void try_attention(kerf_random *random, const char *label, kerf_attention
   }
   if (attention.width) emit(p, KERF_V_STORE_TILE, weights, 0);
   scores->epilogue = p->program;
-  kerf_attention planned = attention;
+  kerf_row_matmul planned = attention;
   bool large = scores->batch.rank == 0;
   if (large) planned.scores.batch = KERF_SHAPE(planned.scores.epilogue.rows.dims[0] = COPIES);
-  trial *t = new_trial(label, "attention", kerf_gpu_plan_attention(&test_arena, &planned));
+  trial *t = new_trial(label, "attention", kerf_gpu_plan_row_matmul(&test_arena, &planned));
   if (large) t->groups = t->kernel->groups / COPIES;
   t->absolute = 1e-5;  // Some tens of roundings of a mean of values of at most 4.
-  hold_to_cpu(t, kerf_plan_attention(&cpu, &test_arena, &attention), buffers, 4, p);
+  hold_to_cpu(t, kerf_plan_row_matmul(&cpu, &test_arena, &attention), buffers, 4, p);
 }
 
 static void attention_of_every_form(void) {
-  static const kerf_attention cases[] = {
+  static const kerf_row_matmul cases[] = {
       {{{0}, 35, 7, 67}, 33},     // The tiles of BERT's.
       {{{1, {2}}, 17, 3, 7}, 0},  // No values.
       {{{0}, 3, 5, 21}, 70},      // Values for two groups.
@@ -122,11 +123,11 @@ static void attention_of_every_form(void) {
     try_attention(&random, label_of("attention", i), cases[i]);
   for (int seed = 0; seed < seed_count(0) / 4; seed++)
     try_attention(&random, label_of("random attention", seed),
-                  (kerf_attention){{{seed % 3 == 0, {1}},
-                                    PICK(&random, 1, 17, 40, 70),
-                                    PICK(&random, 1, 8, 19),
-                                    PICK(&random, 2, 31, 128, 197, 400, 600)},
-                                   PICK(&random, 0, 1, 20, 64, 131)});
+                  (kerf_row_matmul){{{seed % 3 == 0, {1}},
+                                     PICK(&random, 1, 17, 40, 70),
+                                     PICK(&random, 1, 8, 19),
+                                     PICK(&random, 2, 31, 128, 197, 400, 600)},
+                                    PICK(&random, 0, 1, 20, 64, 131)});
   run_trials();
 }
 
@@ -198,9 +199,9 @@ static void pooling_of_every_form(void) {
   kerf_random random = {4};
   kerf_sliding columns = window_3x3(19, 1, 1);
   columns.input[2] = columns.size[2] = 1501;
-  try_pooling(&random, "long columns", (kerf_pooling){columns, KERF_V_ADD});
+  try_pooling(&random, "long columns", (kerf_pooling){columns, KERF_OP_ADD});
   for (int seed = 0; seed < seed_count(3); seed++) {
-    static const kerf_vcode codes[] = {KERF_V_MAX, KERF_V_MIN, KERF_V_ADD};
+    static const kerf_opcode codes[] = {KERF_OP_MAXIMUM, KERF_OP_MINIMUM, KERF_OP_ADD};
     try_pooling(&random, label_of("random pooling", seed),
                 (kerf_pooling){random_window(&random, PICK(&random, 1, 5)), codes[seed % 3]});
   }

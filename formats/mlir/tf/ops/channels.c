@@ -7,12 +7,12 @@ static void lower_bias_add(mlir_site *s) {
   if (SITE_REQUIRE(s, kerf_shape_equal(shape_of(bias), &KERF_SHAPE(channels)),
                    "has a bias of %s for %" PRId64 " channels", KERF_TYPE_TEXT(&bias->type),
                    channels))
-    site_emit(s, kerf_tf_from_channels_last(s, kerf_tf_binary(s, KERF_OP_ADD, x, bias)));
+    site_emit(s, kerf_tf_from_channels_last(s, kerf_nn_binary(s->b, KERF_OP_ADD, x, bias)));
 }
 
 static void lower_bias_add_grad(mlir_site *s) {
   kerf_value *x = kerf_tf_to_channels_last(s, s->in.at[0]);
-  site_emit(s, kerf_build_combine(s->b, KERF_OP_ADD, x, kerf_mlir_range(0, rank_of(x) - 1)));
+  site_emit(s, kerf_build_combine(s->b, KERF_OP_ADD, x, kerf_list_range(0, rank_of(x) - 1)));
 }
 
 // With the channels last, and in the type of the statistics.
@@ -20,17 +20,17 @@ static kerf_value *normal_form(mlir_site *s, kerf_value *x, const kerf_value *st
   return kerf_build_convert(s->b, kerf_tf_to_channels_last(s, x), statistic->type.dtype);
 }
 
-// Builds one of the HLO dialects' ops, and emits its first result in the form of the first operand.
-static kerf_values normalize(mlir_site *s, const char *spelling, kerf_values operands) {
-  kerf_scalar epsilon = {.f = kerf_site_real_or(s, "epsilon", 1e-4)}, last = {.i = -1};
-  mlir_field attrs[] = {{"feature_index", kerf_tf_number(s, KERF_I64, last)},
-                        {"epsilon", kerf_tf_number(s, KERF_F64, epsilon)},
-                        {NULL}};
-  kerf_values out = kerf_tf_build_as(s, spelling, operands, attrs);
-  if (site_failed(s)) return out;
-  kerf_value *y = kerf_build_convert(s->b, out.at[0], s->in.at[0]->type.dtype);
+static kerf_batch_norm batch_norm_of(mlir_site *s, kerf_value *x, kerf_value *scale) {
+  kerf_batch_norm n = {normal_form(s, x, scale), scale};
+  n.dim = kerf_site_dim(s, -1, n.x);
+  n.epsilon = kerf_site_real_or(s, "epsilon", 1e-4);
+  return n;
+}
+
+// In the form of the op's first operand.
+static void emit_images(mlir_site *s, kerf_value *y) {
+  y = kerf_build_convert(s->b, y, s->in.at[0]->type.dtype);
   site_emit(s, kerf_tf_from_channels_last(s, y));
-  return out;
 }
 
 // The last results are scratch space of any shape.
@@ -46,41 +46,47 @@ static void emit_reserve_space(mlir_site *s) {
 static kerf_value *running_average(mlir_site *s, kerf_value *old, kerf_value *batch) {
   double factor = kerf_site_real_or(s, "exponential_avg_factor", 1);
   if (factor == 1) return batch;  // The old one may then be empty.
-  old = kerf_tf_with(s, KERF_OP_MULTIPLY, old, 1 - factor);
+  old = kerf_build_with(s->b, KERF_OP_MULTIPLY, old, 1 - factor);
   return kerf_build_binary(s->b, KERF_OP_ADD, old,
-                           kerf_tf_with(s, KERF_OP_MULTIPLY, batch, factor));
+                           kerf_build_with(s->b, KERF_OP_MULTIPLY, batch, factor));
 }
 
 // The operands are the input, the scale, the offset, the mean and the variance. The results are the
 // output, the next mean and variance, and those that the gradient needs.
 static void lower_batch_norm(mlir_site *s) {
-  kerf_value **in = s->in.at, *x = normal_form(s, in[0], in[1]);
-  kerf_values operands = {(kerf_value *[]){x, in[1], in[2], in[3], in[4]}, 5};
-  if (!kerf_site_int_or(s, "is_training", 1)) {
-    normalize(s, "mhlo.batch_norm_inference", operands);
-    for (int i = 0; i < 2; i++) kerf_site_append(s, &s->out, some_of(s->in, 3, 2));
-    emit_reserve_space(s);
-    return;
+  kerf_value **in = s->in.at;
+  kerf_batch_norm n = batch_norm_of(s, in[0], in[1]);
+  n.offset = in[2];
+  n.mean = in[3];
+  n.variance = in[4];
+  if (kerf_site_int_or(s, "is_training", 1)) {
+    emit_images(s, kerf_nn_batch_norm_training(s->b, &n));
+    int64_t count =
+        kerf_shape_count(shape_of(n.x)) / kerf_max(kerf_shape_count(shape_of(n.scale)), 1);
+    double unbias = (double)count / (double)kerf_max(count - 1, 1);
+    site_emit(s, running_average(s, in[3], n.mean));
+    site_emit(
+        s, running_average(s, in[4], kerf_build_with(s->b, KERF_OP_MULTIPLY, n.variance, unbias)));
+  } else {
+    emit_images(s, kerf_nn_batch_norm(s->b, &n));
+    kerf_site_append(s, &s->out, some_of(s->in, 3, 2));
   }
-  kerf_values out = normalize(s, "mhlo.batch_norm_training", some_of(operands, 0, 3));
-  if (site_failed(s)) return;
-  int64_t count = kerf_shape_count(shape_of(x)) / kerf_max(kerf_shape_count(shape_of(in[1])), 1);
-  double unbias = (double)count / (double)kerf_max(count - 1, 1);
-  site_emit(s, running_average(s, in[3], out.at[1]));
-  site_emit(s, running_average(s, in[4], kerf_tf_with(s, KERF_OP_MULTIPLY, out.at[2], unbias)));
-  kerf_site_append(s, &s->out, some_of(out, 1, 2));
+  site_emit(s, n.mean);
+  site_emit(s, n.variance);
   emit_reserve_space(s);
 }
 
 // The operands are the gradient, the input, the scale, the mean and the variance.
 static void lower_batch_norm_grad(mlir_site *s) {
-  kerf_value **in = s->in.at,
-             *operands[] = {normal_form(s, in[1], in[2]), in[2], in[3], in[4], NULL};
-  operands[4] = normal_form(s, in[0], in[2]);
+  kerf_value **in = s->in.at, *gradients[3];
+  kerf_batch_norm n = batch_norm_of(s, in[1], in[2]);
+  n.mean = in[3];
+  n.variance = in[4];
   if (!kerf_site_int_or(s, "is_training", 1))
     kerf_site_fail(s, KERF_UNSUPPORTED, "is supported only with is_training");
-  kerf_values out = normalize(s, "mhlo.batch_norm_grad", (kerf_values){operands, 5});
-  if (!site_failed(s)) kerf_site_append(s, &s->out, some_of(out, 1, 2));
+  kerf_nn_batch_norm_gradient(s->b, &n, normal_form(s, in[0], in[2]), gradients);
+  emit_images(s, gradients[0]);
+  kerf_site_append(s, &s->out, (kerf_values){gradients + 1, 2});
   emit_reserve_space(s);
 }
 

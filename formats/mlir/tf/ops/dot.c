@@ -66,9 +66,8 @@ static void lower_batch_matmul(mlir_site *s) {
 }
 
 static void lower_einsum(mlir_site *s) {
-  mlir_field attrs[] = {{"einsum_config", kerf_site_attr(s, "equation")}, {NULL}};
   if (SITE_REQUIRE(s, s->in.count <= 2, "takes one or two operands"))
-    s->out = kerf_tf_build_as(s, "mhlo.einsum", s->in, attrs);
+    kerf_site_einsum(s, kerf_site_text(s, "equation"));
 }
 
 const mlir_rule kerf_tf_dot_rules[] = {

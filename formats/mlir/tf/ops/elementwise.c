@@ -6,7 +6,7 @@ static const double default_leak = 0.2;
 
 // Broadcasts the operands, and returns them.
 static kerf_value **operands(mlir_site *s) {
-  kerf_tf_broadcast(s, s->in.at, s->in.count);
+  kerf_nn_broadcast(s->b, s->in.at, s->in.count);
   return s->in.at;
 }
 
@@ -27,7 +27,7 @@ static void lower_select_v2(mlir_site *s) {
 // A vector of conditions chooses rows.
 static void lower_select(mlir_site *s) {
   kerf_value **in = s->in.at;
-  in[0] = kerf_build_broadcast(s->b, in[0], in[1]->type.shape, kerf_mlir_range(0, rank_of(in[0])));
+  in[0] = kerf_build_broadcast(s->b, in[0], in[1]->type.shape, kerf_list_range(0, rank_of(in[0])));
   site_emit(s, kerf_build_select(s->b, in[0], in[1], in[2]));
 }
 
@@ -43,8 +43,8 @@ static void lower_filled_like(mlir_site *s) {
 }
 
 static void lower_clip(mlir_site *s) {
-  kerf_value *capped = kerf_tf_binary(s, KERF_OP_MINIMUM, s->in.at[0], s->in.at[2]);
-  site_emit(s, kerf_tf_binary(s, KERF_OP_MAXIMUM, capped, s->in.at[1]));
+  kerf_value *capped = kerf_nn_binary(s->b, KERF_OP_MINIMUM, s->in.at[0], s->in.at[2]);
+  site_emit(s, kerf_nn_binary(s->b, KERF_OP_MAXIMUM, capped, s->in.at[1]));
 }
 
 static void lower_reciprocal(mlir_site *s) {
@@ -53,29 +53,30 @@ static void lower_reciprocal(mlir_site *s) {
 }
 
 static void lower_squared_difference(mlir_site *s) {
-  kerf_value *gap = kerf_tf_binary(s, KERF_OP_SUBTRACT, s->in.at[0], s->in.at[1]);
+  kerf_value *gap = kerf_nn_binary(s->b, KERF_OP_SUBTRACT, s->in.at[0], s->in.at[1]);
   site_emit(s, kerf_build_binary(s->b, KERF_OP_MULTIPLY, gap, gap));
 }
 
 static void lower_zero_if_second_is(mlir_site *s) {
   kerf_value **in = operands(s);
   kerf_value *result = kerf_build_binary(s->b, (kerf_opcode)site_variant(s), in[0], in[1]);
-  site_emit(s, kerf_tf_or_zero(s, kerf_tf_is(s, in[1], KERF_NE, 0), result));
+  site_emit(s, kerf_tf_or_zero(s, kerf_nn_compare(s->b, in[1], KERF_NE, 0), result));
 }
 
 static void lower_x_log_y(mlir_site *s) {
   kerf_value **in = operands(s);
   kerf_value *log = kerf_build_unary(s->b, (kerf_opcode)site_variant(s), in[1]);
   kerf_value *product = kerf_build_binary(s->b, KERF_OP_MULTIPLY, in[0], log);
-  site_emit(s, kerf_tf_or_zero(s, kerf_tf_is(s, in[0], KERF_NE, 0), product));
+  site_emit(s, kerf_tf_or_zero(s, kerf_nn_compare(s->b, in[0], KERF_NE, 0), product));
 }
 
 // Whether rounding the quotient towards zero, which left `remainder`, went above its floor.
 static kerf_value *rounded_up(mlir_site *s, kerf_value *remainder, kerf_value *divisor) {
-  kerf_value *is_negative = kerf_tf_is(s, remainder, KERF_LT, 0);
+  kerf_value *is_negative = kerf_nn_compare(s->b, remainder, KERF_LT, 0);
   kerf_value *signs_differ =
-      kerf_build_compare(s->b, KERF_NE, is_negative, kerf_tf_is(s, divisor, KERF_LT, 0));
-  return kerf_build_binary(s->b, KERF_OP_AND, signs_differ, kerf_tf_is(s, remainder, KERF_NE, 0));
+      kerf_build_compare(s->b, KERF_NE, is_negative, kerf_nn_compare(s->b, divisor, KERF_LT, 0));
+  return kerf_build_binary(s->b, KERF_OP_AND, signs_differ,
+                           kerf_nn_compare(s->b, remainder, KERF_NE, 0));
 }
 
 static void lower_floor_div(mlir_site *s) {
@@ -99,7 +100,7 @@ static void lower_floor_mod(mlir_site *s) {
 static void lower_right_shift(mlir_site *s) {
   bool is_signed = kerf_dtypes[s->in.at[0]->type.dtype].kind == KERF_KIND_SIGNED;
   kerf_opcode code = is_signed ? KERF_OP_SHIFT_RIGHT_ARITHMETIC : KERF_OP_SHIFT_RIGHT_LOGICAL;
-  site_emit(s, kerf_tf_binary(s, code, s->in.at[0], s->in.at[1]));
+  site_emit(s, kerf_nn_binary(s->b, code, s->in.at[0], s->in.at[1]));
 }
 
 // Clears the bits of the mantissa that `to` lacks. A NaN is kept, since it might have no others.
@@ -109,8 +110,8 @@ static kerf_value *truncate_mantissa(mlir_site *s, kerf_value *x, kerf_dtype to)
   if (!kerf_dtype_is_float(x->type.dtype) || !kerf_dtype_is_float(to) || dropped <= 0) return x;
   kerf_type type = {bits_by_size[kerf_dtype_size(x->type.dtype)], x->type.shape};
   kerf_value *bits = kerf_build(s->b, KERF_OP_BITCAST, &(kerf_attrs){.type = type}, &x, 1);
-  bits = kerf_tf_with(s, KERF_OP_SHIFT_RIGHT_LOGICAL, bits, dropped);
-  bits = kerf_tf_with(s, KERF_OP_SHIFT_LEFT, bits, dropped);
+  bits = kerf_build_with(s->b, KERF_OP_SHIFT_RIGHT_LOGICAL, bits, dropped);
+  bits = kerf_build_with(s->b, KERF_OP_SHIFT_LEFT, bits, dropped);
   kerf_value *cut = kerf_build(s->b, KERF_OP_BITCAST, &(kerf_attrs){.type = x->type}, &bits, 1);
   return kerf_build_select(s->b, kerf_build_compare(s->b, KERF_NE, x, x), x, cut);
 }
@@ -127,13 +128,13 @@ static void lower_cast(mlir_site *s) {
 }
 
 static void lower_relu(mlir_site *s) {
-  kerf_value *x = kerf_tf_with(s, KERF_OP_MAXIMUM, s->in.at[0], 0);
-  site_emit(s, site_variant(s) ? kerf_tf_with(s, KERF_OP_MINIMUM, x, site_variant(s)) : x);
+  kerf_value *x = kerf_build_with(s->b, KERF_OP_MAXIMUM, s->in.at[0], 0);
+  site_emit(s, site_variant(s) ? kerf_build_with(s->b, KERF_OP_MINIMUM, x, site_variant(s)) : x);
 }
 
 static kerf_value *positive_or(mlir_site *s, kerf_value *x, kerf_value *negative, double scale) {
-  negative = kerf_tf_with(s, KERF_OP_MULTIPLY, negative, scale);
-  return kerf_build_select(s->b, kerf_tf_is(s, x, KERF_GT, 0), x, negative);
+  negative = kerf_build_with(s->b, KERF_OP_MULTIPLY, negative, scale);
+  return kerf_build_select(s->b, kerf_nn_compare(s->b, x, KERF_GT, 0), x, negative);
 }
 
 static void lower_leaky_relu(mlir_site *s) {
@@ -148,7 +149,7 @@ static kerf_value *elu(mlir_site *s, double alpha) {
 static void lower_elu(mlir_site *s) { site_emit(s, elu(s, 1)); }
 
 static void lower_selu(mlir_site *s) {
-  site_emit(s, kerf_tf_with(s, KERF_OP_MULTIPLY, elu(s, selu_alpha), selu_scale));
+  site_emit(s, kerf_build_with(s->b, KERF_OP_MULTIPLY, elu(s, selu_alpha), selu_scale));
 }
 
 // As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow.
@@ -156,20 +157,22 @@ static void lower_softplus(mlir_site *s) {
   static const kerf_opcode steps[] = {KERF_OP_ABS, KERF_OP_NEGATE, KERF_OP_EXP, KERF_OP_LOG1P};
   kerf_value *x = s->in.at[0], *tail = x;
   for (size_t i = 0; i < KERF_COUNT(steps); i++) tail = kerf_build_unary(s->b, steps[i], tail);
-  site_emit(s, kerf_build_binary(s->b, KERF_OP_ADD, kerf_tf_with(s, KERF_OP_MAXIMUM, x, 0), tail));
+  site_emit(
+      s, kerf_build_binary(s->b, KERF_OP_ADD, kerf_build_with(s->b, KERF_OP_MAXIMUM, x, 0), tail));
 }
 
 static void lower_softsign(mlir_site *s) {
   kerf_value *x = s->in.at[0], *size = kerf_build_unary(s->b, KERF_OP_ABS, x);
-  site_emit(s, kerf_build_binary(s->b, KERF_OP_DIVIDE, x, kerf_tf_with(s, KERF_OP_ADD, size, 1)));
+  site_emit(
+      s, kerf_build_binary(s->b, KERF_OP_DIVIDE, x, kerf_build_with(s->b, KERF_OP_ADD, size, 1)));
 }
 
 // The operands are the gradient and the activation's input.
 static void lower_relu_grad(mlir_site *s) {
-  kerf_value *x = s->in.at[1], *passes = kerf_tf_is(s, x, KERF_GT, 0);
+  kerf_value *x = s->in.at[1], *passes = kerf_nn_compare(s->b, x, KERF_GT, 0);
   if (site_variant(s))
-    passes =
-        kerf_build_binary(s->b, KERF_OP_AND, passes, kerf_tf_is(s, x, KERF_LT, site_variant(s)));
+    passes = kerf_build_binary(s->b, KERF_OP_AND, passes,
+                               kerf_nn_compare(s->b, x, KERF_LT, site_variant(s)));
   site_emit(s, kerf_tf_or_zero(s, passes, s->in.at[0]));
 }
 
@@ -178,7 +181,7 @@ static void emit_scaled_gradient(mlir_site *s, kerf_value *slope) {
 }
 
 static void emit_sloped_gradient(mlir_site *s, double above_zero, kerf_value *below_zero) {
-  kerf_value *x = s->in.at[1], *is_above = kerf_tf_is(s, x, KERF_GT, 0);
+  kerf_value *x = s->in.at[1], *is_above = kerf_nn_compare(s->b, x, KERF_GT, 0);
   emit_scaled_gradient(
       s, kerf_build_select(s->b, is_above, kerf_site_like(s, x, above_zero), below_zero));
 }
@@ -191,7 +194,7 @@ static void lower_leaky_relu_grad(mlir_site *s) {
 // These have the activation's result in place of its input. The variant says whether it is scaled.
 static void lower_elu_grad(mlir_site *s) {
   double scale = site_variant(s) ? selu_scale : 1, alpha = site_variant(s) ? selu_alpha : 1;
-  emit_sloped_gradient(s, scale, kerf_tf_with(s, KERF_OP_ADD, s->in.at[1], scale * alpha));
+  emit_sloped_gradient(s, scale, kerf_build_with(s->b, KERF_OP_ADD, s->in.at[1], scale * alpha));
 }
 
 static void lower_softplus_grad(mlir_site *s) {
@@ -212,7 +215,7 @@ static void lower_grad_from_result(mlir_site *s) {
       break;
     default:
       slope = kerf_build_binary(b, KERF_OP_MULTIPLY, square, y);
-      slope = kerf_tf_with(s, KERF_OP_MULTIPLY, slope, -0.5);
+      slope = kerf_build_with(s->b, KERF_OP_MULTIPLY, slope, -0.5);
   }
   site_emit(s, kerf_build_binary(b, KERF_OP_MULTIPLY, slope, s->in.at[1]));
 }

@@ -9,12 +9,12 @@ bool kerf_tf_channels_first(mlir_site *s) {
 }
 
 kerf_value *kerf_tf_to_channels_last(mlir_site *s, kerf_value *x) {
-  return kerf_tf_channels_first(s) && rank_of(x) > 2 ? kerf_tf_move_dim(s, x, 1, rank_of(x) - 1)
+  return kerf_tf_channels_first(s) && rank_of(x) > 2 ? kerf_nn_move_dim(s->b, x, 1, rank_of(x) - 1)
                                                      : x;
 }
 
 kerf_value *kerf_tf_from_channels_last(mlir_site *s, kerf_value *x) {
-  return kerf_tf_channels_first(s) && rank_of(x) > 2 ? kerf_tf_move_dim(s, x, rank_of(x) - 1, 1)
+  return kerf_tf_channels_first(s) && rank_of(x) > 2 ? kerf_nn_move_dim(s->b, x, rank_of(x) - 1, 1)
                                                      : x;
 }
 
@@ -40,12 +40,11 @@ static void read_explicit_padding(mlir_site *s, int rank, kerf_window *window) {
 }
 
 kerf_window kerf_tf_window(mlir_site *s, const kerf_shape *input, kerf_list size, kerf_list strides,
-                           kerf_shape *positions) {
+                           kerf_list dilations, kerf_shape *positions) {
   enum { VALID, SAME, EXPLICIT };
   static const char *const paddings[] = {"VALID", "SAME", "EXPLICIT", NULL};
   int rank = input->rank, padding = kerf_site_case(s, "padding", paddings, -1);
-  kerf_window window = {size, strides, {rank}, {rank}, {rank}};
-  window.dilations = kerf_tf_list_to_channels_last(s, kerf_site_list_or(s, "dilations", rank, 1));
+  kerf_window window = {size, strides, {rank}, {rank}, {rank}, dilations};
   if (padding == EXPLICIT) read_explicit_padding(s, rank, &window);
   *positions = (kerf_shape){rank};
   for (int d = 0; d < rank; d++) {

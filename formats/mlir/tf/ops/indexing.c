@@ -2,17 +2,8 @@
 // and a scatter drops it.
 #include "formats/mlir/tf/ops/ops.h"
 
-static const mlir_attr *integer(mlir_site *s, int64_t value) {
-  return kerf_tf_number(s, KERF_I64, (kerf_scalar){.i = value});
-}
-
 kerf_value *kerf_tf_gather(mlir_site *s, kerf_value *table, kerf_value *indices, int64_t dim) {
-  mlir_field attrs[] = {{"dim", integer(s, dim)},
-                        {"batch_dims", integer(s, kerf_site_int_or(s, "batch_dims", 0))},
-                        {NULL}};
-  kerf_values out = kerf_tf_build_as(s, "mhlo.torch_index_select",
-                                     (kerf_values){(kerf_value *[]){table, indices}, 2}, attrs);
-  return out.count ? out.at[0] : table;
+  return kerf_site_index_select(s, table, indices, dim, kerf_site_int_or(s, "batch_dims", 0));
 }
 
 static void lower_gather(mlir_site *s) {
@@ -32,8 +23,8 @@ static kerf_indexing leading_indexing(mlir_site *s, const kerf_value *x, const k
   *shape = indices->type.shape;
   shape->rank = batch;
   for (int64_t d = depth; d < rank_of(x); d++) kerf_site_push_dim(s, shape, shape_of(x)->dims[d]);
-  indexing.window_dims = kerf_mlir_range(batch, shape->rank);
-  indexing.collapsed_dims = indexing.index_map = kerf_mlir_range(0, depth);
+  indexing.window_dims = kerf_list_range(batch, shape->rank);
+  indexing.collapsed_dims = indexing.index_map = kerf_list_range(0, depth);
   return indexing;
 }
 
@@ -81,7 +72,7 @@ static void lower_scatter_nd(mlir_site *s) {
 // The type of `count` rows, of which `data` has one for each of the `indices`.
 static kerf_type rows_type(mlir_site *s, const kerf_value *data, const kerf_value *indices,
                            int64_t count) {
-  kerf_shape row = kerf_tf_remove_dims(data->type.shape, kerf_mlir_range(0, rank_of(indices)));
+  kerf_shape row = kerf_tf_remove_dims(data->type.shape, kerf_list_range(0, rank_of(indices)));
   return (kerf_type){data->type.dtype, kerf_tf_insert_dim(s, row, 0, count)};
 }
 
@@ -115,14 +106,14 @@ static void lower_one_hot(mlir_site *s) {
   kerf_type type = indices->type;
   type.shape = kerf_tf_insert_dim(s, type.shape, dim, kerf_tf_integer(s, s->in.at[1]));
   kerf_value *positions = kerf_build_iota(s->b, &type, dim);
-  kerf_value *is_hot = kerf_build_compare(s->b, KERF_EQ, positions,
-                                          kerf_tf_unreduce(s, indices, KERF_LIST(dim), positions));
+  kerf_value *is_hot = kerf_build_compare(
+      s->b, KERF_EQ, positions, kerf_nn_unreduce(s->b, indices, KERF_LIST(dim), positions));
   kerf_value *on = kerf_site_spread(s, s->in.at[2], is_hot);
   site_emit(s, kerf_build_select(s->b, is_hot, on, kerf_site_spread(s, s->in.at[3], is_hot)));
 }
 
 static void lower_top_k(mlir_site *s) {
-  s->out = kerf_tf_build_as(s, "chlo.top_k", s->in, (mlir_field[]){{NULL}});
+  kerf_site_top_k(s, kerf_tf_integer(s, s->in.at[1]), true);
   if (s->out.count == 2)
     s->out.at[1] = kerf_build_convert(s->b, s->out.at[1], kerf_site_result_type(s, 1).dtype);
 }

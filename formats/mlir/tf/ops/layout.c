@@ -32,14 +32,14 @@ static void lower_transpose(mlir_site *s) {
 }
 
 static void lower_reverse(mlir_site *s) {
-  site_emit(s, kerf_tf_reverse(s, s->in.at[0], kerf_tf_axes(s, s->in.at[1], s->in.at[0])));
+  site_emit(s, kerf_nn_reverse(s->b, s->in.at[0], kerf_tf_axes(s, s->in.at[1], s->in.at[0])));
 }
 
 static void lower_broadcast_to(mlir_site *s) {
   kerf_value *x = s->in.at[0];
   kerf_shape shape = kerf_tf_shape(s, s->in.at[1]);
   site_emit(s, kerf_build_broadcast(s->b, x, shape,
-                                    kerf_mlir_range(shape.rank - rank_of(x), shape.rank)));
+                                    kerf_list_range(shape.rank - rank_of(x), shape.rank)));
 }
 
 static void lower_tile(mlir_site *s) {
@@ -50,7 +50,7 @@ static void lower_tile(mlir_site *s) {
     kerf_shape copies = kerf_tf_insert_dim(s, x->type.shape, d, multiples.at[d]);
     kerf_shape tiled = x->type.shape;
     tiled.dims[d] = tf_times(tiled.dims[d], multiples.at[d]);
-    x = kerf_build_broadcast(s->b, x, copies, kerf_tf_other_dims(copies.rank, KERF_LIST(d)));
+    x = kerf_build_broadcast(s->b, x, copies, kerf_list_others(copies.rank, KERF_LIST(d)));
     x = kerf_build_reshape(s->b, x, tiled);
   }
   site_emit(s, x);
@@ -77,7 +77,7 @@ static void emit_equal_parts(mlir_site *s, kerf_value *x, int dim) {
                     KERF_TYPE_TEXT(&x->type), count))
     return;
   for (int64_t i = 0; i < count; i++)
-    site_emit(s, kerf_tf_slice(s, x, dim, i * (size / count), size / count));
+    site_emit(s, kerf_nn_slice(s->b, x, dim, i * (size / count), size / count));
 }
 
 static void lower_unpack(mlir_site *s) {
@@ -100,7 +100,7 @@ static void lower_split_v(mlir_site *s) {
   for (int i = 0; i < sizes.count; i++) rest -= kerf_max(sizes.at[i], 0);
   for (int i = 0; i < sizes.count && !site_failed(s); i++) {
     int64_t size = sizes.at[i] == -1 ? rest : sizes.at[i];
-    site_emit(s, kerf_tf_slice(s, x, dim, start, size));
+    site_emit(s, kerf_nn_slice(s->b, x, dim, start, size));
     start += size;
   }
   if (start != shape_of(x)->dims[dim])
@@ -118,10 +118,13 @@ static kerf_window read_margins(mlir_site *s, kerf_value *pairs, int count) {
   return margins;
 }
 
+kerf_value *kerf_tf_pad(mlir_site *s, kerf_value *x, kerf_value *paddings, kerf_value *filler) {
+  kerf_window margins = read_margins(s, paddings, rank_of(x));
+  return kerf_nn_pad(s->b, x, filler, margins.low, margins.high);
+}
+
 static void lower_pad(mlir_site *s) {
-  kerf_window margins = read_margins(s, s->in.at[1], rank_of(s->in.at[0]));
-  kerf_value *filler = s->in.count == 3 ? s->in.at[2] : NULL;
-  site_emit(s, kerf_tf_pad(s, s->in.at[0], filler, margins.low, margins.high));
+  site_emit(s, kerf_tf_pad(s, s->in.at[0], s->in.at[1], s->in.count == 3 ? s->in.at[2] : NULL));
 }
 
 static void lower_mirror_pad(mlir_site *s) {
@@ -132,10 +135,10 @@ static void lower_mirror_pad(mlir_site *s) {
   for (int d = 0; d < margins.low.count; d++) {
     int64_t low = margins.low.at[d], high = margins.high.at[d], size = shape_of(x)->dims[d];
     if (!low && !high) continue;
-    kerf_value *before = kerf_tf_slice(s, x, d, skipped, low);
-    kerf_value *after = kerf_tf_slice(s, x, d, size - skipped - high, high);
-    kerf_value *parts[] = {kerf_tf_reverse(s, before, KERF_LIST(d)), x, NULL};
-    parts[2] = kerf_tf_reverse(s, after, KERF_LIST(d));
+    kerf_value *before = kerf_nn_slice(s->b, x, d, skipped, low);
+    kerf_value *after = kerf_nn_slice(s->b, x, d, size - skipped - high, high);
+    kerf_value *parts[] = {kerf_nn_reverse(s->b, before, KERF_LIST(d)), x, NULL};
+    parts[2] = kerf_nn_reverse(s->b, after, KERF_LIST(d));
     x = kerf_build_concatenate(s->b, parts, 3, d);
   }
   site_emit(s, x);
@@ -157,7 +160,7 @@ static void lower_space_and_depth(mlir_site *s) {
   kerf_shape joined =
       to_depth ? KERF_SHAPE(in[0], in[1] / block, in[2] / block, tf_times(in[3], area))
                : KERF_SHAPE(in[0], tf_times(in[1], block), tf_times(in[2], block), in[3] / area);
-  x = kerf_tf_move_dim(s, kerf_build_reshape(s->b, x, cut), 2, 3);
+  x = kerf_nn_move_dim(s->b, kerf_build_reshape(s->b, x, cut), 2, 3);
   site_emit(s, kerf_tf_from_channels_last(s, kerf_build_reshape(s->b, x, joined)));
 }
 
@@ -180,14 +183,14 @@ static kerf_list read_blocks(mlir_site *s, int sign, kerf_window *margins) {
 static void lower_space_to_batch(mlir_site *s) {
   kerf_window margins;
   kerf_list blocks = read_blocks(s, 1, &margins);
-  kerf_value *x = kerf_tf_pad(s, s->in.at[0], NULL, margins.low, margins.high);
+  kerf_value *x = kerf_nn_pad(s->b, s->in.at[0], NULL, margins.low, margins.high);
   for (int d = blocks.count; d > 0 && !site_failed(s); d--) {
     int64_t block = blocks.at[d - 1];
     kerf_shape shape = x->type.shape;
     shape.dims[d] /= block;
     x = kerf_build_reshape(s->b, x, kerf_tf_insert_dim(s, shape, d + 1, block));
     shape.dims[0] = tf_times(shape.dims[0], block);
-    x = kerf_build_reshape(s->b, kerf_tf_move_dim(s, x, d + 1, 0), shape);
+    x = kerf_build_reshape(s->b, kerf_nn_move_dim(s->b, x, d + 1, 0), shape);
   }
   site_emit(s, x);
 }
@@ -202,9 +205,9 @@ static void lower_batch_to_space(mlir_site *s) {
     shape.dims[0] /= block;
     x = kerf_build_reshape(s->b, x, kerf_tf_insert_dim(s, shape, 0, block));
     shape.dims[d] = tf_times(shape.dims[d], block);
-    x = kerf_build_reshape(s->b, kerf_tf_move_dim(s, x, 0, d + 1), shape);
+    x = kerf_build_reshape(s->b, kerf_nn_move_dim(s->b, x, 0, d + 1), shape);
   }
-  site_emit(s, kerf_tf_pad(s, x, NULL, crops.low, crops.high));
+  site_emit(s, kerf_nn_pad(s->b, x, NULL, crops.low, crops.high));
 }
 
 // A negative count of diagonals keeps them all.
@@ -220,8 +223,8 @@ static void lower_band_part(mlir_site *s) {
     if (diagonals < 0) continue;
     kerf_value *away = kerf_build_iota(b, &matrix, side);
     away = kerf_build_binary(b, KERF_OP_SUBTRACT, away, kerf_build_iota(b, &matrix, 1 - side));
-    in_band =
-        kerf_build_binary(b, KERF_OP_AND, in_band, kerf_tf_is(s, away, KERF_LE, (double)diagonals));
+    in_band = kerf_build_binary(b, KERF_OP_AND, in_band,
+                                kerf_nn_compare(s->b, away, KERF_LE, (double)diagonals));
   }
   in_band = kerf_build_broadcast(b, in_band, x->type.shape, KERF_LIST(row, row + 1));
   site_emit(s, kerf_tf_or_zero(s, in_band, x));

@@ -26,32 +26,29 @@ int kerf_tf_new_dim(mlir_site *s, int64_t dim, const kerf_value *x);
 void kerf_tf_emit_integers(mlir_site *s, const int64_t *values, kerf_shape shape);
 
 // build.c
-// Broadcasts the values to one shape, as NumPy does.
-void kerf_tf_broadcast(mlir_site *s, kerf_value **values, int count);
-kerf_value *kerf_tf_binary(mlir_site *s, kerf_opcode code, kerf_value *x, kerf_value *y);  // Too.
-kerf_value *kerf_tf_with(mlir_site *s, kerf_opcode code, kerf_value *x, double y);
-kerf_value *kerf_tf_is(mlir_site *s, kerf_value *x, kerf_direction direction, double y);
 kerf_value *kerf_tf_or_zero(mlir_site *s, kerf_value *condition, kerf_value *x);
-// Broadcasts the result of a reduction over `dims` back to the shape of `like`.
-kerf_value *kerf_tf_unreduce(mlir_site *s, kerf_value *x, kerf_list dims, const kerf_value *like);
 kerf_window kerf_tf_point_window(int rank);  // One that changes nothing, to be widened.
-kerf_list kerf_tf_other_dims(int rank, kerf_list dims);
 kerf_shape kerf_tf_insert_dim(mlir_site *s, kerf_shape shape, int dim, int64_t size);
 kerf_shape kerf_tf_remove_dims(kerf_shape shape, kerf_list dims);
-kerf_value *kerf_tf_move_dim(mlir_site *s, kerf_value *x, int from, int to);
-kerf_value *kerf_tf_slice(mlir_site *s, kerf_value *x, int dim, int64_t start, int64_t size);
-kerf_value *kerf_tf_reverse(mlir_site *s, kerf_value *x, kerf_list dims);
-kerf_value *kerf_tf_pad(mlir_site *s, kerf_value *x, kerf_value *filler, kerf_list low,
-                        kerf_list high);
-// Sums of 16-bit floats are taken in f32, as TensorFlow takes them.
-kerf_value *kerf_tf_widen(mlir_site *s, kerf_value *x);
 // A region of two scalars. KERF_OP_COMPARE is `>=`, and KERF_OP_SELECT gives the second.
 kerf_block *kerf_tf_scalar_region(mlir_site *s, kerf_dtype dtype, kerf_opcode code);
-// Builds what another dialect's op would, with `attrs`, which end with a NULL name. It has the
-// result types of the op at hand.
-kerf_values kerf_tf_build_as(mlir_site *s, const char *spelling, kerf_values operands,
-                             const mlir_field *attrs);
-const mlir_attr *kerf_tf_number(mlir_site *s, kerf_dtype dtype, kerf_scalar value);
+
+// What TensorFlow Lite's ops share with these. Images have their channels last, and the lists have
+// an entry for each dimension. The op's own `padding` applies.
+typedef struct tf_sliding {
+  kerf_list strides, dilations;
+  bool is_depthwise;
+} tf_sliding;
+kerf_value *kerf_tf_convolve(mlir_site *s, kerf_value *x, kerf_value *filter,
+                             const tf_sliding *how);
+// The gradient of a convolution's input. The op's first operand is that input's shape.
+kerf_value *kerf_tf_convolve_backward(mlir_site *s, kerf_value *gradient, kerf_value *filter,
+                                      const tf_sliding *how);
+kerf_value *kerf_tf_pool(mlir_site *s, kerf_value *x, bool averages, kerf_list size,
+                         kerf_list strides);
+kerf_value *kerf_tf_pad(mlir_site *s, kerf_value *x, kerf_value *paddings, kerf_value *filler);
+kerf_value *kerf_tf_softmax(mlir_site *s, kerf_value *logits, bool logarithm);
+void kerf_tf_strided_slice(mlir_site *s);
 
 // indexing.c
 kerf_value *kerf_tf_gather(mlir_site *s, kerf_value *table, kerf_value *indices, int64_t dim);
@@ -64,10 +61,10 @@ bool kerf_tf_channels_first(mlir_site *s);
 kerf_value *kerf_tf_to_channels_last(mlir_site *s, kerf_value *x);
 kerf_value *kerf_tf_from_channels_last(mlir_site *s, kerf_value *x);
 kerf_list kerf_tf_list_to_channels_last(mlir_site *s, kerf_list list);
-// The window over every dimension of `input`, with the op's dilations and padding, and the shape
+// The window over every dimension of `input`, with the op's padding, and the shape
 // of its `positions`. All of them have the channels last.
 kerf_window kerf_tf_window(mlir_site *s, const kerf_shape *input, kerf_list size, kerf_list strides,
-                           kerf_shape *positions);
+                           kerf_list dilations, kerf_shape *positions);
 // The window that carries a gradient from the `positions` back to the `input`.
 kerf_window kerf_tf_backward_window(const kerf_window *forward, const kerf_shape *input,
                                     const kerf_shape *positions);

@@ -10,7 +10,8 @@ static kerf_window read_window(mlir_site *s, const kerf_shape *input, kerf_value
     read[i] =
         kerf_tf_list_to_channels_last(s, lists ? kerf_site_fold(s, lists[i], input->rank)
                                                : kerf_site_full_list(s, names[i], input->rank));
-  return kerf_tf_window(s, input, read[0], read[1], positions);
+  return kerf_tf_window(s, input, read[0], read[1], kerf_tf_point_window(input->rank).dilations,
+                        positions);
 }
 
 static kerf_value *pool(mlir_site *s, kerf_opcode combiner, kerf_value *x, const kerf_window *w) {
@@ -34,22 +35,34 @@ static kerf_value *per_element(mlir_site *s, kerf_value *x, const kerf_window *w
     is_padded |= window->low.at[d] || window->high.at[d];
     if (window->size.at[d] == 1) input.dims[d] = 1;
   }
-  if (!is_padded) return kerf_tf_with(s, KERF_OP_DIVIDE, x, full);
+  if (!is_padded) return kerf_build_with(s->b, KERF_OP_DIVIDE, x, full);
   kerf_value *ones = kerf_build_splat(s->b, &(kerf_type){x->type.dtype, input}, 1);
-  return kerf_tf_binary(s, KERF_OP_DIVIDE, x, pool(s, KERF_OP_ADD, ones, window));
+  return kerf_nn_binary(s->b, KERF_OP_DIVIDE, x, pool(s, KERF_OP_ADD, ones, window));
+}
+
+static kerf_value *average(mlir_site *s, kerf_value *x, const kerf_window *window) {
+  kerf_value *sums = pool(s, KERF_OP_ADD, kerf_nn_widen(s->b, x), window);
+  return kerf_build_convert(s->b, per_element(s, sums, window, x->type.shape), x->type.dtype);
 }
 
 static void lower_average_pool(mlir_site *s) {
-  kerf_value *x = kerf_tf_widen(s, kerf_tf_to_channels_last(s, s->in.at[0]));
+  kerf_value *x = kerf_tf_to_channels_last(s, s->in.at[0]);
   kerf_window window = read_window(s, shape_of(x), NULL, &(kerf_shape){0});
-  x = per_element(s, pool(s, KERF_OP_ADD, x, &window), &window, x->type.shape);
-  site_emit(s, kerf_tf_from_channels_last(s, kerf_build_convert(s->b, x, s->in.at[0]->type.dtype)));
+  site_emit(s, kerf_tf_from_channels_last(s, average(s, x, &window)));
+}
+
+kerf_value *kerf_tf_pool(mlir_site *s, kerf_value *x, bool averages, kerf_list size,
+                         kerf_list strides) {
+  if (!SITE_REQUIRE(s, rank_of(x) == size.count, "needs an input of rank %d", size.count)) return x;
+  kerf_list ones = kerf_tf_point_window(size.count).dilations;
+  kerf_window window = kerf_tf_window(s, shape_of(x), size, strides, ones, &(kerf_shape){0});
+  return averages ? average(s, x, &window) : pool(s, KERF_OP_MAXIMUM, x, &window);
 }
 
 static void lower_average_pool_grad(mlir_site *s) {
   kerf_list sizes = kerf_tf_list_to_channels_last(s, kerf_site_fold(s, s->in.at[0], KERF_DYNAMIC));
   kerf_shape input = kerf_mlir_shape_of_list(sizes), positions;
-  kerf_value *x = kerf_tf_widen(s, kerf_tf_to_channels_last(s, s->in.at[1]));
+  kerf_value *x = kerf_nn_widen(s->b, kerf_tf_to_channels_last(s, s->in.at[1]));
   kerf_site_try(s, kerf_shape_verify(&input, s->op->loc));
   kerf_window window = read_window(s, &input, NULL, &positions);
   if (!SITE_REQUIRE(s, kerf_shape_equal(shape_of(x), &positions),
@@ -76,15 +89,15 @@ static void lower_max_pool_grad(mlir_site *s) {
 
 // Divides by a power of the sum of the squares of the nearby channels.
 static void lower_local_response(mlir_site *s) {
-  kerf_value *x = kerf_tf_widen(s, s->in.at[0]);
+  kerf_value *x = kerf_nn_widen(s->b, s->in.at[0]);
   int last = kerf_site_dim(s, -1, x);
   kerf_window window = kerf_tf_point_window(rank_of(x));
   window.low.at[last] = window.high.at[last] = kerf_site_int_or(s, "depth_radius", 5);
   window.size.at[last] = 2 * window.low.at[last] + 1;
   kerf_value *sum = pool(s, KERF_OP_ADD, kerf_build_binary(s->b, KERF_OP_MULTIPLY, x, x), &window);
-  sum = kerf_tf_with(s, KERF_OP_MULTIPLY, sum, kerf_site_real_or(s, "alpha", 1));
-  sum = kerf_tf_with(s, KERF_OP_ADD, sum, kerf_site_real_or(s, "bias", 1));
-  sum = kerf_tf_with(s, KERF_OP_POWER, sum, kerf_site_real_or(s, "beta", 0.5));
+  sum = kerf_build_with(s->b, KERF_OP_MULTIPLY, sum, kerf_site_real_or(s, "alpha", 1));
+  sum = kerf_build_with(s->b, KERF_OP_ADD, sum, kerf_site_real_or(s, "bias", 1));
+  sum = kerf_build_with(s->b, KERF_OP_POWER, sum, kerf_site_real_or(s, "beta", 0.5));
   x = kerf_build_binary(s->b, KERF_OP_DIVIDE, x, sum);
   site_emit(s, kerf_build_convert(s->b, x, s->in.at[0]->type.dtype));
 }
@@ -95,8 +108,9 @@ static kerf_value *source_positions(mlir_site *s, const kerf_value *x, int dim, 
   int corners = kerf_site_int_or(s, "align_corners", 0) && size > 1;
   float scale = (float)(shape_of(x)->dims[dim] - corners) / (float)(size - corners);
   kerf_value *at = kerf_build_iota(s->b, &(kerf_type){KERF_F32, KERF_SHAPE(size)}, 0);
-  if (kerf_site_int_or(s, "half_pixel_centers", 0)) at = kerf_tf_with(s, KERF_OP_ADD, at, 0.5);
-  return kerf_tf_with(s, KERF_OP_MULTIPLY, at, scale);
+  if (kerf_site_int_or(s, "half_pixel_centers", 0))
+    at = kerf_build_with(s->b, KERF_OP_ADD, at, 0.5);
+  return kerf_build_with(s->b, KERF_OP_MULTIPLY, at, scale);
 }
 
 // The gather clamps the positions to the edges.
@@ -107,7 +121,8 @@ static kerf_value *sample(mlir_site *s, kerf_value *x, int dim, kerf_opcode roun
 
 static kerf_value *interpolate(mlir_site *s, kerf_value *x, int dim, kerf_value *at) {
   kerf_builder *b = s->b;
-  if (kerf_site_int_or(s, "half_pixel_centers", 0)) at = kerf_tf_with(s, KERF_OP_SUBTRACT, at, 0.5);
+  if (kerf_site_int_or(s, "half_pixel_centers", 0))
+    at = kerf_build_with(s->b, KERF_OP_SUBTRACT, at, 0.5);
   x = kerf_build_convert(b, x, KERF_F32);
   kerf_value *low = sample(s, x, dim, KERF_OP_FLOOR, at);
   kerf_value *rise =

@@ -18,10 +18,10 @@ static void lower_mean(mlir_site *s) {
   kerf_list axes = kerf_tf_axes(s, s->in.at[1], x);
   double count = 1;
   for (int i = 0; i < axes.count; i++) count *= (double)shape_of(x)->dims[axes.at[i]];
-  kerf_value *wide = kerf_dtype_is_float(x->type.dtype) ? kerf_tf_widen(s, x)
+  kerf_value *wide = kerf_dtype_is_float(x->type.dtype) ? kerf_nn_widen(s->b, x)
                                                         : kerf_build_convert(s->b, x, KERF_I64);
-  kerf_value *mean =
-      kerf_tf_with(s, KERF_OP_DIVIDE, kerf_build_combine(s->b, KERF_OP_ADD, wide, axes), count);
+  kerf_value *mean = kerf_build_with(s->b, KERF_OP_DIVIDE,
+                                     kerf_build_combine(s->b, KERF_OP_ADD, wide, axes), count);
   emit_reduced(s, kerf_build_convert(s->b, mean, x->type.dtype), axes);
 }
 
@@ -34,7 +34,7 @@ static void lower_arg_extreme(mlir_site *s) {
   if (!SITE_REQUIRE(s, size > 0, "has nothing to choose from in dimension %d", dim)) return;
   kerf_value *extreme = kerf_build_combine(b, (kerf_opcode)site_variant(s), x, KERF_LIST(dim));
   kerf_value *hit =
-      kerf_build_compare(b, KERF_EQ, x, kerf_tf_unreduce(s, extreme, KERF_LIST(dim), x));
+      kerf_build_compare(b, KERF_EQ, x, kerf_nn_unreduce(s->b, extreme, KERF_LIST(dim), x));
   hit = kerf_build_binary(b, KERF_OP_OR, hit, kerf_build_compare(b, KERF_NE, x, x));
   kerf_type type = {size > INT32_MAX ? KERF_I64 : KERF_I32, x->type.shape};
   kerf_value *index = kerf_build_iota(b, &type, dim);
@@ -54,54 +54,48 @@ static void lower_cumulative(mlir_site *s) {
   (reverse ? &window.high : &window.low)->at[dim] = size - 1 + exclusive;
   kerf_attrs attrs = {.pool = {(kerf_opcode)site_variant(s), window}};
   kerf_value *totals = kerf_build(s->b, KERF_OP_POOL, &attrs, &x, 1);
-  site_emit(s, kerf_tf_slice(s, totals, dim, exclusive && reverse, shape_of(x)->dims[dim]));
+  site_emit(s, kerf_nn_slice(s->b, totals, dim, exclusive && reverse, shape_of(x)->dims[dim]));
 }
 
 static void lower_l2_loss(mlir_site *s) {
   kerf_value *x = s->in.at[0], *sum = kerf_build_binary(s->b, KERF_OP_MULTIPLY, x, x);
-  sum = kerf_build_combine(s->b, KERF_OP_ADD, sum, kerf_mlir_range(0, rank_of(x)));
-  site_emit(s, kerf_tf_with(s, KERF_OP_MULTIPLY, sum, 0.5));
+  sum = kerf_build_combine(s->b, KERF_OP_ADD, sum, kerf_list_range(0, rank_of(x)));
+  site_emit(s, kerf_build_with(s->b, KERF_OP_MULTIPLY, sum, 0.5));
 }
 
 // Over the last dimension, and in f32 at least.
-static kerf_value *softmax(mlir_site *s, kerf_value *logits, bool logarithm) {
-  kerf_builder *b = s->b;
-  kerf_value *x = kerf_tf_widen(s, logits);
-  int dim = kerf_site_dim(s, -1, x);
-  kerf_list last = KERF_LIST(dim);
-  kerf_value *peak = kerf_build_combine(b, KERF_OP_MAXIMUM, x, last);
-  x = kerf_build_binary(b, KERF_OP_SUBTRACT, x, kerf_tf_unreduce(s, peak, last, x));
-  kerf_value *weights = kerf_build_unary(b, KERF_OP_EXP, x);
-  kerf_value *total = kerf_build_combine(b, KERF_OP_ADD, weights, last);
-  if (logarithm) total = kerf_build_unary(b, KERF_OP_LOG, total);
-  x = kerf_build_binary(b, logarithm ? KERF_OP_SUBTRACT : KERF_OP_DIVIDE, logarithm ? x : weights,
-                        kerf_tf_unreduce(s, total, last, x));
-  return kerf_build_convert(b, x, logits->type.dtype);
+kerf_value *kerf_tf_softmax(mlir_site *s, kerf_value *logits, bool logarithm) {
+  kerf_value *x = kerf_nn_widen(s->b, logits);
+  x = (logarithm ? kerf_nn_log_softmax : kerf_nn_plain_softmax)(s->b, x, kerf_site_dim(s, -1, x));
+  return kerf_build_convert(s->b, x, logits->type.dtype);
 }
 
-static void lower_softmax(mlir_site *s) { site_emit(s, softmax(s, s->in.at[0], site_variant(s))); }
+static void lower_softmax(mlir_site *s) {
+  site_emit(s, kerf_tf_softmax(s, s->in.at[0], site_variant(s)));
+}
 
 // The results are the loss of each row, and its gradient. `scores` are the logarithms of the
 // probabilities, weighted by the labels.
 static void emit_loss(mlir_site *s, kerf_value *scores, kerf_value *labels) {
   kerf_value *sum = kerf_build_combine(s->b, KERF_OP_ADD, scores, KERF_LIST(1));
   site_emit(s, kerf_build_unary(s->b, KERF_OP_NEGATE, sum));
-  site_emit(s, kerf_build_binary(s->b, KERF_OP_SUBTRACT, softmax(s, s->in.at[0], false), labels));
+  site_emit(
+      s, kerf_build_binary(s->b, KERF_OP_SUBTRACT, kerf_tf_softmax(s, s->in.at[0], false), labels));
 }
 
 static void lower_cross_entropy(mlir_site *s) {
-  kerf_tf_broadcast(s, s->in.at, 2);
-  kerf_value *labels = s->in.at[1], *logs = softmax(s, s->in.at[0], true);
+  kerf_nn_broadcast(s->b, s->in.at, 2);
+  kerf_value *labels = s->in.at[1], *logs = kerf_tf_softmax(s, s->in.at[0], true);
   emit_loss(s, kerf_build_binary(s->b, KERF_OP_MULTIPLY, labels, logs), labels);
 }
 
 static void lower_sparse_cross_entropy(mlir_site *s) {
   kerf_builder *b = s->b;
   kerf_value *logits = s->in.at[0];
-  kerf_value *labels = kerf_tf_unreduce(s, s->in.at[1], KERF_LIST(1), logits);
+  kerf_value *labels = kerf_nn_unreduce(s->b, s->in.at[1], KERF_LIST(1), logits);
   kerf_value *is_label =
       kerf_build_compare(b, KERF_EQ, labels, kerf_build_iota(b, &labels->type, 1));
-  kerf_value *scores = kerf_tf_or_zero(s, is_label, softmax(s, logits, true));
+  kerf_value *scores = kerf_tf_or_zero(s, is_label, kerf_tf_softmax(s, logits, true));
   emit_loss(s, scores, kerf_build_convert(b, is_label, logits->type.dtype));
 }
 

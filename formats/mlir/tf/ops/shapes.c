@@ -107,8 +107,8 @@ static void lower_range(mlir_site *s) {
   kerf_type type = {s->in.at[0]->type.dtype, KERF_SHAPE(0)};
   type.shape.dims[0] = range_length(s);
   kerf_value *steps = kerf_build_iota(s->b, &type, 0);
-  steps = kerf_tf_binary(s, KERF_OP_MULTIPLY, steps, s->in.at[2]);
-  site_emit(s, kerf_tf_binary(s, KERF_OP_ADD, steps, s->in.at[0]));
+  steps = kerf_nn_binary(s->b, KERF_OP_MULTIPLY, steps, s->in.at[2]);
+  site_emit(s, kerf_nn_binary(s->b, KERF_OP_ADD, steps, s->in.at[0]));
 }
 
 const mlir_rule kerf_tf_shape_rules[] = {

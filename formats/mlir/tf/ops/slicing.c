@@ -16,7 +16,7 @@ static kerf_value *item_of(mlir_site *s, kerf_value *list, int64_t index) {
   }
   if (list->op && list->op->code == KERF_OP_RESHAPE && !rank_of(list->op->operands[0]))
     return list->op->operands[0];
-  return kerf_build_reshape(s->b, kerf_tf_slice(s, list, 0, index, 1), (kerf_shape){0});
+  return kerf_build_reshape(s->b, kerf_nn_slice(s->b, list, 0, index, 1), (kerf_shape){0});
 }
 
 static bool is_list(mlir_site *s, const kerf_value *value, int64_t count) {
@@ -60,7 +60,7 @@ static kerf_value *take_ranges(mlir_site *s, kerf_value *x, const range *ranges)
     kerf_list_push(&attrs.slice.strides, r.stride);
   }
   if (!is_whole) x = kerf_build(s->b, KERF_OP_SLICE, &attrs, &x, 1);
-  return kerf_tf_reverse(s, x, reversed);
+  return kerf_nn_reverse(s->b, x, reversed);
 }
 
 static void lower_slice(mlir_site *s) {
@@ -86,9 +86,9 @@ static bool has_bit(mlir_site *s, const char *mask, int index) {
 
 // `size` elements from `begin` on, which counts from the end of `length` if it is negative.
 static range moving_range(mlir_site *s, kerf_value *begin, int64_t size, int64_t length) {
-  kerf_value *wrapped = kerf_tf_with(s, KERF_OP_ADD, begin, (double)length);
+  kerf_value *wrapped = kerf_build_with(s->b, KERF_OP_ADD, begin, (double)length);
   return (range){0, size, 1,
-                 kerf_build_select(s->b, kerf_tf_is(s, begin, KERF_LT, 0), wrapped, begin)};
+                 kerf_build_select(s->b, kerf_nn_compare(s->b, begin, KERF_LT, 0), wrapped, begin)};
 }
 
 static range single_index(mlir_site *s, kerf_value *begin, int64_t length) {
@@ -163,7 +163,7 @@ static kerf_shape read_specs(mlir_site *s, const kerf_value *x, range *ranges) {
   return shape;
 }
 
-static void lower_strided_slice(mlir_site *s) {
+void kerf_tf_strided_slice(mlir_site *s) {
   range ranges[KERF_MAX_RANK] = {0};
   kerf_shape shape = read_specs(s, s->in.at[0], ranges);
   if (!site_failed(s))
@@ -189,14 +189,14 @@ static void lower_strided_slice_grad(mlir_site *s) {
     kerf_list_push(&attrs.pad.interior, r.stride - 1);
   }
   gradient = kerf_build_reshape(s->b, gradient, kerf_mlir_shape_of_list(sizes));
-  kerf_value *operands[2] = {kerf_tf_reverse(s, gradient, reversed)};
+  kerf_value *operands[2] = {kerf_nn_reverse(s->b, gradient, reversed)};
   operands[1] = kerf_site_scalar(s, whole.type.dtype, 0);
   site_emit(s, kerf_build(s->b, KERF_OP_PAD, &attrs, operands, 2));
 }
 
 const mlir_rule kerf_tf_slicing_rules[] = {
     {"tf.Slice", lower_slice, 3, "`slice` or `dynamic_slice`", MLIR_MOVES},
-    {"tf.StridedSlice", lower_strided_slice, 4, "`slice` or `dynamic_slice`"},
+    {"tf.StridedSlice", kerf_tf_strided_slice, 4, "`slice` or `dynamic_slice`"},
     {"tf.StridedSliceGrad", lower_strided_slice_grad, 5, "`pad`"},
     {NULL},
 };

@@ -119,7 +119,7 @@ INLINE void add_steps(tile *t, int64_t count) {
 // The registers hold one run's 16-bit sums, and the 32-bit ones wait in memory.
 INLINE void add_runs(tile *t, int64_t steps) {
 #ifdef SATURATES
-  volatile vu32 totals[KERF_TILE_ROWS][TILE_VECTORS];
+  volatile vu32 totals[TILE_ROWS][TILE_VECTORS];
   FOR_EACH_SUM(t, i, j) totals[i][j] = (vu32){0};
   for (; steps > 0; steps -= RUN_STEPS) {
     FOR_EACH_SUM(t, i, j) t->sums[i][j] = panel_words(t->b, j);
@@ -148,8 +148,8 @@ INLINE void finish(const tile *t, const kerf_narrow_strip *strip, const char *pa
 
 INLINE void multiply_tile(narrow_form form, int rows, int vectors, const kerf_narrow_strip *strip,
                           int64_t column) {
-  vu32 sums[KERF_TILE_ROWS][TILE_VECTORS];
-  const char *a[KERF_TILE_ROWS];
+  vu32 sums[TILE_ROWS][TILE_VECTORS];
+  const char *a[TILE_ROWS];
   const int64_t offset = column * strip->column_bytes;
   tile t = {form,
             rows,
@@ -210,12 +210,12 @@ INLINE void prefetch_streams(const kerf_narrow_strip *strip, int64_t column, int
 
 static void multiply(const kerf_narrow_strip *strip) {
   typedef void (*tile_function)(const kerf_narrow_strip *, int64_t);
-  static const tile_function tiles[][2 * KERF_TILE_ROWS] = {EACH_FORM(NAME_FORM)};
+  static const tile_function tiles[][2 * TILE_ROWS] = {EACH_FORM(NAME_FORM)};
   const tile_function *thin = &tiles[form_of(strip->arithmetic)][strip->rows - 1];
   for (int64_t column = 0, width; column < strip->columns; column += width) {
     width = strip->columns - column > PANEL - LANES ? PANEL : LANES;
     prefetch_streams(strip, column, width);
-    thin[width == PANEL ? KERF_TILE_ROWS : 0](strip, column);
+    thin[width == PANEL ? TILE_ROWS : 0](strip, column);
   }
 }
 

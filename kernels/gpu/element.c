@@ -1,4 +1,4 @@
-#include "backends/gpu/print/element.h"
+#include "kernels/gpu/element.h"
 
 #include <math.h>
 
@@ -160,4 +160,17 @@ const char *kerf_gpu_print_element(kerf_gpu_printer *p, kerf_opcode code, const 
   const kerf_gpu_hole holes[] = {{"x", x}, {"y", y}, {"type", kerf_gpu_type(dtype)}, {0}};
   if (float_forms[code]) return kerf_gpu_fill(p, float_forms[code], holes);
   return kerf_gpu_convert(p, KERF_F64, kerf_gpu_fill(p, double_forms[code], holes), dtype);
+}
+
+bool kerf_gpu_computes_in_f64(kerf_opcode code) { return double_forms[code] != NULL; }
+
+const char *kerf_gpu_combined(kerf_gpu_printer *p, kerf_opcode combiner, kerf_dtype dtype,
+                              const char *x, const char *y) {
+  return kerf_gpu_print_element(p, combiner, NULL, dtype, (const char *[]){x, y, NULL});
+}
+
+const char *kerf_gpu_identity(kerf_gpu_printer *p, kerf_opcode combiner, kerf_dtype dtype) {
+  kerf_scalar identity = kerf_combiner_identity(combiner, dtype);
+  if (combiner == KERF_OP_ADD && kerf_dtype_is_float(dtype)) identity.f = -0.0;
+  return kerf_gpu_literal(p, dtype, identity);
 }

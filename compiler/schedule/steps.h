@@ -1,10 +1,10 @@
-// The passes over a schedule that matter to a training step.
-#ifndef KERF_COMPILER_SCHEDULE_TRAINING_H
-#define KERF_COMPILER_SCHEDULE_TRAINING_H
+// What the passes over a schedule share, and the two that matter most to a training step.
+#ifndef KERF_COMPILER_SCHEDULE_STEPS_H
+#define KERF_COMPILER_SCHEDULE_STEPS_H
 
 #include "compiler/schedule.h"
 
-// Moves the starts and waits of a graph with state, so that weights and gradients travel during
+// Moves the starts and waits of a training step, so that weights and gradients travel during
 // arithmetic, and only a few are whole at once.
 void kerf_prefetch_weights(kerf_schedule *schedule);
 
@@ -21,6 +21,7 @@ static inline kerf_vprogram *kerf_step_program(kerf_step *step) {
   switch (step->kind) {
     case KERF_STEP_VPROGRAM: return &step->vprogram;
     case KERF_STEP_MATMUL: return step->gemm ? NULL : &step->matmul.epilogue;
+    case KERF_STEP_ROW_MATMUL: return &step->row_matmul.scores.epilogue;
     case KERF_STEP_CONVOLUTION: return &step->convolution.epilogue;
     default: return NULL;
   }

@@ -10,7 +10,7 @@ enum { QUERIES, KEYS, VALUES, OUT };
 
 typedef struct plan {
   kerf_gpu_printer *p;
-  const kerf_attention *attention;
+  const kerf_row_matmul *spec;
   kerf_gpu_passes *passes;
   kerf_gpu_tile score, weigh;
   int rows, lanes;  // A group's, and the work-items that share one.
@@ -33,7 +33,7 @@ static int columns_of(const kerf_gpu_tile *tile) { return KERF_GPU_TILE_SIDE * t
 
 static void choose_tiles(plan *self) {
   kerf_gpu_printer *p = self->p;
-  const kerf_matmul *scores = &self->attention->scores;
+  const kerf_matmul *scores = &self->spec->scores;
   bool held = scores->n <= LONGEST_HELD;
   int room = held ? LONGEST_HELD / kerf_gpu_power_of_two(scores->n, LONGEST_HELD) : 4;
   int item_rows =
@@ -45,7 +45,7 @@ static void choose_tiles(plan *self) {
   self->rows = KERF_GPU_TILE_SIDE * item_rows;
   self->lanes = KERF_GPU_MAX_GROUP_SIZE / self->rows;
   self->score = tile_of(p, scores, item_rows, scores->n);
-  self->weigh = tile_of(p, scores, item_rows, kerf_max(self->attention->width, 1));
+  self->weigh = tile_of(p, scores, item_rows, kerf_max(self->spec->width, 1));
   int part = columns_of(&self->score);
   self->chunk_columns = held ? kerf_ceil_div(scores->n, part) * part : CHUNK_COLUMNS;
   self->pitch = self->chunk_columns + 4;
@@ -55,7 +55,7 @@ static void choose_tiles(plan *self) {
 
 static const char *print_scores(plan *self) {
   kerf_gpu_printer *p = self->p;
-  const kerf_matmul *scores = &self->attention->scores;
+  const kerf_matmul *scores = &self->spec->scores;
   kerf_gpu_tile *tile = &self->score;
   tile->sums = "sums";
   tile->a = kerf_gpu_left_factor(p, QUERIES, &scores->batch, &scores->a, scores->m, scores->k);
@@ -80,15 +80,15 @@ static const char *print_scores(plan *self) {
 
 static const char *print_weighing(plan *self) {
   kerf_gpu_printer *p = self->p;
-  const kerf_attention *attention = self->attention;
+  const kerf_row_matmul *spec = self->spec;
   kerf_gpu_tile *tile = &self->weigh;
   tile->sums = "outputs";
   tile->a = (kerf_gpu_factor){
       KERF_GPU_FILL(p, "scores[(int)(row - first_row) * $pitch + (int)(depth - chunk)]",
                     {"pitch", .number = self->pitch}),
       .deep = true};
-  tile->b = kerf_gpu_right_factor(p, VALUES, &attention->scores.batch, &attention->values,
-                                  attention->scores.n, attention->width);
+  tile->b = kerf_gpu_right_factor(p, VALUES, &spec->scores.batch, &spec->values, spec->scores.n,
+                                  spec->width);
   tile->first_column = "first_column";
   tile->first_depth = "chunk";
   tile->end_depth = "chunk_end";
@@ -97,12 +97,12 @@ static const char *print_weighing(plan *self) {
 
 static const char *print_pass(plan *self, int index) {
   kerf_gpu_printer *p = self->p;
-  int64_t n = self->attention->scores.n;
+  int64_t n = self->spec->scores.n;
   kerf_gpu_pass pass = kerf_gpu_print_pass(self->passes, index, self->lanes);
-  bool weighs = self->attention->width && index == self->passes->count - 1;
+  bool weighs = self->spec->width && index == self->passes->count - 1;
   bool scores = index == 0 || (n > self->chunk_columns && *pass.element);
   const char *sweep = KERF_GPU_FILL(
-      p, kerf_gpu_attention_text, {"n", .number = n}, {"lanes", .number = self->lanes},
+      p, kerf_gpu_row_matmul_text, {"n", .number = n}, {"lanes", .number = self->lanes},
       {"chunk_columns", .number = self->chunk_columns}, {"pitch", .number = self->pitch},
       {"score", scores ? print_scores(self) : ""}, {"weigh", weighs ? print_weighing(self) : ""},
       {"element", KERF_GPU_FORMAT(p, "%s%s", pass.element, weighs ? "scores[at] = tile;" : "")});
@@ -112,11 +112,11 @@ static const char *print_pass(plan *self, int index) {
 // The outputs leave through local memory, so that their stores are coalesced.
 static const char *print_outputs(const plan *self) {
   kerf_gpu_printer *p = self->p;
-  const kerf_attention *attention = self->attention;
+  const kerf_row_matmul *spec = self->spec;
   int columns = columns_of(&self->weigh);
   const char *keep = KERF_GPU_FORMAT(p, "scores[tile_row * %d + tile_column] = sum;\n", columns);
-  const char *index = kerf_gpu_matrix_index(p, &attention->scores.batch, &attention->out, "row",
-                                            attention->scores.m, "column", attention->width);
+  const char *index = kerf_gpu_matrix_index(p, &spec->scores.batch, &spec->out, "row",
+                                            spec->scores.m, "column", spec->width);
   return KERF_GPU_FILL(
       p,
       "$keep\n"
@@ -126,19 +126,18 @@ static const char *print_outputs(const plan *self) {
       "if (row < $m && column < $width) $store"
       "}\n",
       {"keep", kerf_gpu_for_each_sum(p, &self->weigh, keep)}, {"rows", .number = self->rows},
-      {"columns", .number = columns}, {"m", .number = attention->scores.m},
-      {"width", .number = attention->width},
-      {"store", kerf_gpu_store(p, OUT, index, "scores[at]")});
+      {"columns", .number = columns}, {"m", .number = spec->scores.m},
+      {"width", .number = spec->width}, {"store", kerf_gpu_store(p, OUT, index, "scores[at]")});
 }
 
-const kerf_gpu_kernel *kerf_gpu_plan_attention(kerf_arena *arena, const kerf_attention *attention) {
+const kerf_gpu_kernel *kerf_gpu_plan_row_matmul(kerf_arena *arena, const kerf_row_matmul *spec) {
   kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
   for (int buffer = QUERIES; buffer <= OUT; buffer++) kerf_gpu_add_buffer(p, KERF_F32);
-  plan self = {p, attention, kerf_gpu_passes_new(p, &attention->scores.epilogue)};
+  plan self = {p, spec, kerf_gpu_passes_new(p, &spec->scores.epilogue)};
   choose_tiles(&self);
   // Values wider than a tile take several groups, which all compute the same scores.
-  int64_t across = kerf_ceil_div(kerf_max(attention->width, 1), columns_of(&self.weigh));
-  int64_t down = kerf_ceil_div(attention->scores.m, self.rows);
+  int64_t across = kerf_ceil_div(kerf_max(spec->width, 1), columns_of(&self.weigh));
+  int64_t down = kerf_ceil_div(spec->scores.m, self.rows);
   self.passes->leads = "live && lane == 0";
   self.passes->stores = "first_column == 0";
   const char *body = KERF_GPU_FILL(
@@ -151,17 +150,17 @@ const kerf_gpu_kernel *kerf_gpu_plan_attention(kerf_arena *arena, const kerf_att
       "float outputs[$item_rows][$item_columns] = {{0}};\n",
       {"across", .number = across}, {"down", .number = down}, {"rows", .number = self.rows},
       {"columns", .number = columns_of(&self.weigh)}, {"lanes", .number = self.lanes},
-      {"m", .number = attention->scores.m}, {"item_rows", .number = self.weigh.item_rows},
+      {"m", .number = spec->scores.m}, {"item_rows", .number = self.weigh.item_rows},
       {"item_columns", .number = self.weigh.item_columns});
   for (int i = 0; i < self.passes->count; i++)
     body = KERF_GPU_FORMAT(p, "%s%s", body, print_pass(&self, i));
-  if (attention->width) body = KERF_GPU_FORMAT(p, "%s%s", body, print_outputs(&self));
-  kerf_gpu_add_parts(p);
+  if (spec->width) body = KERF_GPU_FORMAT(p, "%s%s", body, print_outputs(&self));
+  kerf_gpu_add_parts(self.passes);
   kerf_gpu_add_local(p, "float", sizeof(float), "scores",
                      self.rows * kerf_max(self.pitch, columns_of(&self.weigh)));
   kerf_gpu_add_local(
       p, "float", sizeof(float), "tiles",
       kerf_max(kerf_gpu_tile_elements(&self.score), kerf_gpu_tile_elements(&self.weigh)));
-  return kerf_gpu_end(p, "attention", kerf_shape_count(&attention->scores.batch) * down * across,
+  return kerf_gpu_end(p, "attention", kerf_shape_count(&spec->scores.batch) * down * across,
                       KERF_GPU_MAX_GROUP_SIZE, body);
 }

@@ -1,5 +1,5 @@
 // The CPU's steps for general gathers, and for scatters that add.
-#include "compiler/select/selector.h"
+#include "backends/cpu/claims.h"
 #include "graph/ops.h"
 #include "graph/ops/common/family.h"
 
@@ -43,7 +43,7 @@ static bool describe_lookup(const kerf_selector *s, const kerf_op *op, const ker
   return are_single;
 }
 
-static bool select_gather(kerf_selector *s, const kerf_op *op) {
+bool kerf_cpu_claim_gather(kerf_selector *s, const kerf_op *op) {
   kerf_step *step = kerf_new_step(s, KERF_STEP_LOOKUP, op);
   describe_lookup(s, op, op->results[0], kerf_view_of(s, op->operands[0])->strides, &step->lookup);
   for (int i = 0; i < 2; i++) kerf_add_ref(s, step, kerf_place(s, op->operands[i]));
@@ -52,7 +52,7 @@ static bool select_gather(kerf_selector *s, const kerf_op *op) {
   return true;
 }
 
-static bool select_scatter(kerf_selector *s, const kerf_op *op) {
+bool kerf_cpu_claim_scatter(kerf_selector *s, const kerf_op *op) {
   const kerf_value *updates = op->operands[2], *result = op->results[0];
   kerf_opcode combiner;
   if (op->result_count != 1 || updates->type.dtype != KERF_F32 || result->type.dtype != KERF_F32 ||
@@ -67,10 +67,4 @@ static bool select_scatter(kerf_selector *s, const kerf_op *op) {
   kerf_add_ref(s, step, kerf_place_to_update(s, op));
   kerf_emit_step(s, step);
   return true;
-}
-
-bool kerf_select_lookup(kerf_selector *s, const kerf_op *op) {
-  for (int i = 0; i < op->operand_count; i++)
-    if (kerf_elements(op->operands[i]) == 0) return false;
-  return !s->gpu && (op->code == KERF_OP_GATHER ? select_gather : select_scatter)(s, op);
 }

@@ -1,0 +1,69 @@
+// The back end of every GPU. Most ops that it does not claim still get a kernel, from print/.
+#include "backends/backends.h"
+#include "backends/gpu/blas_forms.h"
+#include "backends/gpu/claims.h"
+#include "kernels/gpu/element.h"
+
+// Attention's plain ops fuse into one row matmul.
+static bool keeps(KERF_UNUSED const kerf_target *target, KERF_UNUSED const kerf_op *op) {
+  return false;
+}
+
+static kerf_status legalize(const kerf_target *target, kerf_arena *arena, kerf_graph **graph) {
+  if (!target->gpu->facts.has_blas) return NULL;
+  return kerf_restate_for_blas(arena, arena, *graph, target->precision == KERF_BF16_BY_BF16, graph);
+}
+
+static bool needs_f64(const kerf_op *op) {
+  bool needs = kerf_gpu_computes_in_f64(op->code);
+  for (int i = 0; i < op->operand_count; i++) needs |= op->operands[i]->type.dtype == KERF_F64;
+  for (int i = 0; i < op->result_count; i++) needs |= op->results[i]->type.dtype == KERF_F64;
+  return needs;
+}
+
+// The library has no epilogue, so a product that may be attention's first stays with kerf's kernel.
+static bool claim_dot(kerf_selector *s, const kerf_op *op) {
+  bool has_blas = s->target->gpu->facts.has_blas, is_f32 = kerf_has_types(op, KERF_F32, KERF_F32);
+  bool is_half = kerf_has_types(op, KERF_F16, KERF_F32) || kerf_has_types(op, KERF_BF16, KERF_F32);
+  kerf_matmul matmul;
+  if (!(is_f32 || (has_blas && is_half)) || !kerf_describe_matmul(s, op, KERF_F32_BY_F32, &matmul))
+    return false;
+  if (is_f32 && kerf_join_as_values(s, op, &matmul)) return true;
+  bool may_attend = is_f32 && kerf_may_reduce_rows(&matmul) && matmul.batch.rank > 0;
+  if (has_blas && !may_attend) return kerf_select_gemm(s, op, &matmul);
+  kerf_ref left = kerf_place(s, op->operands[0]);
+  kerf_open_matmul(s, op, &matmul, left, kerf_place(s, op->operands[1]));
+  return true;
+}
+
+static bool claim_convolution(kerf_selector *s, const kerf_op *op) {
+  kerf_convolution convolution;
+  if (!kerf_describe_convolution(op, &convolution)) return false;
+  kerf_ref input = kerf_place_dense(s, op->operands[0]);
+  kerf_open_convolution(s, op, &convolution, input, kerf_place_dense(s, op->operands[1]));
+  return true;
+}
+
+static bool claim_pool(kerf_selector *s, const kerf_op *op) {
+  kerf_pooling pooling;
+  if (!kerf_describe_pool(op, &pooling)) return false;
+  kerf_emit_on_dense_tensors(s, KERF_STEP_POOLING, op)->pooling = pooling;
+  return true;
+}
+
+static bool claim(kerf_selector *s, const kerf_op *op) {
+  bool can_compute = s->target->gpu->facts.has_f64 || !needs_f64(op);
+  if ((can_compute && kerf_select_fusible(s, op)) || kerf_select_movement(s, op)) return true;
+  if (kerf_has_empty_operand(op)) return false;
+  if (op->code == KERF_OP_DOT) return claim_dot(s, op);
+  if (op->code == KERF_OP_CONVOLUTION)
+    return kerf_has_types(op, KERF_F32, KERF_F32) && claim_convolution(s, op);
+  return op->code == KERF_OP_POOL && kerf_has_types(op, KERF_F32, KERF_F32) && claim_pool(s, op);
+}
+
+static void cost(const kerf_target *target, const kerf_step *step, kerf_timed_task *task) {
+  if (step->gemm && step->gemm->dtype != KERF_F32) task->flops /= target->gpu->facts.tensor_speedup;
+}
+
+const kerf_backend kerf_gpu_backend = {keeps,        legalize, claim,
+                                       kerf_offload, cost,     .has_own_memory = true};

@@ -1,0 +1,135 @@
+#include "compiler/schedule/work.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "graph/ops.h"
+
+// In simple vector operations on one element.
+enum { FUNCTION_COST = 10, DIVISION_COST = 3, COPY_COST = 2 };
+
+static double cost_of_instruction(kerf_vcode code) {
+  if (code == KERF_V_CONSTANT || code == KERF_V_TILE) return 0;
+  if (code == KERF_OP_DIVIDE || code == KERF_OP_SQRT || code == KERF_OP_RSQRT) return DIVISION_COST;
+  return kerf_vcode_is_function(code) ? FUNCTION_COST : 1;
+}
+
+static void add_program(kerf_timed_task *task, const kerf_vprogram *program) {
+  double rows = (double)kerf_shape_count(&program->rows);
+  double elements = rows * (double)program->columns;
+  for (int i = 0; i < program->instruction_count; i++)
+    task->vector_ops += elements * cost_of_instruction(program->instructions[i].code);
+  for (int i = 0; i < program->slot_count; i++) {
+    const kerf_vslot *slot = &program->slots[i];
+    bool has_rows = program->rows.rank > 0 && slot->row_strides[program->rows.rank - 1];
+    if (has_rows && slot->column_stride)
+      task->activation_bytes += elements * (double)kerf_dtype_size(slot->dtype);
+  }
+}
+
+// Of one element of a packed right operand.
+static double packed_size(kerf_arithmetic arithmetic) {
+  if (arithmetic == KERF_SCALED_I8 || arithmetic == KERF_EXACT_I8) return 1;
+  return arithmetic == KERF_F32_BY_F32 ? sizeof(float) : sizeof(uint16_t);
+}
+
+static void add_matmul(kerf_timed_task *task, const kerf_matmul *matmul) {
+  double batch = (double)kerf_shape_count(&matmul->batch);
+  double right = batch * (double)matmul->k * (double)matmul->n;
+  add_program(task, &matmul->epilogue);
+  task->activation_bytes += batch * (double)matmul->m * (double)matmul->k * sizeof(float);
+  *(matmul->packed ? &task->weight_bytes : &task->activation_bytes) +=
+      right * packed_size(matmul->arithmetic);
+  if (!matmul->packed) task->vector_ops += right * COPY_COST;
+}
+
+static void add_convolution(kerf_timed_task *task, const kerf_convolution *convolution) {
+  const kerf_sliding *window = &convolution->window;
+  int64_t channels = window->channels / convolution->groups;
+  task->rate = KERF_RATE_CONVOLUTION;
+  task->weight_bytes = kerf_volume(window->size) * (double)(channels * convolution->features) *
+                       packed_size(convolution->arithmetic);
+  task->activation_bytes =
+      (double)window->batch * kerf_volume(window->input) * (double)window->channels * sizeof(float);
+  add_program(task, &convolution->epilogue);
+}
+
+static double matmul_flops(const kerf_matmul *matmul, int64_t depth) {
+  return 2 * (double)kerf_shape_count(&matmul->batch) * (double)matmul->m * (double)depth *
+         (double)matmul->n;
+}
+
+double kerf_step_flops(const kerf_step *step) {
+  // A matmul step may be a piece of its op, or several ops.
+  if (step->kind == KERF_STEP_MATMUL) return matmul_flops(&step->matmul, step->matmul.k);
+  if (step->kind == KERF_STEP_ROW_MATMUL)
+    return matmul_flops(&step->row_matmul.scores,
+                        step->row_matmul.scores.k + step->row_matmul.width);
+  bool contracts = step->kind == KERF_STEP_CONVOLUTION || step->kind == KERF_STEP_FILTER_GRADIENT ||
+                   step->kind == KERF_STEP_ATTENTION || step->kind == KERF_STEP_OP;
+  const kerf_op_def *def = contracts && step->op ? kerf_op_def_of(step->op->code) : NULL;
+  return def && def->flops ? def->flops(step->op) : 0;
+}
+
+static void add_copy(kerf_timed_task *task, double bytes) {
+  task->vector_ops = COPY_COST * bytes / sizeof(float);
+  task->activation_bytes = 2 * bytes;
+}
+
+static void add_op(kerf_timed_task *task, const kerf_op *op) {
+  assert(op);  // Only copies and branches lack one.
+  double elements = 0;
+  for (int i = 0; i < op->result_count; i++)
+    elements = fmax(elements, (double)kerf_shape_count(&op->results[i]->type.shape));
+  // A lookup reads little of its table.
+  bool picks = op->code == KERF_OP_GATHER || op->code == KERF_OP_DYNAMIC_SLICE;
+  for (int i = picks; i < op->operand_count; i++)
+    elements = fmax(elements, (double)kerf_shape_count(&op->operands[i]->type.shape));
+  task->vector_ops = COPY_COST * elements;
+}
+
+void kerf_describe_work(const kerf_step *step, kerf_timed_task *task) {
+  const kerf_sliding *window = &step->pooling.window;
+  task->flops = kerf_step_flops(step);
+  switch (step->kind) {
+    case KERF_STEP_VPROGRAM: add_program(task, &step->vprogram); break;
+    case KERF_STEP_MATMUL: add_matmul(task, &step->matmul); break;
+    case KERF_STEP_CONVOLUTION: add_convolution(task, &step->convolution); break;
+    case KERF_STEP_OP: add_op(task, step->op); break;
+    case KERF_STEP_ROW_MATMUL:
+      task->rate = KERF_RATE_ATTENTION;
+      add_matmul(task, &step->row_matmul.scores);
+      break;
+    case KERF_STEP_ATTENTION:
+      task->rate = KERF_RATE_ATTENTION;
+      for (int i = 0; i < step->op->operand_count; i++)
+        task->activation_bytes += (double)kerf_type_bytes(&step->op->operands[i]->type);
+      break;
+    case KERF_STEP_POOLING:
+      task->vector_ops = (double)window->batch * (double)window->channels *
+                         kerf_volume(window->output) * kerf_volume(window->size);
+      break;
+    case KERF_STEP_FILTER_GRADIENT: task->rate = KERF_RATE_CONVOLUTION; break;
+    case KERF_STEP_UNPOOLING:
+      window = &step->unpooling.window;
+      add_copy(task, (double)window->batch * (double)window->channels * sizeof(float) *
+                         (kerf_volume(window->input) +
+                          kerf_volume(window->output) * kerf_volume(window->size)));
+      break;
+    case KERF_STEP_LOOKUP:
+      add_copy(task,
+               (double)kerf_shape_count(&step->lookup.shape) * (double)step->lookup.element_size);
+      break;
+    case KERF_STEP_COPY:
+      add_copy(task, (double)kerf_shape_count(&step->copy.shape) * (double)step->copy.element_size);
+      break;
+    case KERF_STEP_TAKE:
+      add_copy(task, (double)step->take.index_count * (double)step->take.row_bytes);
+      break;
+    case KERF_STEP_PACK:
+      add_copy(task, (double)kerf_shape_count(&step->pack.batch) * (double)step->pack.k *
+                         (double)step->pack.n * sizeof(float));
+      break;
+    default: break;
+  }
+}

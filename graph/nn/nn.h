@@ -1,0 +1,80 @@
+// The layers of neural networks, and the handling of shapes around them, on a plain builder. Every
+// importer builds with these. Errors go to the builder.
+//
+// No call here has two arguments that build ops. C leaves their order open, and ranks that were
+// built by different compilers must get the same graph.
+#ifndef KERF_GRAPH_NN_NN_H
+#define KERF_GRAPH_NN_NN_H
+
+#include "graph/build.h"
+
+// shapes.c
+// Broadcasts the values to one shape, as NumPy does.
+void kerf_nn_broadcast(kerf_builder *b, kerf_value **values, int count);
+// Broadcasts so, and then applies an elementwise op.
+kerf_value *kerf_nn_binary(kerf_builder *b, kerf_opcode code, kerf_value *x, kerf_value *y);
+// Broadcasts the result of a reduction over `dims` back to the shape of `like`.
+kerf_value *kerf_nn_unreduce(kerf_builder *b, kerf_value *x, kerf_list dims,
+                             const kerf_value *like);
+// `y` has one element for each row of `x`.
+kerf_value *kerf_nn_with_rows(kerf_builder *b, kerf_opcode code, kerf_value *x, kerf_value *y);
+kerf_value *kerf_nn_compare(kerf_builder *b, kerf_value *x, kerf_direction direction, double y);
+kerf_value *kerf_nn_move_dim(kerf_builder *b, kerf_value *x, int from, int to);
+kerf_value *kerf_nn_slice(kerf_builder *b, kerf_value *x, int dim, int64_t start, int64_t size);
+// Takes position `index` of dimension `dim`, and drops that dimension.
+kerf_value *kerf_nn_pick(kerf_builder *b, kerf_value *x, int dim, int64_t index);
+kerf_value *kerf_nn_reverse(kerf_builder *b, kerf_value *x, kerf_list dims);
+// `filler` is a scalar, or NULL for zeros.
+kerf_value *kerf_nn_pad(kerf_builder *b, kerf_value *x, kerf_value *filler, kerf_list low,
+                        kerf_list high);
+// The result has the indices' own dimensions in place of `dim`. The first `batch` dimensions of `x`
+// and of the indices go together; there are at most `dim` of them.
+kerf_value *kerf_nn_index_select(kerf_builder *b, kerf_value *x, kerf_value *indices, int dim,
+                                 int batch);
+// The `k` largest or smallest elements along the last dimension, in order, and their i32 indices.
+// The lower index wins a tie.
+void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf_value *out[2]);
+// Converts a 16-bit float to f32, in which sums are taken.
+kerf_value *kerf_nn_widen(kerf_builder *b, kerf_value *x);
+
+// activations.c
+typedef kerf_value *(*kerf_activation)(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_gelu(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_gelu_tanh(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_relu(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_silu(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_tanh(kerf_builder *b, kerf_value *x);
+kerf_value *kerf_nn_sigmoid(kerf_builder *b, kerf_value *x);
+// Along `dim`, in plain ops. Unlike the op `softmax`, these can be split along that dimension.
+kerf_value *kerf_nn_plain_softmax(kerf_builder *b, kerf_value *x, int dim);
+kerf_value *kerf_nn_log_softmax(kerf_builder *b, kerf_value *x, int dim);
+
+// layers.c. These work on the last dimension. Activations are f32, and weights any float type.
+kerf_value *kerf_nn_add_trailing(kerf_builder *b, kerf_value *x, kerf_value *y);
+kerf_value *kerf_nn_unit_length(kerf_builder *b, kerf_value *x);
+// The weight is outputs x inputs, as PyTorch has it. The bias may be NULL.
+kerf_value *kerf_nn_dense(kerf_builder *b, kerf_value *x, kerf_value *weight, kerf_value *bias);
+kerf_value *kerf_nn_layer_norm(kerf_builder *b, kerf_value *x, kerf_value *scale,
+                               kerf_value *offset, double epsilon);
+// Turns a batch x sequence mask of integers into what attention adds to its scores.
+kerf_value *kerf_nn_mask_bias(kerf_builder *b, kerf_value *mask);
+// Query, key, value and the result are batch x sequence x hidden. `distance_bias` is heads x
+// sequence x sequence. Either bias may be NULL.
+kerf_value *kerf_nn_attention(kerf_builder *b, kerf_value *query, kerf_value *key,
+                              kerf_value *value, kerf_value *mask_bias, kerf_value *distance_bias,
+                              int64_t heads);
+
+// batch_norm.c. All but `x` are vectors over its dimension `dim`.
+typedef struct kerf_batch_norm {
+  kerf_value *x, *scale, *offset, *mean, *variance;
+  int dim;
+  double epsilon;
+} kerf_batch_norm;
+kerf_value *kerf_nn_batch_norm(kerf_builder *b, const kerf_batch_norm *n);
+// Normalizes by the batch's own mean and variance, which it stores in `n`.
+kerf_value *kerf_nn_batch_norm_training(kerf_builder *b, kerf_batch_norm *n);
+// Gives the gradients of `x`, of the scale and of the offset.
+void kerf_nn_batch_norm_gradient(kerf_builder *b, const kerf_batch_norm *n, kerf_value *gradient,
+                                 kerf_value *out[3]);
+
+#endif

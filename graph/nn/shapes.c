@@ -1,0 +1,115 @@
+// Broadcasting, slicing and picking.
+#include "graph/nn/nn.h"
+
+void kerf_nn_broadcast(kerf_builder *b, kerf_value **values, int count) {
+  kerf_shape shape = {0};
+  for (int i = 0; i < count; i++)
+    while (shape.rank < values[i]->type.shape.rank) shape.dims[shape.rank++] = 1;
+  for (int i = 0; i < count; i++) {
+    int64_t *sizes = shape.dims + shape.rank - values[i]->type.shape.rank;
+    for (int d = 0; d < values[i]->type.shape.rank; d++)
+      if (sizes[d] == 1) sizes[d] = values[i]->type.shape.dims[d];
+  }
+  for (int i = 0; i < count; i++)
+    values[i] = kerf_build_broadcast(
+        b, values[i], shape, kerf_list_range(shape.rank - values[i]->type.shape.rank, shape.rank));
+}
+
+kerf_value *kerf_nn_binary(kerf_builder *b, kerf_opcode code, kerf_value *x, kerf_value *y) {
+  kerf_value *operands[] = {x, y};
+  kerf_nn_broadcast(b, operands, 2);
+  return kerf_build(b, code, NULL, operands, 2);
+}
+
+kerf_value *kerf_nn_unreduce(kerf_builder *b, kerf_value *x, kerf_list dims,
+                             const kerf_value *like) {
+  return kerf_build_broadcast(b, x, like->type.shape,
+                              kerf_list_others(like->type.shape.rank, dims));
+}
+
+kerf_value *kerf_nn_compare(kerf_builder *b, kerf_value *x, kerf_direction direction, double y) {
+  return kerf_build_compare(b, direction, x, kerf_build_splat(b, &x->type, y));
+}
+
+kerf_value *kerf_nn_move_dim(kerf_builder *b, kerf_value *x, int from, int to) {
+  kerf_list order = {0};
+  for (int d = 0, next = 0; d < x->type.shape.rank; d++) {
+    if (d != to && next == from) next++;
+    kerf_list_push(&order, d == to ? from : next++);
+  }
+  return kerf_build_transpose(b, x, order);
+}
+
+kerf_value *kerf_nn_slice(kerf_builder *b, kerf_value *x, int dim, int64_t start, int64_t size) {
+  kerf_box box = {.shape = x->type.shape};
+  box.start[dim] = start;
+  box.shape.dims[dim] = size;
+  return kerf_build_slice(b, x, &box);
+}
+
+kerf_value *kerf_nn_reverse(kerf_builder *b, kerf_value *x, kerf_list dims) {
+  return dims.count ? kerf_build(b, KERF_OP_REVERSE, &(kerf_attrs){.dims = dims}, &x, 1) : x;
+}
+
+kerf_value *kerf_nn_pad(kerf_builder *b, kerf_value *x, kerf_value *filler, kerf_list low,
+                        kerf_list high) {
+  kerf_attrs attrs = {.pad = {low, high, {x->type.shape.rank}}};
+  if (!filler) filler = kerf_build_splat(b, &(kerf_type){x->type.dtype}, 0);
+  return kerf_build(b, KERF_OP_PAD, &attrs, (kerf_value *[]){x, filler}, 2);
+}
+
+kerf_value *kerf_nn_widen(kerf_builder *b, kerf_value *x) {
+  bool is_narrow = x->type.dtype == KERF_F16 || x->type.dtype == KERF_BF16;
+  return is_narrow ? kerf_build_convert(b, x, KERF_F32) : x;
+}
+
+kerf_value *kerf_nn_with_rows(kerf_builder *b, kerf_opcode code, kerf_value *x, kerf_value *y) {
+  return kerf_build_binary(b, code, x,
+                           kerf_nn_unreduce(b, y, KERF_LIST(x->type.shape.rank - 1), x));
+}
+
+kerf_value *kerf_nn_pick(kerf_builder *b, kerf_value *x, int dim, int64_t index) {
+  kerf_shape rest = {0};
+  for (int d = 0; d < x->type.shape.rank; d++)
+    if (d != dim) rest.dims[rest.rank++] = x->type.shape.dims[d];
+  return kerf_build_reshape(b, kerf_nn_slice(b, x, dim, index, 1), rest);
+}
+
+kerf_value *kerf_nn_index_select(kerf_builder *b, kerf_value *x, kerf_value *indices, int dim,
+                                 int batch) {
+  const kerf_shape *table = &x->type.shape, *picks = &indices->type.shape;
+  if (!b->status && table->rank - 1 + picks->rank - batch > KERF_MAX_RANK)
+    b->status = KERF_ERROR_AT(b->loc, KERF_UNSUPPORTED, "the result's rank is past the limit of %d",
+                              KERF_MAX_RANK);
+  if (b->status) return x;
+  kerf_attrs attrs = {.type = {x->type.dtype},
+                      .indexing = {.collapsed_dims = KERF_LIST(dim),
+                                   .operand_batch_dims = kerf_list_range(0, batch),
+                                   .indices_batch_dims = kerf_list_range(0, batch),
+                                   .index_map = KERF_LIST(dim),
+                                   .index_vector_dim = picks->rank}};
+  kerf_shape *shape = &attrs.type.shape;
+  for (int d = 0; d < table->rank; d++) {
+    for (int i = batch; d == dim && i < picks->rank; i++)
+      shape->dims[shape->rank++] = picks->dims[i];
+    if (d == dim) continue;
+    if (d >= batch) kerf_list_push(&attrs.indexing.window_dims, shape->rank);
+    shape->dims[shape->rank++] = (d < batch ? picks : table)->dims[d];
+  }
+  return kerf_build(b, KERF_OP_GATHER, &attrs, (kerf_value *[]){x, indices}, 2);
+}
+
+void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf_value *out[2]) {
+  int dim = x->type.shape.rank - 1;
+  kerf_attrs order = {.compare = {largest ? KERF_GT : KERF_LT, kerf_dtype_is_float(x->type.dtype)}};
+  kerf_block *outer = b->block, *comparator = b->block = kerf_block_new(b);
+  for (int i = 0; i < 4; i++)
+    kerf_block_add_arg(b, comparator, &(kerf_type){i < 2 ? x->type.dtype : KERF_I32});
+  kerf_block_add_result(b, comparator,
+                        kerf_build(b, KERF_OP_COMPARE, &order, comparator->args.at, 2));
+  b->block = outer;
+  kerf_value *inputs[] = {x, kerf_build_iota(b, &(kerf_type){KERF_I32, x->type.shape}, dim)};
+  const kerf_op *sort = kerf_build_op(
+      b, &(kerf_op_spec){KERF_OP_SORT, 2, 1, inputs, &comparator, &(kerf_attrs){.dim = dim}});
+  for (int i = 0; i < 2; i++) out[i] = sort ? kerf_nn_slice(b, sort->results[i], dim, 0, k) : x;
+}

@@ -1,0 +1,177 @@
+// The op attention. graph/opcode.h says what it computes.
+#include <math.h>
+#include <stdlib.h>
+
+#include "graph/nn/nn.h"
+#include "graph/ops/common/family.h"
+
+static const kerf_attention_attrs *attrs_of(const kerf_op *op) { return &op->attrs->attention; }
+
+static int operand_count_of(const kerf_attention_attrs *a) {
+  return kerf_attention_ranges(a) + a->has_ranges;
+}
+
+// Each dimension of the operand has the size in `shape`, or 1 where `may_repeat` allows.
+static kerf_status demand_fit(const kerf_op *op, int operand, kerf_dtype dtype,
+                              const kerf_shape *shape, unsigned may_repeat) {
+  kerf_type want = {dtype, *shape};
+  const kerf_shape *got = kerf_operand_shape(op, operand);
+  for (int d = 0; d < shape->rank && got->rank == shape->rank; d++)
+    if (got->dims[d] == 1 && (may_repeat >> d & 1)) want.shape.dims[d] = 1;
+  return kerf_demand_type(op, "an operand", kerf_operand_type(op, operand), &want);
+}
+
+static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
+  const kerf_attention_attrs *a = attrs_of(op);
+  KERF_DEMAND(op, a->bias_count >= 0 && a->bias_count <= KERF_MOST_ATTENTION_BIASES,
+              "takes at most %d biases", KERF_MOST_ATTENTION_BIASES);
+  KERF_DEMAND(op, op->operand_count == operand_count_of(a), "takes %d operands, but has %d",
+              operand_count_of(a), op->operand_count);
+  kerf_shape query = *kerf_operand_shape(op, KERF_QUERIES), shape = query;
+  int last = query.rank - 1;
+  KERF_TRY(kerf_demand_dim(op, "the dimension of the queries", a->dim, last));
+  const kerf_shape *value = kerf_operand_shape(op, KERF_VALUES);
+  KERF_DEMAND(op, value->rank == query.rank, "the values and the queries differ in rank");
+  unsigned leading = (1U << last) - 1, batch = leading & ~(1U << a->dim);
+  KERF_TRY(demand_fit(op, KERF_QUERIES, KERF_F32, &shape, 0));
+  shape.dims[a->dim] = value->dims[a->dim];
+  KERF_TRY(demand_fit(op, KERF_KEYS, KERF_F32, &shape, batch));
+  shape.dims[last] = value->dims[last];
+  KERF_TRY(demand_fit(op, KERF_VALUES, KERF_F32, &shape, batch));
+  shape = query;
+  shape.dims[last] = value->dims[a->dim];
+  for (int i = KERF_FIRST_BIAS; i < kerf_attention_ranges(a); i++)
+    KERF_TRY(demand_fit(op, i, KERF_F32, &shape, ~0U));
+  shape.dims[last] = 2;
+  if (a->has_ranges) KERF_TRY(demand_fit(op, kerf_attention_ranges(a), KERF_I32, &shape, leading));
+  shape.dims[last] = value->dims[last];
+  return kerf_infer_one(out, &(kerf_type){KERF_F32, shape});
+}
+
+// Each query is computed by itself, from all the keys of its batch.
+static void attention_factors(const kerf_op *op, kerf_rule *rule) {
+  const kerf_shape *query = kerf_operand_shape(op, KERF_QUERIES);
+  for (int d = 0; d < query->rank - 1; d++) {
+    int factor = kerf_rule_add_factor(rule, query->dims[d], KERF_FACTOR_PARALLEL);
+    kerf_rule_bind_result(rule, 0, d, factor);
+    for (int i = 0; i < op->operand_count; i++) {
+      bool holds_keys = d == attrs_of(op)->dim && (i == KERF_KEYS || i == KERF_VALUES);
+      if (!holds_keys && kerf_operand_shape(op, i)->dims[d] == query->dims[d])
+        kerf_rule_bind_operand(rule, i, d, factor);
+    }
+  }
+}
+
+static int64_t shifted_limit(int64_t limit, int64_t start) {
+  return llabs(limit) == KERF_NO_LIMIT ? limit : kerf_min(limit + start, KERF_NO_LIMIT);
+}
+
+static void localize_attention(const kerf_op *op, const kerf_box *result, kerf_attrs *local) {
+  int64_t start = result->start[attrs_of(op)->dim];
+  local->attention.low = shifted_limit(local->attention.low, start);
+  local->attention.high = shifted_limit(local->attention.high, start);
+}
+
+// Counts only the keys inside the window.
+static double attention_flops(const kerf_op *op) {
+  const kerf_attention_attrs *a = attrs_of(op);
+  const kerf_shape *query = kerf_operand_shape(op, KERF_QUERIES);
+  const kerf_shape *value = kerf_operand_shape(op, KERF_VALUES);
+  int64_t m = query->dims[a->dim], n = value->dims[a->dim], last = query->rank - 1;
+  double keys = 0, batch = 1;
+  for (int d = 0; d < last; d++) batch *= d == a->dim ? 1 : (double)query->dims[d];
+  for (int64_t i = 0, step = kerf_ceil_div(m, 1024); i < m; i += step)
+    keys += (double)kerf_min(step, m - i) *
+            (double)kerf_max(kerf_min(i + a->high + 1, n) - kerf_max(i + a->low, 0), 0);
+  return 2 * batch * keys * (double)(query->dims[last] + value->dims[last]);
+}
+
+// Moves the dimension of the queries next to the last, and repeats the rest to fit `scores`.
+static kerf_value *by_head(kerf_builder *b, kerf_value *x, int dim, kerf_shape shape, int kept) {
+  x = kerf_nn_move_dim(b, x, dim, shape.rank - 2);
+  for (int d = shape.rank - kept; d < shape.rank && !b->status; d++)
+    shape.dims[d] = x->type.shape.dims[d];
+  return kerf_build_broadcast(b, x, shape, kerf_list_range(0, shape.rank));
+}
+
+static kerf_value *apply_window(kerf_builder *b, const kerf_attention_attrs *a,
+                                kerf_value *scores) {
+  kerf_shape shape = scores->type.shape;
+  kerf_type plane = {KERF_I64, KERF_SHAPE(shape.dims[shape.rank - 2], shape.dims[shape.rank - 1])};
+  kerf_value *key = kerf_build_iota(b, &plane, 1);
+  kerf_value *gap = kerf_build_binary(b, KERF_OP_SUBTRACT, key, kerf_build_iota(b, &plane, 0));
+  kerf_value *from = kerf_nn_compare(b, gap, KERF_GE, (double)a->low);
+  kerf_value *inside =
+      kerf_build_binary(b, KERF_OP_AND, from, kerf_nn_compare(b, gap, KERF_LE, (double)a->high));
+  inside = kerf_build_broadcast(b, inside, shape, kerf_list_range(shape.rank - 2, shape.rank));
+  kerf_value *outside = a->adds_fill ? kerf_build_with(b, KERF_OP_ADD, scores, a->fill)
+                                     : kerf_build_splat(b, &scores->type, a->fill);
+  return kerf_build_select(b, inside, scores, outside);
+}
+
+static kerf_value *apply_ranges(kerf_builder *b, kerf_value *ranges, kerf_value *scores) {
+  int last = scores->type.shape.rank - 1;
+  kerf_type type = {KERF_I64, scores->type.shape};
+  kerf_value *keys =
+      kerf_build_iota(b, &(kerf_type){KERF_I64, KERF_SHAPE(type.shape.dims[last])}, 0);
+  ranges = kerf_build_convert(b, ranges, KERF_I64);
+  kerf_value *gap = kerf_nn_binary(b, KERF_OP_SUBTRACT, keys, kerf_nn_slice(b, ranges, last, 0, 1));
+  kerf_value *from = kerf_nn_compare(b, gap, KERF_GE, 0);
+  gap = kerf_nn_binary(b, KERF_OP_SUBTRACT, gap, kerf_nn_slice(b, ranges, last, 1, 1));
+  kerf_value *inside = kerf_build_binary(b, KERF_OP_AND, from, kerf_nn_compare(b, gap, KERF_LT, 0));
+  return kerf_build_select(b, inside, scores, kerf_build_splat(b, &scores->type, -INFINITY));
+}
+
+static kerf_value *zero_empty_rows(kerf_builder *b, kerf_value *scores, kerf_value *weights) {
+  kerf_list last = KERF_LIST(scores->type.shape.rank - 1);
+  kerf_value *largest = kerf_build_combine(b, KERF_OP_MAXIMUM, scores, last);
+  kerf_value *is_empty = kerf_nn_compare(b, largest, KERF_EQ, -INFINITY);
+  is_empty = kerf_nn_unreduce(b, is_empty, last, scores);
+  return kerf_build_select(b, is_empty, kerf_build_splat(b, &scores->type, 0), weights);
+}
+
+static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
+                                       kerf_value *const *operands) {
+  const kerf_attention_attrs *a = &attrs->attention;
+  int dim = (int)a->dim, last = operands[KERF_QUERIES]->type.shape.rank - 1;
+  kerf_list batch = kerf_list_range(0, last - 1);
+  kerf_value *queries = kerf_nn_move_dim(b, operands[KERF_QUERIES], dim, last - 1);
+  kerf_value *keys = by_head(b, operands[KERF_KEYS], dim, queries->type.shape, 2);
+  kerf_value *values = by_head(b, operands[KERF_VALUES], dim, queries->type.shape, 2);
+  kerf_value *scores =
+      kerf_build_dot(b, queries, keys, batch, batch, KERF_LIST(last), KERF_LIST(last));
+  if (b->status) return scores;
+  kerf_shape shape = scores->type.shape;
+  if (a->scale != 1) scores = kerf_build_with(b, KERF_OP_MULTIPLY, scores, a->scale);
+  for (int i = KERF_FIRST_BIAS; i < kerf_attention_mask(a); i++)
+    scores = kerf_build_binary(b, KERF_OP_ADD, scores, by_head(b, operands[i], dim, shape, 0));
+  if (a->low > -KERF_NO_LIMIT || a->high < KERF_NO_LIMIT) scores = apply_window(b, a, scores);
+  if (a->has_mask) {
+    kerf_value *kept = kerf_nn_compare(b, operands[kerf_attention_mask(a)], KERF_NE, 0);
+    kept = by_head(b, kept, dim, shape, 0);
+    scores = kerf_build_select(b, kept, scores, kerf_build_splat(b, &scores->type, a->fill));
+  }
+  if (a->has_ranges)
+    scores = apply_ranges(b, by_head(b, operands[kerf_attention_ranges(a)], dim, shape, 1), scores);
+  kerf_value *weights = kerf_nn_plain_softmax(b, scores, last);
+  if (a->zeros_if_empty) weights = zero_empty_rows(b, scores, weights);
+  kerf_value *mixed =
+      kerf_build_dot(b, weights, values, batch, batch, KERF_LIST(last), KERF_LIST(last - 1));
+  return b->status ? mixed : kerf_nn_move_dim(b, mixed, last - 1, dim);
+}
+
+#define ATTR(name, kind) KERF_ATTR(#name, kind, attention.name)
+const kerf_op_def kerf_attention_ops[] = {
+    {.code = KERF_OP_ATTENTION,
+     .name = "attention",
+     .attrs = KERF_ATTRS(ATTR(dim, INT), ATTR(scale, DOUBLE), ATTR(low, INT), ATTR(high, INT),
+                         ATTR(fill, DOUBLE), ATTR(bias_count, INT), ATTR(adds_fill, BOOL),
+                         ATTR(has_mask, BOOL), ATTR(has_ranges, BOOL), ATTR(zeros_if_empty, BOOL)),
+     .operand_count = KERF_ANY_COUNT,
+     .infer = attention_shape,
+     .factors = attention_factors,
+     .localize = localize_attention,
+     .reference = kerf_decomposed_reference,
+     .decompose = decompose_attention,
+     .flops = attention_flops},
+};
