@@ -100,7 +100,7 @@ kerf_collective_preview kerf_preview_collective(kerf_arena *arena, const kerf_co
   for (int i = 0; i < schedule.steps.count; i++) {
     const kerf_step_plan *step = &schedule.steps.at[i];
     int rank = spec->ranks[step->peer];
-    bool is_sent = step->kind == KERF_STEP_SEND;
+    bool is_sent = step->kind == KERF_COMM_SEND;
     if (rank != spec->ranks[spec->self])
       KERF_PUSH(arena, preview.messages,
                 (kerf_message_preview){rank, step->bytes, is_sent, is_sent && step->after >= 0});
@@ -126,7 +126,7 @@ bool kerf_collective_done(const kerf_collective *collective) { return !collectiv
 static void pair_up(kerf_collective *collective, kerf_comm_step *step) {
   kerf_world *world = collective->world;
   kerf_message_id address = kerf_step_address(collective, step);
-  kerf_comm_step *other = step->plan.kind == KERF_STEP_SEND ? kerf_find_receiver(world, address)
+  kerf_comm_step *other = step->plan.kind == KERF_COMM_SEND ? kerf_find_receiver(world, address)
                                                             : kerf_find_sender(world, address);
   if (!other || !kerf_step_matches(world, step, other->plan.bytes)) return;
   step->partner = other;
@@ -142,14 +142,14 @@ static void open_step(kerf_collective *collective, kerf_comm_step *step, void *c
   step->partner = NULL;
   step->granted = false;
   step->filled = collective->relay.advance && kerf_step_reads_send(step) ? 0 : plan->bytes;
-  if (plan->kind == KERF_STEP_SEND)
+  if (plan->kind == KERF_COMM_SEND)
     step->ready = plan->after < 0 ? &step->filled : &collective->steps[plan->after].done;
 
   if (step->link)
     kerf_link_open(collective, step);
   else if (step->device != collective->device)
     pair_up(collective, step);
-  else if (plan->kind == KERF_STEP_OPERAND)
+  else if (plan->kind == KERF_COMM_OPERAND)
     step->done = step->filled;
 }
 

@@ -7,7 +7,7 @@
 _Static_assert((int)KERF_EAGER_BYTES <= (int)KERF_MIN_CAPACITY, "an eager message is one packet");
 
 kerf_message_id kerf_step_address(const kerf_collective *collective, const kerf_comm_step *step) {
-  bool sends = step->plan.kind == KERF_STEP_SEND;
+  bool sends = step->plan.kind == KERF_COMM_SEND;
   return (kerf_message_id){.channel = collective->channel,
                            .tag = step->plan.tag,
                            .from = sends ? collective->device : step->device,
@@ -23,7 +23,7 @@ static kerf_comm_step *find_end(const kerf_world *world, kerf_message_id address
   for (int i = collective->first_open; i < collective->step_count; i++) {
     kerf_comm_step *step = &collective->steps[i];
     if (step->device == peer && step->plan.tag == address.tag &&
-        (step->plan.kind == KERF_STEP_SEND) == sending)
+        (step->plan.kind == KERF_COMM_SEND) == sending)
       return step;
   }
   return NULL;
@@ -89,7 +89,7 @@ static bool stash_take(kerf_world *world, kerf_message_id address, kerf_comm_ste
 }
 
 void kerf_link_open(kerf_collective *collective, kerf_comm_step *step) {
-  bool sends = step->plan.kind == KERF_STEP_SEND;
+  bool sends = step->plan.kind == KERF_COMM_SEND;
   step->granted = step->plan.bytes <= KERF_EAGER_BYTES;
   if (sends && step->granted) return;
   if (!stash_take(collective->world, kerf_step_address(collective, step), step))
@@ -150,12 +150,12 @@ void kerf_link_let_go(kerf_peer_link *link) {
 }
 
 static void deliver(kerf_peer_link *link, kerf_comm_step *step, const kerf_packet *packet) {
-  if (step->plan.kind == KERF_STEP_SEND) {
+  if (step->plan.kind == KERF_COMM_SEND) {
     step->granted = true;
     link->expected--;
     return;
   }
-  if (step->plan.kind == KERF_STEP_OPERAND) {
+  if (step->plan.kind == KERF_COMM_OPERAND) {
     link->holder = step;
     step->held = kerf_packet_data(packet);
     step->held_from = step->done;

@@ -93,21 +93,21 @@ static bool reduce_turn(kerf_collective *collective, kerf_comm_step *step) {
 // An operand with no room to wait in is one of two, and the member's own must be coming first.
 static bool may_ask_for(const kerf_comm_step *operand) {
   if (operand->granted || operand->plan.place.buffer != KERF_BUFFER_NONE) return true;
-  const kerf_comm_step *own = operand[1].plan.kind == KERF_STEP_OPERAND ? operand + 1 : operand - 1;
+  const kerf_comm_step *own = operand[1].plan.kind == KERF_COMM_OPERAND ? operand + 1 : operand - 1;
   return own->filled > 0;
 }
 
 static bool take_turn(kerf_collective *collective, kerf_comm_step *step) {
   if (step->done == step->plan.bytes) return false;
   switch (step->plan.kind) {
-    case KERF_STEP_SEND: return step->link && kerf_link_send(collective, step);
-    case KERF_STEP_RECEIVE:
+    case KERF_COMM_SEND: return step->link && kerf_link_send(collective, step);
+    case KERF_COMM_RECEIVE:
       return step->link ? kerf_link_grant(collective, step)
                         : receive_from_partner(collective, step);
-    case KERF_STEP_OPERAND:
+    case KERF_COMM_OPERAND:
       return step->link && may_ask_for(step) && kerf_link_grant(collective, step);
-    case KERF_STEP_REDUCE: return reduce_turn(collective, step);
-    case KERF_STEP_COPY:
+    case KERF_COMM_REDUCE: return reduce_turn(collective, step);
+    case KERF_COMM_COPY:
       return copy_turn(collective, step, collective->send + step->plan.copy_offset, step->filled);
   }
   return false;
@@ -116,12 +116,12 @@ static bool take_turn(kerf_collective *collective, kerf_comm_step *step) {
 // A send is not complete until it has left, since the caller may never make progress again.
 bool kerf_step_is_complete(kerf_comm_step *step) {
   if (step->done < step->plan.bytes) return false;
-  return step->plan.kind != KERF_STEP_SEND || !step->link ||
+  return step->plan.kind != KERF_COMM_SEND || !step->link ||
          kerf_link_departed(step->link) >= step->last_packet;
 }
 
 bool kerf_step_reads_send(const kerf_comm_step *step) {
-  return step->plan.kind == KERF_STEP_COPY || step->plan.place.buffer == KERF_BUFFER_SEND;
+  return step->plan.kind == KERF_COMM_COPY || step->plan.place.buffer == KERF_BUFFER_SEND;
 }
 
 static size_t received_bytes(const kerf_collective *collective) {
@@ -129,7 +129,7 @@ static size_t received_bytes(const kerf_collective *collective) {
   for (int i = collective->first_open; i < collective->step_count; i++) {
     const kerf_comm_step *step = &collective->steps[i];
     bool writes =
-        step->plan.place.buffer == KERF_BUFFER_RECEIVE && step->plan.kind != KERF_STEP_SEND;
+        step->plan.place.buffer == KERF_BUFFER_RECEIVE && step->plan.kind != KERF_COMM_SEND;
     if (writes && step->done < step->plan.bytes)
       received = smaller(received, step->plan.place.offset + step->done);
   }
@@ -147,10 +147,10 @@ static bool advance_relay(kerf_collective *collective, bool *is_done) {
     kerf_comm_step *step = &collective->steps[i];
     if (!kerf_step_reads_send(step)) continue;
     size_t from =
-        step->plan.kind == KERF_STEP_COPY ? step->plan.copy_offset : step->plan.place.offset;
+        step->plan.kind == KERF_COMM_COPY ? step->plan.copy_offset : step->plan.place.offset;
     step->filled =
         smaller(collective->filled - smaller(from, collective->filled), step->plan.bytes);
-    if (step->plan.kind == KERF_STEP_OPERAND) step->done = step->filled;
+    if (step->plan.kind == KERF_COMM_OPERAND) step->done = step->filled;
   }
   return true;
 }

@@ -54,21 +54,21 @@ static int add(planner *plan, kerf_step_plan step) {
 }
 
 static void add_send(planner *plan, int to, int tag, kerf_place from, size_t bytes, int after) {
-  add(plan, (kerf_step_plan){KERF_STEP_SEND, from, bytes, to, tag, .after = after});
+  add(plan, (kerf_step_plan){KERF_COMM_SEND, from, bytes, to, tag, .after = after});
 }
 
 static int add_receive(planner *plan, int from, int tag, kerf_place to, size_t bytes) {
-  return add(plan, (kerf_step_plan){KERF_STEP_RECEIVE, to, bytes, from, tag});
+  return add(plan, (kerf_step_plan){KERF_COMM_RECEIVE, to, bytes, from, tag});
 }
 
 static void add_copy(planner *plan, size_t from, size_t to, size_t bytes) {
-  add(plan, (kerf_step_plan){KERF_STEP_COPY, in_receive(to), bytes, plan->spec->self,
+  add(plan, (kerf_step_plan){KERF_COMM_COPY, in_receive(to), bytes, plan->spec->self,
                              .copy_offset = from});
 }
 
 static void add_operand(planner *plan, int member, int tag, const part *of) {
   kerf_place place = member == plan->spec->self ? in_send(of->offset) : (kerf_place){0};
-  add(plan, (kerf_step_plan){KERF_STEP_OPERAND, place, of->bytes, member, tag});
+  add(plan, (kerf_step_plan){KERF_COMM_OPERAND, place, of->bytes, member, tag});
 }
 
 static int host_of(const planner *plan, const kerf_step_plan *step) {
@@ -108,7 +108,7 @@ static int add_reduce(planner *plan, int first, kerf_place to, size_t bytes) {
       operand->place = in_scratch(plan, bytes);
   }
   return add(plan,
-             (kerf_step_plan){KERF_STEP_REDUCE, to, bytes, spec->self, .operand_count = count});
+             (kerf_step_plan){KERF_COMM_REDUCE, to, bytes, spec->self, .operand_count = count});
 }
 
 static bool together(const planner *plan, const part *of, int member, int other) {

@@ -11,11 +11,11 @@
 enum { KERF_EAGER_BYTES = 8192 };
 
 typedef enum kerf_comm_step_kind {
-  KERF_STEP_SEND,
-  KERF_STEP_RECEIVE,
-  KERF_STEP_OPERAND,  // Of the next reduction: read where it lies, or parked at `place`.
-  KERF_STEP_REDUCE,   // Of the operands just before it.
-  KERF_STEP_COPY      // From `copy_offset` in the send buffer.
+  KERF_COMM_SEND,
+  KERF_COMM_RECEIVE,
+  KERF_COMM_OPERAND,  // Of the next reduction: read where it lies, or parked at `place`.
+  KERF_COMM_REDUCE,   // Of the operands just before it.
+  KERF_COMM_COPY      // From `copy_offset` in the send buffer.
 } kerf_comm_step_kind;
 
 typedef enum kerf_buffer_role {

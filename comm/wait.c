@@ -45,7 +45,7 @@ static int blocker_of(const kerf_collective *collective) {
   for (int i = collective->first_open; i < collective->step_count; i++) {
     kerf_comm_step *step = &collective->steps[i];
     if (!step->link || kerf_step_is_complete(step)) continue;
-    if (step->plan.kind != KERF_STEP_SEND) return step->rank;
+    if (step->plan.kind != KERF_COMM_SEND) return step->rank;
     if (receiver < 0) receiver = step->rank;
   }
   return receiver;

@@ -5,7 +5,7 @@
 #include "backends/devices/driver.h"
 #include "base/memory.h"
 
-const char *const kerf_backend_names[] = {"cpu", "opencl", "cuda"};
+const char *const kerf_driver_names[] = {"cpu", "opencl", "cuda"};
 static const kerf_driver *const drivers[] = {&kerf_cpu_driver, &kerf_opencl_driver,
                                              &kerf_cuda_driver};
 
@@ -14,16 +14,16 @@ enum { LOG_BYTES = 600 };  // An error must be short enough to cross ranks.
 static kerf_status on(const kerf_device *device, const char *doing, kerf_status status) {
   if (!status) return NULL;
   return kerf_status_while(status, "%s on %s device %d (%s)", doing,
-                           kerf_backend_names[device->facts.backend], device->facts.ordinal,
+                           kerf_driver_names[device->facts.kind], device->facts.ordinal,
                            device->facts.name);
 }
 
-kerf_status kerf_list_devices(kerf_backend backend, kerf_device_facts *out, int *count) {
+kerf_status kerf_list_devices(kerf_driver_kind kind, kerf_device_facts *out, int *count) {
   memset(out, 0, KERF_MAX_GPUS * sizeof *out);
   *count = 0;
-  KERF_TRY(drivers[backend]->list(out, count));
+  KERF_TRY(drivers[kind]->list(out, count));
   for (int i = 0; i < *count; i++) {
-    out[i].backend = backend;
+    out[i].kind = kind;
     out[i].ordinal = i;
   }
   return NULL;
@@ -31,9 +31,9 @@ kerf_status kerf_list_devices(kerf_backend backend, kerf_device_facts *out, int 
 
 kerf_status kerf_device_open(kerf_device *device) {
   if (device->driver) return NULL;
-  device->state = kerf_alloc_zeroed(drivers[device->facts.backend]->state_bytes);
+  device->state = kerf_alloc_zeroed(drivers[device->facts.kind]->state_bytes);
   if (!device->state) return kerf_out_of_memory();
-  device->driver = drivers[device->facts.backend];
+  device->driver = drivers[device->facts.kind];
   kerf_status status = device->driver->open(device->state, &device->facts);
   if (status) kerf_device_close(device);
   return on(device, "starting", status);
@@ -49,17 +49,17 @@ void kerf_device_close(kerf_device *device) {
 static kerf_status no_room(const kerf_device *device, kerf_memory_kind kind, size_t bytes,
                            const char *purpose) {
   const kerf_device_facts *facts = &device->facts;
-  if (facts->backend == KERF_ON_CPU || kind == KERF_PINNED_MEMORY) {
+  if (facts->kind == KERF_ON_CPU || kind == KERF_PINNED_MEMORY) {
     kerf_status status =
         KERF_ERROR(KERF_NO_MEMORY, "out of memory for %zu bytes of %s", bytes, purpose);
-    return facts->backend == KERF_ON_CPU ? status : on(device, "pinning it for copies", status);
+    return facts->kind == KERF_ON_CPU ? status : on(device, "pinning it for copies", status);
   }
   bool is_too_large = bytes > facts->largest_block && facts->largest_block < facts->memory_bytes;
   return KERF_ERROR(KERF_NO_MEMORY,
                     "%s device %d (%s) is out of memory for %zu bytes of %s: this rank holds %zu "
                     "bytes there, and %s %" PRIu64
                     "; use a smaller batch, or split the model over more devices",
-                    kerf_backend_names[facts->backend], facts->ordinal, facts->name, bytes, purpose,
+                    kerf_driver_names[facts->kind], facts->ordinal, facts->name, bytes, purpose,
                     device->held_bytes, is_too_large ? "one buffer may have" : "the device has",
                     is_too_large ? facts->largest_block : facts->memory_bytes);
 }
@@ -70,7 +70,7 @@ kerf_status kerf_device_allocate(kerf_device *device, kerf_memory_kind kind, siz
   // Some OpenCL drivers promise more than they have, and fail only in a later launch.
   size_t held = kind == KERF_DEVICE_MEMORY ? bytes : 0;
   const kerf_device_facts *facts = &device->facts;
-  if (facts->backend != KERF_ON_CPU &&
+  if (facts->kind != KERF_ON_CPU &&
       (held > facts->largest_block || device->held_bytes + held > facts->memory_bytes))
     return no_room(device, kind, bytes, purpose);
   void *at = NULL;

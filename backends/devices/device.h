@@ -10,20 +10,20 @@
 #include "base/arena.h"
 #include "base/shape.h"
 
-typedef enum kerf_backend { KERF_ON_CPU, KERF_ON_OPENCL, KERF_ON_CUDA } kerf_backend;
-extern const char *const kerf_backend_names[3];  // "cpu", "opencl", "cuda"
+typedef enum kerf_driver_kind { KERF_ON_CPU, KERF_ON_OPENCL, KERF_ON_CUDA } kerf_driver_kind;
+extern const char *const kerf_driver_names[3];  // "cpu", "opencl", "cuda"
 
 enum { KERF_MAX_GPUS = 16 };  // On one host.
 
 // What is known of a device before it is opened. Ranks exchange these as bytes.
 typedef struct kerf_device_facts {
-  kerf_backend backend;
+  kerf_driver_kind kind;
   int ordinal;  // Among those that the process can see.
   char name[96], driver[96];
   char bus_id[20];    // "0000:3b:00.0"; empty if it is unknown.
   uint64_t identity;  // The same in every process of a host; 0 if it is unknown.
   uint64_t memory_bytes, largest_block;
-  double flops;           // An estimate of its f32 peak; 0 for a CPU, whatever its backend.
+  double flops;           // An estimate of its f32 peak; 0 for a CPU, whatever its driver.
   double tensor_speedup;  // Of kerf_device_multiply on 16-bit operands, over f32.
   bool has_f64;
   bool has_blas;  // So it has kerf_device_multiply. Opening the device may find that it has not.
@@ -39,8 +39,8 @@ typedef struct kerf_device {
   uint64_t launches, uploaded_bytes, downloaded_bytes;  // Ever queued.
 } kerf_device;
 
-// Lists the backend's devices, up to KERF_MAX_GPUS. Having none is an error that says why.
-KERF_MUST_USE kerf_status kerf_list_devices(kerf_backend backend, kerf_device_facts *out,
+// Lists the driver's devices, up to KERF_MAX_GPUS. Having none is an error that says why.
+KERF_MUST_USE kerf_status kerf_list_devices(kerf_driver_kind kind, kerf_device_facts *out,
                                             int *count);
 KERF_MUST_USE kerf_status kerf_device_open(kerf_device *device);  // Unless it is open.
 void kerf_device_close(kerf_device *device);  // After all that was made on it is released.

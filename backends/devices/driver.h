@@ -1,4 +1,4 @@
-// What a backend supplies. device.h has the contracts, and device.c all that the backends share.
+// What a driver supplies. device.h has the contracts, and device.c all that the drivers share.
 #ifndef KERF_BACKENDS_DEVICES_DRIVER_H
 #define KERF_BACKENDS_DEVICES_DRIVER_H
 

@@ -1,5 +1,6 @@
 #include "backends/gpu/blas_forms.h"
 
+#include "base/map.h"
 #include "compiler/rewrite/legalize.h"
 #include "compiler/select/view.h"
 #include "graph/passes/analysis.h"

@@ -76,7 +76,7 @@ kerf_status kerf_point_at_buffers(const kerf_runner *runner, const kerf_layouts 
                         tie->index, KERF_TYPE_TEXT(&outs->tensors[i].type));
     void *own = runner->result_memory.at + tie->offset, *data = given ? given->data : own;
     outs->tensors[i].data = data;
-    outs->data[i] = runner->result_memory.device->facts.backend == KERF_ON_CPU ? data : own;
+    outs->data[i] = runner->result_memory.device->facts.kind == KERF_ON_CPU ? data : own;
     if (tie->shard != KERF_SPARE) layouts->results[tie->index].tensors[tie->shard].data = data;
   }
   for (int i = 0; i < outs->count; i++)

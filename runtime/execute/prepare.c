@@ -77,7 +77,7 @@ static kerf_status read_variable(const kerf_op *op, void *out) {
 
 // The dense form of `value`, if that has been prepared already, where the host can read it.
 static void *already_prepared(const preparer *p, const kerf_value *value) {
-  if (p->store->device->facts.backend != KERF_ON_CPU) return NULL;
+  if (p->store->device->facts.kind != KERF_ON_CPU) return NULL;
   const kerf_weight *weight = kerf_find_weight(p->store, p->hashes[value->id]);
   return weight && weight->filled ? kerf_weight_data(weight) : NULL;
 }

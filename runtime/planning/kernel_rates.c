@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "graph/build.h"
 #include "graph/variable.h"
+#include "partitioner/planner/cost.h"
 #include "runtime/execute/engine.h"
 #include "runtime/planning/rates.h"
 

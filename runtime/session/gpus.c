@@ -9,13 +9,13 @@ kerf_status kerf_find_gpus(const char *asked, kerf_gpu_list *out) {
     kerf_status_free(absent);
     return NULL;
   }
-  kerf_backend backend = KERF_ON_CPU;
-  while (strcmp(asked, kerf_backend_names[backend]) != 0)
-    if (++backend == KERF_COUNT(kerf_backend_names))
+  kerf_driver_kind kind = KERF_ON_CPU;
+  while (strcmp(asked, kerf_driver_names[kind]) != 0)
+    if (++kind == KERF_COUNT(kerf_driver_names))
       return KERF_ERROR(KERF_INVALID, "the device must be cpu, opencl or cuda, not '%s'", asked);
-  out->computes = backend != KERF_ON_CPU;
+  out->computes = kind != KERF_ON_CPU;
   if (out->computes)
-    KERF_TRY_IN(kerf_list_devices(backend, out->at, &out->count), "looking for %s devices", asked);
+    KERF_TRY_IN(kerf_list_devices(kind, out->at, &out->count), "looking for %s devices", asked);
   return NULL;
 }
 
@@ -38,7 +38,7 @@ void kerf_describe_devices(kerf_arena *arena, int rank, const kerf_device_facts 
   for (int i = 0; i < info->device_count; i++) {
     const kerf_device_facts *facts = i ? &gpus->at[i - 1] : cpu;
     names[i] = kerf_device_name(arena, rank, i > 0, i ? i - 1 : 0);
-    kerf_device_info device = {kerf_backend_names[facts->backend],
+    kerf_device_info device = {kerf_driver_names[facts->kind],
                                facts->name,
                                facts->driver,
                                facts->bus_id,

@@ -1,4 +1,5 @@
 // What the compiler makes of the usual layers: the launches, and the answer.
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,8 +24,8 @@ static void an_encoder_layer_is_nine_launches_in_either_spelling(void) {
   }
 }
 
-// PyTorch's attention: batch and heads are merged for each product, and a row with no score above
-// a floor gets zeros.
+// PyTorch's attention: batch and heads are merged for each product, and a row whose scores are all
+// minus infinity gets zeros.
 static void merged_heads_and_a_guarded_softmax_are_one_launch(void) {
   kerf_builder b = new_builder();
   kerf_value *parts[3];
@@ -37,7 +38,7 @@ static void merged_heads_and_a_guarded_softmax_are_one_launch(void) {
   kerf_value *scores = kerf_build_reshape(
       &b, kerf_build_dot(&b, parts[0], parts[1], batch, batch, last, last), KERF_SHAPE(2, 3, 5, 5));
   kerf_value *low =
-      kerf_build_compare(&b, KERF_LT, scores, kerf_build_splat(&b, &scores->type, 0.5));
+      kerf_build_compare(&b, KERF_EQ, scores, kerf_build_splat(&b, &scores->type, -INFINITY));
   kerf_value *all_low =
       kerf_build_broadcast(&b, kerf_build_combine(&b, KERF_OP_AND, low, KERF_LIST(3)),
                            scores->type.shape, KERF_LIST(0, 1, 2));

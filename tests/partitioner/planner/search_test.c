@@ -37,7 +37,7 @@ static kerf_problem problem_of(const sketch *s, const kerf_cluster *cluster) {
         &(kerf_session_options){sizeof(kerf_session_options), .threads = 1}, &session));
     REQUIRE(atexit(end_session) == 0);
   }
-  runner.cpu = session->cpu;
+  runner.session = session;
   return (kerf_problem){s->b.graph, .cluster = cluster, .profiler = kerf_profiler_of(&runner)};
 }
 
