@@ -90,3 +90,8 @@ bool kerf_is_same_file(const char *a, const char *b) {
   struct stat x, y;
   return stat(a, &x) == 0 && stat(b, &y) == 0 && is_same(&x, &y);
 }
+
+kerf_status kerf_refuse_same_file(const char *read, const char *written) {
+  if (!kerf_is_same_file(read, written)) return NULL;
+  return KERF_ERROR_IN(written, KERF_INVALID, "is an input too, and would be overwritten");
+}

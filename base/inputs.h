@@ -21,5 +21,7 @@ void kerf_inputs_remove(const char *path);
 KERF_MUST_USE kerf_status kerf_refuse_overwriting_input(const char *path);
 
 bool kerf_is_same_file(const char *a, const char *b);
+// The same refusal for one pair of paths, with or without the guard.
+KERF_MUST_USE kerf_status kerf_refuse_same_file(const char *read, const char *written);
 
 #endif

@@ -104,3 +104,10 @@ bool kerf_ends_with(const char *text, const char *suffix) {
   size_t length = strlen(text), suffix_length = strlen(suffix);
   return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
+
+const char *kerf_printable(kerf_arena *arena, const char *text) {
+  char *copy = kerf_arena_string(arena, text, strlen(text));
+  for (char *at = copy; *at; at++)
+    if ((unsigned char)*at < ' ' || *at == '\x7f') *at = '?';
+  return copy;
+}

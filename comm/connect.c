@@ -11,7 +11,8 @@
 #include "comm/transport/shm.h"
 #include "comm/wait.h"
 
-enum { DATA_TAG, BEAT_TAG };
+enum { DATA_TAG, BEAT_TAG, TAG_COUNT };
+enum { MOST_PARTS = 16000 };  // MPI promises tags up to 32,767.
 
 static const char MPI_ADVICE[] =
     "The usual cause is an unused network interface, such as docker0: name the right one with "
@@ -56,6 +57,7 @@ static kerf_status duplicate(kerf_world *world, MPI_Comm original) {
 }
 
 void kerf_world_disconnect(kerf_world *world, bool drained) {
+  if (world->is_part) return;
   // A message still in flight could be taken for one of the next communicator that MPI makes.
   if (drained) MPI_Comm_free(world->mpi_comm);
   kerf_free(world->mpi_comm);
@@ -99,8 +101,10 @@ static void use_network(kerf_world *world, kerf_transport *network) {
 
 static kerf_status open_mpi(kerf_world *world) {
   MPI_Comm comm = *(MPI_Comm *)world->mpi_comm;
+  int first = world->first_mpi_rank;
   kerf_transport *data, *beats;
-  KERF_TRY(kerf_mpi_open(comm, DATA_TAG, KERF_MPI_CAPACITY, &data));
+  KERF_TRY(kerf_mpi_open(comm, first, world->size, world->first_tag + DATA_TAG, KERF_MPI_CAPACITY,
+                         &data));
   use_network(world, data);
   world->transport_name = "mpi";
   int level;
@@ -111,20 +115,20 @@ static kerf_status open_mpi(kerf_world *world) {
                 "MPI was started without MPI_THREAD_MULTIPLE, so heartbeats stop between kerf's "
                 "calls: a rank that keeps others waiting for %g s is taken for dead",
                 world->timeout);
-  KERF_TRY(kerf_mpi_open(comm, BEAT_TAG, KERF_WATCH_CAPACITY, &beats));
+  KERF_TRY(kerf_mpi_open(comm, first, world->size, world->first_tag + BEAT_TAG, KERF_WATCH_CAPACITY,
+                         &beats));
   return kerf_watch_start(beats, world->rank, world->size, world->timeout, world->beats_by_itself,
                           &world->watch);
 }
 
-static identity introduce(const kerf_world *world, const kerf_world_options *options) {
+static identity introduce(const kerf_world *world) {
   identity self = {.host = world->host_names[world->rank]};
   FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
   if (file) {
     if (!fgets(self.boot_id, sizeof self.boot_id, file)) self.boot_id[0] = '\0';
     fclose(file);
   }
-  snprintf(self.transport, sizeof self.transport, "%s",
-           options && options->transport ? options->transport : "auto");
+  memcpy(self.transport, world->asked_transport, sizeof self.transport);
   sched_getaffinity(0, sizeof self.cpus, &self.cpus);
   return self;
 }
@@ -253,9 +257,8 @@ static kerf_status use_libfabric(kerf_world *world, kerf_arena *scratch) {
   return status;
 }
 
-static kerf_status choose_transports(kerf_world *world, const kerf_world_options *options,
-                                     kerf_arena *scratch) {
-  identity self = introduce(world, options), *all = KERF_NEW(scratch, identity, world->size);
+static kerf_status choose_transports(kerf_world *world, kerf_arena *scratch) {
+  identity self = introduce(world), *all = KERF_NEW(scratch, identity, world->size);
   KERF_TRY(kerf_world_all_gather(world, &self, all, sizeof self));
   learn_hosts(world, all);
   KERF_TRY(check_transport(world, all));
@@ -266,14 +269,24 @@ static kerf_status choose_transports(kerf_world *world, const kerf_world_options
   return wants(&self, "ofi") ? use_libfabric(world, scratch) : NULL;
 }
 
-static kerf_status connect_ranks(kerf_world *world, MPI_Comm comm,
-                                 const kerf_world_options *options) {
+static kerf_status connect_ranks(kerf_world *world, MPI_Comm comm) {
   world->startup_advice = MPI_ADVICE;
   world->crowded = true;  // Until it is known.
-  KERF_TRY(duplicate(world, comm));
+  if (!world->is_part) KERF_TRY(duplicate(world, comm));
   KERF_TRY(close_at_finalize(world));
   KERF_TRY(open_mpi(world));
-  KERF_RETURN_GUARDED(scratch, choose_transports(world, options, scratch));
+  KERF_RETURN_GUARDED(scratch, choose_transports(world, scratch));
+}
+
+// Destroys the world if that fails.
+static kerf_status start(kerf_world *world, MPI_Comm comm, kerf_world **out) {
+  kerf_status status = world->size > 1 ? connect_ranks(world, comm) : NULL;
+  world->startup_advice = NULL;
+  if (status)
+    kerf_world_destroy(world);
+  else
+    *out = world;
+  return status;
 }
 
 kerf_status kerf_world_create_mpi(const void *mpi_comm, const kerf_world_options *options,
@@ -290,11 +303,20 @@ kerf_status kerf_world_create_mpi(const void *mpi_comm, const kerf_world_options
   KERF_TRY(kerf_mpi_status(MPI_Comm_size(comm, &size), "MPI_Comm_size"));
   kerf_world *world;
   KERF_TRY(kerf_world_make(rank, size, options, &world));
-  kerf_status status = size > 1 ? connect_ranks(world, comm, options) : NULL;
-  world->startup_advice = NULL;
-  if (status)
-    kerf_world_destroy(world);
-  else
-    *out = world;
-  return status;
+  return start(world, comm, out);
+}
+
+// MPI_Comm_split has no deadline, and a part with tags of its own needs no communicator.
+kerf_status kerf_world_split(kerf_world *whole, int size, kerf_world **out) {
+  *out = NULL;
+  if (whole->size > 1 && (!whole->mpi_comm || !whole->beats_by_itself || whole->is_part))
+    return KERF_ERROR(KERF_UNSUPPORTED, "this job needs an MPI with MPI_THREAD_MULTIPLE");
+  kerf_world_options options = {whole->asked_transport, whole->timeout, whole->notifier};
+  kerf_world *part;
+  KERF_TRY(kerf_world_make(whole->rank % size, size, &options, &part));
+  part->is_part = true;
+  part->mpi_comm = size > 1 ? whole->mpi_comm : NULL;
+  part->first_mpi_rank = whole->rank - part->rank;
+  part->first_tag = TAG_COUNT * (1 + whole->parts_made++ % MOST_PARTS);
+  return start(part, MPI_COMM_NULL, out);
 }

@@ -82,12 +82,17 @@ struct kerf_world {
   char provider[32];
   kerf_watch *watch;  // NULL in a world of one.
   bool beats_by_itself;
-  void *mpi_comm;    // Points to the world's own MPI_Comm, if it has one.
+  void *mpi_comm;  // Points to the world's own MPI_Comm, if it has one.
+  // A part of another world uses that world's communicator, from `first_mpi_rank` on.
+  bool is_part;
+  int first_mpi_rank, first_tag, parts_made;
+  char asked_transport[8];
   int finalize_key;  // Of the attribute that closes the world if MPI is finalized first.
   bool has_finalize_key, is_closed;
   // Set while the ranks connect: what to try if they cannot. Waits then have a deadline.
   const char *startup_advice;
 
+  double last_poll;
   kerf_collective *started;
   kerf_stash stash;
   uint64_t sent_bytes;

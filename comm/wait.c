@@ -213,6 +213,17 @@ kerf_status kerf_world_wait_any(kerf_world *world, kerf_collective *const *await
   return world->failure ? kerf_world_failure_in(world, awaited[0]) : NULL;
 }
 
+kerf_status kerf_world_poll(kerf_world *world) {
+  static const double POLL_WATCH_EVERY = 0.05;
+  kerf_world_progress(world);
+  double now = kerf_now();
+  if (world->watch && !world->failure && now - world->last_poll > POLL_WATCH_EVERY) {
+    look_around(&(vigil){world, .since = now, .last_look = world->last_poll}, -1, now);
+    world->last_poll = now;
+  }
+  return kerf_status_copy(world->failure);
+}
+
 void kerf_world_pause(kerf_world *world, double idle) {
   kerf_world_progress(world);
   kerf_rest(idle, world->crowded);

@@ -49,6 +49,8 @@ kerf_status kerf_world_make(int rank, int size, const kerf_world_options *option
       .size = size,
       .timeout = chosen.timeout_seconds > 0 ? chosen.timeout_seconds : KERF_DEFAULT_TIMEOUT,
       .notifier = chosen.notifier};
+  snprintf(world->asked_transport, sizeof world->asked_transport, "%s",
+           chosen.transport ? chosen.transport : "auto");
   kerf_status status = furnish_guarded(world);
   assert(status || world->host_names);
   if (status)

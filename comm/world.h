@@ -28,6 +28,9 @@ KERF_MUST_USE kerf_status kerf_world_create_mpi(const void *mpi_comm,
 // Makes `size` ranks inside this process, each to be driven and destroyed by a thread of its own.
 KERF_MUST_USE kerf_status kerf_world_create_threads(int size, const kerf_world_options *options,
                                                     kerf_world **out);
+// Collective. Each run of `size` consecutive ranks gets a world of its own, which another thread
+// may use. Destroy it before `whole`.
+KERF_MUST_USE kerf_status kerf_world_split(kerf_world *whole, int size, kerf_world **out);
 // NULL is fine. In a healthy world of MPI ranks it waits for the others, while they are alive.
 void kerf_world_destroy(kerf_world *world);
 
@@ -54,6 +57,9 @@ KERF_MUST_USE kerf_status kerf_world_all_gather(kerf_world *world, const void *m
 // the rest, any thread may call it at any time.
 KERF_MUST_USE kerf_status kerf_world_check(kerf_world *world);
 
+// For a caller that sleeps between looks at its messages: advances them without blocking, and
+// returns the error if the world has failed or a message can no longer arrive.
+KERF_MUST_USE kerf_status kerf_world_poll(kerf_world *world);
 // Poisons the world with `status`, which it consumes, and tells the other ranks without waiting
 // for them. For an error that this rank alone met while the others may be inside a collective.
 void kerf_world_fail(kerf_world *world, kerf_status status);

@@ -53,16 +53,25 @@ static kerf_status import_path(kerf_model *model, const char *path, kerf_file *f
   return kerf_read_mlir(model, text);
 }
 
-static kerf_status import_guarded(kerf_model *model, const char *path, kerf_file *file) {
-  KERF_RETURN_GUARDED(scratch, import_path(model, path, file));
+static kerf_status import_text(kerf_model *model, const kerf_text_file *given) {
+  model->path = kerf_arena_printf(&model->arena, "%s", given->path);
+  kerf_text_file text = {model->path, kerf_arena_string(&model->arena, given->text, given->size),
+                         given->size};
+  return kerf_read_mlir(model, kerf_arena_copy(&model->arena, &text, sizeof text));
 }
 
-kerf_status kerf_import(const char *path, kerf_model **out) {
+static kerf_status import_guarded(kerf_model *model, const kerf_text_file *source,
+                                  kerf_file *file) {
+  KERF_RETURN_GUARDED(
+      scratch, source->text ? import_text(model, source) : import_path(model, source->path, file));
+}
+
+kerf_status kerf_import_source(const kerf_text_file *source, kerf_model **out) {
   *out = NULL;
   kerf_model *model = kerf_model_new();
   if (!model) return kerf_out_of_memory();
   kerf_file file = {.descriptor = -1};
-  kerf_status status = import_guarded(model, path, &file);
+  kerf_status status = import_guarded(model, source, &file);
   kerf_file_close(&file);
   if (status)
     kerf_model_free(model);

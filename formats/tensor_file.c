@@ -267,3 +267,21 @@ kerf_status kerf_tensor_file_stream(const char *path, const kerf_named_tensor *t
   return kerf_replacement_finish(
       &file, stream_guarded(chosen, &file, &(stream){tensors, count, source, context}));
 }
+
+kerf_status kerf_tensor_files_add(kerf_arena *arena, kerf_tensor_files *files, const char *path,
+                                  const kerf_tensor_file **out) {
+  KERF_PUSH(arena, *files, NULL);
+  KERF_TRY(kerf_tensor_file_open(path, &files->at[files->count - 1]));
+  *out = files->at[files->count - 1];
+  return NULL;
+}
+
+void kerf_tensor_files_close(kerf_tensor_files *files) {
+  while (files->count) kerf_tensor_file_close(files->at[--files->count]);
+}
+
+kerf_status kerf_tensor_read_whole(kerf_arena *arena, const kerf_variable *stored,
+                                   kerf_tensor *out) {
+  *out = (kerf_tensor){stored->type, kerf_arena_alloc(arena, kerf_type_bytes(&stored->type), 1)};
+  return stored->read(stored, &(kerf_box){.shape = stored->type.shape}, out->data);
+}

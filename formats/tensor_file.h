@@ -17,6 +17,16 @@ typedef struct kerf_tensor_file {
 KERF_MUST_USE kerf_status kerf_tensor_file_open(const char *path, kerf_tensor_file **out);
 void kerf_tensor_file_close(kerf_tensor_file *file);  // NULL is fine.
 
+// Files that are closed together. `{0}` is none.
+typedef KERF_ARRAY(kerf_tensor_file *) kerf_tensor_files;
+// Opens a file and adds it to `files`, under the caller's guard.
+KERF_MUST_USE kerf_status kerf_tensor_files_add(kerf_arena *arena, kerf_tensor_files *files,
+                                                const char *path, const kerf_tensor_file **out);
+void kerf_tensor_files_close(kerf_tensor_files *files);
+// Reads all of one of a file's tensors into `arena`.
+KERF_MUST_USE kerf_status kerf_tensor_read_whole(kerf_arena *arena, const kerf_variable *stored,
+                                                 kerf_tensor *out);
+
 // A tensor of an element type that kerf lacks is listed as ui8, so that the rest of its file stays
 // usable, and reading it fails. This gives that error for one of a file's `tensors` ahead of time.
 KERF_MUST_USE kerf_status kerf_tensor_usable(const kerf_variable *tensor);

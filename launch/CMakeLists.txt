@@ -2,8 +2,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(kerf_launch STATIC ${sources})
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
-target_link_libraries(kerf_launch PUBLIC kerf_runtime PkgConfig::MICROHTTPD)
+target_link_libraries(kerf_launch PUBLIC kerf_jobs)
 
 add_executable(kerf main.c)
 target_link_libraries(kerf PRIVATE kerf_launch)

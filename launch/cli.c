@@ -34,18 +34,14 @@ kerf_status kerf_cli_open(kerf_cli *cli, unsigned flags) {
   return kerf_bind_values(cli);
 }
 
-const char *kerf_state_fed_by(const kerf_cli *cli, int result) {
-  for (int i = 0; i < cli->feedback.count; i++)
-    if (cli->feedback.at[i].result == result) return cli->feedback.at[i].name;
-  return NULL;
-}
-
 void kerf_cli_close(kerf_cli *cli) {
   kerf_runner_destroy(cli->runner);
+  kerf_trainer_destroy(cli->trainer);
   kerf_module_destroy(cli->module);
+  cli->trainer = NULL;
   cli->runner = NULL;
   cli->module = NULL;
-  while (cli->files.count) kerf_tensor_file_close(cli->files.at[--cli->files.count]);
+  kerf_tensor_files_close(&cli->files);
 }
 
 static kerf_status take_step(kerf_cli *cli, kerf_cli_step step, void *context) {
@@ -54,26 +50,4 @@ static kerf_status take_step(kerf_cli *cli, kerf_cli_step step, void *context) {
 
 kerf_status kerf_cli_lead(kerf_cli *cli, kerf_cli_step step, void *context) {
   return kerf_session_agree(cli->session, cli->leads ? take_step(cli, step, context) : NULL);
-}
-
-kerf_status kerf_cli_agree_on_files(kerf_cli *cli, kerf_status status, const char *what) {
-  if (status && !cli->leads)
-    status = kerf_status_while(
-        status, "looking for %s on rank %d: all ranks must find that on a shared file system", what,
-        kerf_session_rank(cli->session));
-  return kerf_session_agree(cli->session, status);
-}
-
-kerf_status kerf_cli_open_tensors(kerf_cli *cli, const char *path, const kerf_tensor_file **out) {
-  KERF_PUSH(&cli->arena, cli->files, NULL);
-  kerf_tensor_file *file;
-  KERF_TRY(kerf_tensor_file_open(path, &file));
-  *out = cli->files.at[cli->files.count - 1] = file;
-  return NULL;
-}
-
-kerf_status kerf_cli_read_tensor(kerf_cli *cli, const kerf_variable *stored, kerf_tensor *out) {
-  *out =
-      (kerf_tensor){stored->type, kerf_arena_alloc(&cli->arena, kerf_type_bytes(&stored->type), 1)};
-  return stored->read(stored, &(kerf_box){.shape = stored->type.shape}, out->data);
 }

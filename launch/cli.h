@@ -4,7 +4,7 @@
 
 #include "formats/tensor_file.h"
 #include "kerf/inspect.h"
-#include "launch/job.h"
+#include "kerf/train.h"
 #include "launch/options/options.h"
 
 // A result, or the last value of a mutable variable.
@@ -14,26 +14,19 @@ typedef struct kerf_outcome {
   double error;      // See kerf_compare.
 } kerf_outcome;
 
-// A tensor of --state.
-typedef struct kerf_feedback {
-  const char *name;
-  int result;  // That is its next value; -1 unless it is an argument.
-} kerf_feedback;
-
 // It owns all that a command opens, so a command may return at any point.
 struct kerf_cli {
   kerf_arena arena;
   kerf_options options;
   kerf_notifier notifier;
   bool leads;  // This is rank 0, which alone reads inputs, prints and writes.
-  kerf_job *job;
   kerf_session *session;
   const char *model_name;  // As it was given. The options have the folder of an hf: name.
   kerf_module *module;
   double load_seconds;  // That the module took.
   kerf_runner *runner;
-  KERF_ARRAY(kerf_tensor_file *) files;
-  KERF_ARRAY(kerf_feedback) feedback;
+  kerf_trainer *trainer;
+  kerf_tensor_files files;
   const bool *is_data;                     // By argument: it comes from --data. May be NULL.
   KERF_ARRAY(kerf_named_tensor) expected;  // This and the next are on rank 0.
   KERF_ARRAY(kerf_outcome) outcomes;
@@ -58,23 +51,11 @@ kerf_runner_options kerf_cli_runner_options(const kerf_cli *cli);
 KERF_MUST_USE kerf_status kerf_cli_open(kerf_cli *cli, unsigned flags);
 // As that, but gives the runner no values.
 KERF_MUST_USE kerf_status kerf_cli_load(kerf_cli *cli, unsigned flags);
-// The name of the state whose next value the result is, or NULL.
-const char *kerf_state_fed_by(const kerf_cli *cli, int result);
 // Destroys the runner and the module, and closes the files.
 void kerf_cli_close(kerf_cli *cli);
 
 // Collective. Rank 0 takes the step, and all ranks get its outcome.
 typedef kerf_status (*kerf_cli_step)(kerf_cli *cli, void *context);
 KERF_MUST_USE kerf_status kerf_cli_lead(kerf_cli *cli, kerf_cli_step step, void *context);
-
-// As kerf_session_agree, for files that all ranks open. If rank 0 has no error and another has, it
-// says that `what` should be on a shared file system.
-KERF_MUST_USE kerf_status kerf_cli_agree_on_files(kerf_cli *cli, kerf_status status,
-                                                  const char *what);
-KERF_MUST_USE kerf_status kerf_cli_open_tensors(kerf_cli *cli, const char *path,
-                                                const kerf_tensor_file **out);
-// Reads all of one of a file's tensors into the arena.
-KERF_MUST_USE kerf_status kerf_cli_read_tensor(kerf_cli *cli, const kerf_variable *stored,
-                                               kerf_tensor *out);
 
 #endif

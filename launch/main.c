@@ -8,7 +8,7 @@
 #include "kerf/kerf_mpi.h"
 #include "launch/cli.h"
 #include "launch/download.h"
-#include "launch/job.h"
+#include "launch/mpi_job.h"
 #include "launch/options/named_files.h"
 
 static void print_notice(void *context, const char *message) {
@@ -38,14 +38,14 @@ static kerf_status run_command(kerf_cli *cli) {
   return cli->options.command->main(cli);
 }
 
-static kerf_status obey(kerf_cli *cli, const kerf_job *job) {
+static kerf_status obey(kerf_cli *cli, const kerf_mpi_job *job) {
   const kerf_options *options = &cli->options;
   if (options->version || options->help) {
     if (cli->leads && options->version) printf("kerf %s\n", kerf_version());
     if (cli->leads && options->help) kerf_print_help(options->command);
     return NULL;
   }
-  KERF_TRY(start_session(cli, kerf_job_comm(job)));
+  KERF_TRY(start_session(cli, kerf_mpi_job_comm(job)));
   if (cli->leads && options->reference && options->device && strcmp(options->device, "cpu") != 0)
     kerf_notify(&cli->notifier, "the reference runs on the CPU, whatever --device says");
   KERF_RETURN_GUARDED(scratch, run_command(cli));
@@ -62,13 +62,13 @@ int main(int argc, char **argv) {
   kerf_inputs_guard();
   kerf_cli cli = {.notifier = {print_notice}};
   kerf_status status = parse(&cli, argc, argv);
-  kerf_job *job = cli.job = kerf_job_start(status ? 0 : cli.options.timeout);
-  cli.leads = kerf_job_rank(job) == 0;
+  kerf_mpi_job *job = kerf_mpi_job_start(status ? 0 : cli.options.timeout);
+  cli.leads = kerf_mpi_job_rank(job) == 0;
   if (!status) status = obey(&cli, job);
   status = kerf_status_first(status, flush_output());
   kerf_cli_close(&cli);
   kerf_session_destroy(cli.session);
   kerf_arena_release(&cli.arena);
   kerf_inputs_release();
-  return kerf_job_finish(job, status);
+  return kerf_mpi_job_finish(job, status);
 }

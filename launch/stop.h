@@ -1,12 +1,11 @@
-// The wish that a long command should stop in good order.
+// Signals that ask a long command to stop in good order.
 #ifndef KERF_LAUNCH_STOP_H
 #define KERF_LAUNCH_STOP_H
 
-#include <stdbool.h>
+#include "kerf/types.h"
 
-// From now on SIGTERM, SIGINT and SIGUSR1 make that wish, and do not end the process.
-void kerf_catch_stop_signals(void);
-void kerf_wish_to_stop(void);
-bool kerf_stop_is_wished(void);
+// From the stopper's first call on, SIGTERM and SIGUSR1 no longer end the process. The stopper
+// returns the signal that came. That of a text job takes SIGINT too.
+extern const kerf_stopper kerf_stop_texts_on_signal, kerf_stop_training_on_signal;
 
 #endif

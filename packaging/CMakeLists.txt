@@ -17,7 +17,7 @@ file(GENERATE OUTPUT ${version_script} CONTENT "{ global: ${exports}; local: *; 
 list(TRANSFORM exports PREPEND LINKER:--undefined=)
 
 add_library(kerf_shared SHARED ${headers})
-target_link_libraries(kerf_shared PRIVATE kerf_runtime)
+target_link_libraries(kerf_shared PRIVATE kerf_jobs)
 target_link_options(kerf_shared PRIVATE ${exports} LINKER:--version-script=${version_script}
                     LINKER:--as-needed)
 if(NOT KERF_SANITIZE)

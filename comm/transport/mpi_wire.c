@@ -5,7 +5,7 @@
 typedef struct mpi_wire {
   kerf_wire wire;
   MPI_Comm comm;
-  int tag;
+  int tag, first_rank;
   MPI_Request *requests;  // Of each slot.
 } mpi_wire;
 
@@ -30,11 +30,10 @@ static MPI_Request *request_of(kerf_wire *wire, const kerf_wire_slot *slot) {
 static bool mpi_post(kerf_wire *wire, kerf_wire_slot *slot) {
   const mpi_wire *mpi = (mpi_wire *)wire;
   MPI_Request *request = request_of(wire, slot);
-  int bytes = (int)slot->bytes;
-  int result =
-      slot->receiving
-          ? MPI_Irecv(slot->packet, bytes, MPI_BYTE, slot->peer, mpi->tag, mpi->comm, request)
-          : MPI_Isend(slot->packet, bytes, MPI_BYTE, slot->peer, mpi->tag, mpi->comm, request);
+  int bytes = (int)slot->bytes, peer = mpi->first_rank + slot->peer;
+  int result = slot->receiving
+                   ? MPI_Irecv(slot->packet, bytes, MPI_BYTE, peer, mpi->tag, mpi->comm, request)
+                   : MPI_Isend(slot->packet, bytes, MPI_BYTE, peer, mpi->tag, mpi->comm, request);
   return succeeded(wire, slot, result, slot->receiving ? "MPI_Irecv" : "MPI_Isend");
 }
 
@@ -62,13 +61,13 @@ static bool mpi_close(kerf_wire *wire) {
 
 static const kerf_wire_ops mpi_ops = {.post = mpi_post, .test = mpi_test, .close = mpi_close};
 
-kerf_status kerf_mpi_open(MPI_Comm comm, int tag, size_t capacity, kerf_transport **out) {
+kerf_status kerf_mpi_open(MPI_Comm comm, int first_rank, int size, int tag, size_t capacity,
+                          kerf_transport **out) {
   mpi_wire *mpi = kerf_alloc_zeroed(sizeof *mpi);
   if (!mpi) return kerf_out_of_memory();
   mpi->comm = comm;
   mpi->tag = tag;
-  int size;
-  MPI_Comm_size(comm, &size);
+  mpi->first_rank = first_rank;
   kerf_status status = kerf_wire_init(&mpi->wire, &mpi_ops, size, capacity, KERF_WIRE_DEPTH);
   if (!status) mpi->requests = kerf_alloc(mpi->wire.slot_count * sizeof(MPI_Request));
   if (!mpi->requests) {

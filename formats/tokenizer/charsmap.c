@@ -1,4 +1,5 @@
 // SentencePiece's precompiled normalizer: a double-array trie from text to its replacement.
+#include <nettle/base64.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -77,20 +78,10 @@ static kerf_span apply(const kerf_normalizer *self, kerf_tokenizing *work, kerf_
 
 // Returns NULL if the text is not base64. A NUL follows the bytes.
 static const uint8_t *from_base64(kerf_arena *arena, const char *text, size_t *size) {
-  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  uint8_t *bytes = KERF_NEW(arena, uint8_t, strlen(text) + 1);
-  uint32_t bits = 0;
-  *size = 0;
-  for (int held = 0; *text && *text != '='; text++) {
-    const char *digit = strchr(digits, *text);
-    if (!digit) return NULL;
-    bits = bits << 6 | (uint32_t)(digit - digits);
-    held += 6;
-    if (held < 8) continue;
-    held -= 8;
-    bytes[(*size)++] = (uint8_t)(bits >> held);
-  }
-  return bytes;
+  uint8_t *bytes = KERF_NEW(arena, uint8_t, BASE64_DECODE_LENGTH(strlen(text)) + 1);
+  struct base64_decode_ctx decoder;
+  base64_decode_init(&decoder);
+  return base64_decode_update(&decoder, size, bytes, strlen(text), text) ? bytes : NULL;
 }
 
 kerf_status kerf_charsmap_read(const kerf_tokenizer_source *source, const json_t *json,

@@ -66,6 +66,9 @@ kerf_status kerf_session_all_gather(kerf_session *session, const void *mine, voi
 // Collective. Each rank reads `path`, an MLIR text file or a checkpoint folder, but not its
 // weights.
 kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_module **out);
+// As that, for MLIR text in memory, which is copied. Errors call it `name`.
+kerf_status kerf_module_load_from_memory(kerf_session *session, const char *name, const char *text,
+                                         size_t length, kerf_module **out);
 void kerf_module_destroy(kerf_module *module);  // NULL is fine.
 
 typedef enum kerf_runner_flag {

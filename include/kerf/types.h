@@ -88,6 +88,13 @@ typedef struct kerf_notifier {
   void *context;
 } kerf_notifier;
 
+// Lets the caller end a long job in good order. Every rank calls `should_stop` often, from any
+// thread, starting once the model is loaded. If it returns other than 0 on any rank, the job stops.
+typedef struct kerf_stopper {
+  int (*should_stop)(void *context);  // May be NULL.
+  void *context;
+} kerf_stopper;
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,18 +1,18 @@
 // kerf run
 #include <stdio.h>
 
+#include "launch/commands/run_texts.h"
 #include "launch/options/literal.h"
 #include "launch/report/expect.h"
 #include "launch/report/print.h"
 #include "launch/report/results.h"
-#include "launch/text/texts.h"
 
 enum { MOST_PRINTED = 1024 };  // Elements of one result.
 
 static const kerf_option own_options[] = {
-    {"--text", "\"TEXT\"", kerf_take_texts, offsetof(kerf_text_options, texts),
+    {"--text", "\"TEXT\"", kerf_take_texts, offsetof(kerf_run_texts, texts),
      "Repeatable. A checkpoint's input; prints its head's labels, entities or answer"},
-    {"--text-pair", "\"TEXT\"", kerf_take_texts, offsetof(kerf_text_options, pairs),
+    {"--text-pair", "\"TEXT\"", kerf_take_texts, offsetof(kerf_run_texts, pairs),
      "Repeatable. The second text of a pair: a passage to score, or a question's context"}};
 
 static void print_values(const kerf_tensor *tensor) {
@@ -76,7 +76,7 @@ static kerf_status report(kerf_cli *cli, void *unused) {
 
 static kerf_status run_main(kerf_cli *cli) {
   KERF_TRY(kerf_cli_open(cli, 0));
-  const kerf_text_options *own = cli->options.own;
+  const kerf_run_texts *own = cli->options.own;
   bool is_answered = false;
   if (own->texts.count || own->pairs.count) KERF_TRY(kerf_use_texts(cli, own, &is_answered));
   if (is_answered) return NULL;
@@ -93,4 +93,4 @@ const kerf_command kerf_run_command = {KERF_RUN,
                                        run_main,
                                        own_options,
                                        KERF_COUNT(own_options),
-                                       sizeof(kerf_text_options)};
+                                       sizeof(kerf_run_texts)};

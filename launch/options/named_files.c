@@ -60,7 +60,7 @@ kerf_status kerf_allow_state_as_output(kerf_cli *cli, const kerf_texts *data) {
   }
   if (!path) return NULL;
   const kerf_tensor_file *file;
-  KERF_TRY(kerf_cli_open_tensors(cli, path, &file));
+  KERF_TRY(kerf_tensor_files_add(&cli->arena, &cli->files, path, &file));
   for (int i = 0; i < file->count; i++) {
     const char *name = file->tensors[i].name;
     if (name && !is_rewritten(cli, name))

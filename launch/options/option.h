@@ -2,7 +2,7 @@
 #ifndef KERF_LAUNCH_OPTIONS_OPTION_H
 #define KERF_LAUNCH_OPTIONS_OPTION_H
 
-#include "base/arena.h"
+#include "base/text.h"
 
 typedef struct kerf_option kerf_option;
 
@@ -21,8 +21,6 @@ struct kerf_option {
   size_t field;  // Its offset in the struct that the option's table fills.
   const char *help;
 };
-
-typedef KERF_ARRAY(const char *) kerf_texts;
 
 // Each is named with the type of its field.
 kerf_status kerf_take_switch(const kerf_option_parser *p, void *field);     // bool

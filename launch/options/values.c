@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/file.h"
+#include "jobs/train/feedback.h"
 #include "kerf/shards.h"
 #include "launch/options/literal.h"
 #include "launch/report/print.h"
@@ -76,7 +77,7 @@ static kerf_status bind_stored_input(kerf_cli *cli, const char *name, const kerf
   KERF_TRY(kerf_tensor_usable(stored));
   KERF_TRY(try_type(cli, name, &stored->type));
   kerf_tensor tensor = {stored->type};
-  if (needs_values(cli)) KERF_TRY(kerf_cli_read_tensor(cli, stored, &tensor));
+  if (needs_values(cli)) KERF_TRY(kerf_tensor_read_whole(&cli->arena, stored, &tensor));
   return kerf_runner_set_input(cli->runner, name, &tensor);
 }
 
@@ -88,7 +89,7 @@ static kerf_status bind_input(kerf_cli *cli, const spec *s) {
     return kerf_runner_set_input(cli->runner, s->name, &tensor);
   }
   const kerf_tensor_file *file;
-  KERF_TRY(kerf_cli_open_tensors(cli, s->path, &file));
+  KERF_TRY(kerf_tensor_files_add(&cli->arena, &cli->files, s->path, &file));
   for (int i = 0; i < file->count; i++) {
     const kerf_variable *stored = &file->tensors[i];
     KERF_TRY_IN(bind_stored_input(cli, s->name ? s->name : stored->name, stored), "reading %s",
@@ -123,57 +124,12 @@ static kerf_status parse_specs(kerf_cli *cli, spec *specs) {
   return NULL;
 }
 
-static const char *port_name(kerf_cli *cli, bool is_result, int index) {
-  const kerf_function_info *function = kerf_runner_function(cli->runner);
-  const char *name = (is_result ? function->results : function->arguments)[index]->name;
-  return name ? kerf_printable(&cli->arena, name)
-              : kerf_arena_printf(&cli->arena, "%s%d", is_result ? "result" : "arg", index);
-}
-
-// Arguments of one tree that take neighbouring results share a line.
-static kerf_status print_feedback(kerf_cli *cli, void *unused) {
-  (void)unused;
-  const kerf_function_info *function = kerf_runner_function(cli->runner);
-  int count = function->argument_count, *results = KERF_NEW(&cli->arena, int, count + 1);
-  for (int i = 0; i <= count; i++) results[i] = -1;
-  for (int i = 0, argument; i < cli->feedback.count; i++) {
-    KERF_TRY(kerf_runner_find_argument(cli->runner, cli->feedback.at[i].name, &argument));
-    if (argument >= 0) results[argument] = cli->feedback.at[i].result;
-  }
-  for (int first = 0, last = 0; first < count; first = ++last) {
-    if (results[first] < 0) continue;
-    const char *name = port_name(cli, false, first);
-    size_t root = function->arguments[first]->name ? strcspn(name, ".") + 1 : strlen("arg");
-    while (results[last + 1] == results[last] + 1 &&
-           strncmp(name, port_name(cli, false, last + 1), root) == 0)
-      last++;
-    if (last == first)
-      kerf_notify(&cli->notifier, "feedback: %s takes %s", name,
-                  port_name(cli, true, results[first]));
-    else
-      kerf_notify(&cli->notifier, "feedback: %s to %s take %s to %s, in order", name,
-                  port_name(cli, false, last), port_name(cli, true, results[first]),
-                  port_name(cli, true, results[last]));
-  }
-  return NULL;
-}
-
-kerf_status kerf_bind_feedback(kerf_cli *cli, const kerf_texts *names) {
-  int *results = KERF_NEW(&cli->arena, int, names->count);
-  KERF_TRY(kerf_session_agree(
-      cli->session, kerf_runner_match_state(cli->runner, names->at, names->count, results)));
-  for (int i = 0; i < names->count; i++) {
-    KERF_PUSH(&cli->arena, cli->feedback, (kerf_feedback){names->at[i], results[i]});
-    if (results[i] >= 0) KERF_TRY(kerf_runner_bind_state(cli->runner, names->at[i], results[i]));
-  }
-  return kerf_cli_lead(cli, print_feedback, NULL);
-}
-
 static kerf_status list_state(kerf_cli *cli, const spec *specs, kerf_texts *names) {
   for (int i = 0; i < cli->options.values.count; i++) {
     if (!cli->options.values.at[i].is_state) continue;
     const kerf_tensor_file *file = &(kerf_tensor_file){1, &(kerf_variable){specs[i].name}};
-    if (!specs[i].name) KERF_TRY(kerf_cli_open_tensors(cli, specs[i].path, &file));
+    if (!specs[i].name)
+      KERF_TRY(kerf_tensor_files_add(&cli->arena, &cli->files, specs[i].path, &file));
     for (int k = 0; k < file->count; k++) KERF_PUSH(&cli->arena, *names, file->tensors[k].name);
   }
   return NULL;
@@ -191,7 +147,7 @@ static kerf_status bind_values(kerf_cli *cli, bool with_state) {
   }
   kerf_texts names = {0};
   if (has_state) KERF_TRY(kerf_session_agree(cli->session, list_state(cli, specs, &names)));
-  if (has_state) KERF_TRY(kerf_bind_feedback(cli, &names));
+  if (has_state) KERF_TRY(kerf_bind_feedback(&cli->arena, cli->runner, &names, NULL));
   return kerf_cli_lead(cli, bind_inputs, specs);
 }
 

@@ -17,9 +17,7 @@ KERF_MUST_USE kerf_status kerf_parse_value_spec(kerf_arena *arena, const char *t
 // Collective. Every rank binds the weights, of which it reads only headers; rank 0 reads the
 // inputs.
 KERF_MUST_USE kerf_status kerf_bind_values(kerf_cli *cli);
-// The two halves of that, for a state that comes from elsewhere. The first binds a result to each
-// argument among `names`, and fills in `cli->feedback`.
-KERF_MUST_USE kerf_status kerf_bind_feedback(kerf_cli *cli, const kerf_texts *names);
+// As that, for a run whose state comes from a checkpoint.
 KERF_MUST_USE kerf_status kerf_bind_values_but_state(kerf_cli *cli);
 
 #endif

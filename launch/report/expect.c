@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "jobs/train/feedback.h"
 #include "launch/options/literal.h"
 
 static const double default_tolerance = 1e-4;
@@ -11,11 +12,11 @@ static const double default_tolerance = 1e-4;
 kerf_status kerf_read_expected(kerf_cli *cli) {
   const char *path = cli->options.expect;
   const kerf_tensor_file *file;
-  KERF_TRY(kerf_cli_open_tensors(cli, path, &file));
+  KERF_TRY(kerf_tensor_files_add(&cli->arena, &cli->files, path, &file));
   if (file->count == 0) return KERF_ERROR_IN(path, KERF_INVALID, "the file holds no tensors");
   for (int i = 0; i < file->count; i++) {
     kerf_named_tensor want = {.name = file->tensors[i].name};
-    KERF_TRY(kerf_cli_read_tensor(cli, &file->tensors[i], &want.tensor));
+    KERF_TRY(kerf_tensor_read_whole(&cli->arena, &file->tensors[i], &want.tensor));
     KERF_PUSH(&cli->arena, cli->expected, want);
   }
   return NULL;
@@ -35,11 +36,11 @@ static kerf_outcome *find_outcome(const kerf_cli *cli, const char *name) {
 
 // A result that is fed back is known by its state's name.
 static const char *outcome_name(const kerf_cli *cli, const char *name) {
-  for (int i = 0; name && i < cli->feedback.count; i++) {
-    const kerf_feedback *state = &cli->feedback.at[i];
+  for (int result = 0; name && result < kerf_runner_result_count(cli->runner); result++) {
+    const char *state = kerf_state_fed_by(cli->runner, result);
     char numbered[sizeof "result-2147483648"];
-    (void)snprintf(numbered, sizeof numbered, "result%d", state->result);
-    if (strcmp(name, numbered) == 0) return state->name;
+    (void)snprintf(numbered, sizeof numbered, "result%d", result);
+    if (state && strcmp(name, numbered) == 0) return state;
   }
   return name;
 }

@@ -7,19 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/shape.h"
 #include "base/text.h"
-#include "launch/options/literal.h"
 
-enum { MAX_COLUMNS = 10, LONGEST_CHARACTER = 4 };
-
-const char *kerf_printable(kerf_arena *arena, const char *text) {
-  char *copy = kerf_arena_string(arena, text, strlen(text));
-  for (char *at = copy; *at; at++)
-    if ((unsigned char)*at < ' ' || *at == '\x7f') *at = '?';
-  return copy;
-}
+enum { MAX_COLUMNS = 10 };
 
 const char *kerf_bytes_text(kerf_arena *arena, double bytes) {
   static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
@@ -79,69 +70,19 @@ void kerf_table_print(const kerf_table *table, int indent) {
   assert(columns > 0 && columns <= MAX_COLUMNS);
   for (int i = 0; i < table->cells.count; i++)
     widths[i % columns] = (int)kerf_max(widths[i % columns], (int64_t)strlen(table->cells.at[i]));
-  // Spaces are owed until a cell follows them, so that no line ends in any.
-  int owed = indent;
+  // Spaces are held back until a cell follows them, so that no line ends in any.
+  int pending = indent;
   for (int i = 0; i < table->cells.count; i++) {
     const char *cell = table->cells.at[i];
     int column = i % columns, slack = widths[column] - (int)strlen(cell);
     bool right = table->align[column] == '>';
-    owed += right ? slack : 0;
-    if (*cell) printf("%*s%s", owed, "", cell);
-    owed = (*cell ? 0 : owed) + (right ? 0 : slack) + (widths[column] ? 2 : 0);
+    pending += right ? slack : 0;
+    if (*cell) printf("%*s%s", pending, "", cell);
+    pending = (*cell ? 0 : pending) + (right ? 0 : slack) + (widths[column] ? 2 : 0);
     if (column + 1 < columns) continue;
     putchar('\n');
-    owed = indent;
+    pending = indent;
   }
-}
-
-// 0 if no character starts here. Jansson is the judge, since it is what must accept the text.
-static size_t character_length(const char *text) {
-  for (size_t length = 1; length <= LONGEST_CHARACTER && text[length - 1]; length++) {
-    json_t *character = json_stringn(text, length);
-    json_decref(character);
-    if (character) return length;
-  }
-  return 0;
-}
-
-json_t *kerf_json_text(const char *text) {
-  static const char replacement[] = "\xef\xbf\xbd";
-  json_t *string = text ? json_string(text) : json_null();
-  if (string || !text) return string;
-  char *mended = kerf_alloc(strlen(text) * sizeof replacement), *end = mended;
-  if (!mended) return NULL;
-  while (*text) {
-    size_t length = character_length(text);
-    end = length ? mempcpy(end, text, length) : stpcpy(end, replacement);
-    text += length ? length : 1;
-  }
-  string = json_stringn(mended, (size_t)(end - mended));
-  kerf_free(mended);
-  return string;
-}
-
-json_t *kerf_json_number(double number) {
-  if (isfinite(number)) return json_real(number);
-  return json_string(isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
-}
-
-json_t *kerf_json_element(const kerf_tensor *tensor, int64_t index) {
-  kerf_dtype dtype = tensor->type.dtype;
-  kerf_scalar value = kerf_load(dtype, tensor->data, index);
-  if (dtype == KERF_BOOL) return json_boolean(value.u);
-  if (kerf_dtype_is_float(dtype)) return kerf_json_number(value.f);
-  if (dtype != KERF_U64 || value.i >= 0) return json_integer(value.i);
-  return json_string(kerf_element_text(tensor, index, (char[KERF_ELEMENT_TEXT_SIZE]){0}));
-}
-
-json_t *kerf_json_elements(const kerf_tensor *tensor) {
-  json_t *values = json_array();
-  for (int64_t i = 0, count = kerf_shape_count(&tensor->type.shape); i < count; i++) {
-    if (json_array_append_new(values, kerf_json_element(tensor, i)) == 0) continue;
-    json_decref(values);
-    return NULL;
-  }
-  return values;
 }
 
 json_t *kerf_json_mesh(const kerf_mesh_info *mesh) {

@@ -4,11 +4,10 @@
 
 #include <jansson.h>
 
-#include "base/arena.h"
+#include "base/text.h"
+#include "formats/json_values.h"
 #include "kerf/inspect.h"
 
-// Without control characters, which could forge a line or steer a terminal.
-const char *kerf_printable(kerf_arena *arena, const char *text);
 const char *kerf_bytes_text(kerf_arena *arena, double bytes);               // "1.5 MiB"
 const char *kerf_type_text(kerf_arena *arena, const kerf_type *type);       // "2x?xf32"
 const char *kerf_mesh_text(kerf_arena *arena, const kerf_mesh_info *mesh);  // "data=2,model=2"
@@ -26,11 +25,6 @@ typedef struct kerf_table {
 void kerf_table_row(kerf_table *table, const char *format, ...) KERF_PRINTF(2);
 void kerf_table_print(const kerf_table *table, int indent);
 
-// Each byte that is not UTF-8 becomes U+FFFD. NULL gives null.
-json_t *kerf_json_text(const char *text);
-json_t *kerf_json_number(double number);  // "nan", "inf" and "-inf" are strings.
-json_t *kerf_json_element(const kerf_tensor *tensor, int64_t index);
-json_t *kerf_json_elements(const kerf_tensor *tensor);  // A flat array.
 json_t *kerf_json_mesh(const kerf_mesh_info *mesh);
 json_t *kerf_json_shape(const kerf_shape *shape);  // With null for what is dynamic.
 json_t *kerf_json_tensor(const kerf_tensor_info *tensor);

@@ -14,10 +14,10 @@ static kerf_status wrap(kerf_session *session, kerf_model *model, kerf_module **
   return NULL;
 }
 
-static kerf_status load(kerf_session *session, const char *path, kerf_model **model,
+static kerf_status load(kerf_session *session, const kerf_text_file *source, kerf_model **model,
                         kerf_module **out) {
-  if (!path) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
-  KERF_TRY(kerf_import(path, model));
+  if (!source->path) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
+  KERF_TRY(kerf_import_source(source, model));
   KERF_RETURN_GUARDED(scratch, wrap(session, *model, out));
 }
 
@@ -32,11 +32,12 @@ static uint64_t hash_outline(const kerf_model *model) {
   return hash;
 }
 
-kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_module **out) {
+static kerf_status load_on_all(kerf_session *session, const kerf_text_file *source,
+                               kerf_module **out) {
   KERF_USE_OWN_MODES;
   kerf_model *model = NULL;
   kerf_module *module = NULL;
-  kerf_status status = kerf_session_agree(session, load(session, path, &model, &module));
+  kerf_status status = kerf_session_agree(session, load(session, source, &model, &module));
   if (!status) {
     assert(model);
     status = kerf_session_compare(session, &(kerf_claim){"the model", hash_outline(model)}, 1);
@@ -44,6 +45,16 @@ kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_modul
   if (status && model) kerf_model_free(model);
   *out = status ? NULL : module;
   return status;
+}
+
+kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_module **out) {
+  return load_on_all(session, &(kerf_text_file){path}, out);
+}
+
+kerf_status kerf_module_load_from_memory(kerf_session *session, const char *name, const char *text,
+                                         size_t length, kerf_module **out) {
+  kerf_text_file source = {name ? name : "the model", text ? text : "", text ? length : 0};
+  return load_on_all(session, &source, out);
 }
 
 void kerf_module_destroy(kerf_module *module) {

@@ -1,6 +1,6 @@
 kerf_unit_tests(kerf_comm)
 
-add_executable(comm_ranks programs/ranks.c ${PROJECT_SOURCE_DIR}/launch/job.c)
+add_executable(comm_ranks programs/ranks.c ${PROJECT_SOURCE_DIR}/launch/mpi_job.c)
 target_link_libraries(comm_ranks PRIVATE kerf_test_comm)
 
 # ThreadSanitizer cannot see how MPI orders its own threads.

@@ -45,8 +45,9 @@ static void merged_heads_and_a_guarded_softmax_are_one_launch(void) {
   kerf_value *weights = kerf_build_select(&b, all_low, kerf_build_splat(&b, &scores->type, 0),
                                           layer_softmax(&b, scores));
   weights = kerf_build_reshape(&b, weights, KERF_SHAPE(6, 5, 5));
-  expect_launches(&b, kerf_build_dot(&b, weights, parts[2], batch, batch, last, KERF_LIST(1)),
-                  "attention");
+  kerf_value *mixed = kerf_build_dot(&b, weights, parts[2], batch, batch, last, KERF_LIST(1));
+  mixed = kerf_build_reshape(&b, mixed, KERF_SHAPE(2, 3, 5, 4));
+  expect_launches(&b, kerf_build_transpose(&b, mixed, KERF_LIST(0, 2, 1, 3)), "attention");
 }
 
 static void reshapes_do_not_end_an_epilogue(void) {

@@ -1,6 +1,8 @@
 # These are built again, outside this tree, against the installed copy. The targets are for linters.
 add_executable(install_stencil EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/stencil/stencil.c)
 target_link_libraries(install_stencil PRIVATE kerf::kerf m)
+add_executable(install_embed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/embed.c)
+target_link_libraries(install_embed PRIVATE kerf::kerf)
 
 foreach(name alone guest)
   add_executable(install_${name} EXCLUDE_FROM_ALL ${name}.c)

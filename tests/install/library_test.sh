@@ -14,7 +14,7 @@ nm -D --undefined-only "$LIBRARY" | sed 's/.* //; s/@.*//' >imported
 exits 1 grep -xE 'exit|(__)?v?printf(_chk)?|puts|perror|std(out|err)|MPI_(Init.*d|Init|Finalize|Abort)' \
   <(grep -vx MPI_Initialized imported)
 # Only a child process that the library has started itself is ended.
-exits 1 grep -rlE '\b_exit\(' "$ROOT"/{base,graph,formats,partitioner,comm,kernels,runtime} --exclude child.c
+exits 1 grep -rlE '\b_exit\(' "$ROOT"/{base,graph,formats,partitioner,comm,kernels,compiler,backends,runtime,jobs} --exclude child.c
 
 # Every command and option of --help is in the man page.
 sed 's/\\f[BIR]//g; s/\\&//g; s/\\-/-/g' "$PREFIX/share/man/man1/kerf.1" >page
@@ -41,6 +41,24 @@ prints "^PASS.* = ${on_four%?}"
 exits 0 mpicc "$HERE/guest.c" "${KERF_FLAGS[@]}" -pthread -o guest
 exits 0 launch -n 2 ./guest "$COUNTER"
 prints_only 'done'
+
+# Programs that were built against the released headers run with this library.
+for program in "$STENCIL/stencil.c" "$HERE/guest.c"; do
+  exits 0 mpicc -I "$HERE/released" "$program" "${KERF_FLAGS[@]}" -lm -pthread -o "old_$(basename "$program" .c)"
+done
+exits 0 launch -n 2 ./old_stencil "$STENCIL/closure.mlir"
+prints '^PASS: 100 steps on 2 ranks'
+exits 0 launch -n 2 ./old_guest "$COUNTER"
+prints_only 'done'
+
+# The example that embeds texts, alone and on two replicas.
+embedder=("$ROOT/tests/formats/data/text/roberta-reranker" 'the dog runs' 'she lives in Berlin')
+exits 0 mpicc "$STENCIL/../embed.c" "${KERF_FLAGS[@]}" -o embed
+exits 0 ./embed "${embedder[@]}"
+prints '^-?[0-9]+\.[0-9]{4} she lives in Berlin$'
+alone=$(<out)
+exits 0 launch -n 2 ./embed "${embedder[@]}"
+prints_only "$alone"
 
 # Through pkg-config and without MPI, as strict C and as C++.
 strict=(-Wall -Wextra -Wpedantic -Werror)

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "comm/measure.h"
-#include "launch/job.h"
+#include "launch/mpi_job.h"
 #include "tests/comm/conformance.h"
 
 typedef struct stage {
@@ -189,8 +189,9 @@ int main(int argc, char **argv) {
   for (size_t i = 0; argc == 5 && i < KERF_COUNT(scenarios); i++) {
     if (strcmp(argv[1], scenarios[i].name) != 0) continue;
     if (scenarios[i].single_threaded) return play_as_a_caller(&scenarios[i], argv);
-    kerf_job *job = kerf_job_start(strtod(argv[3], NULL));
-    return kerf_job_finish(job, play(&scenarios[i], argv, kerf_job_comm(job), kerf_job_rank(job)));
+    kerf_mpi_job *job = kerf_mpi_job_start(strtod(argv[3], NULL));
+    return kerf_mpi_job_finish(
+        job, play(&scenarios[i], argv, kerf_mpi_job_comm(job), kerf_mpi_job_rank(job)));
   }
   fprintf(stderr, "usage: comm_ranks SCENARIO TRANSPORT TIMEOUT NUMBER\n");
   return 2;

@@ -1,0 +1,157 @@
+#include "jobs/replicas/dispatcher.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+enum { DEPTH = 2 };  // A replica's next batch travels while it computes.
+static const double WAKE_EVERY = 0.05;
+
+double kerf_nap_seconds(double idle) {
+  static const double SHARE = 1.0 / 16, LONGEST_BUSY_NAP = 2e-3, IDLE_AFTER = 1, IDLE_NAP = 5e-3;
+  return idle > IDLE_AFTER ? IDLE_NAP : fmin(idle * SHARE, LONGEST_BUSY_NAP);
+}
+
+typedef struct remote {
+  int rank;
+  kerf_work work[DEPTH];  // A ring.
+  int oldest, count;
+  kerf_message batch, results;  // Of the newest work, and of the oldest.
+} remote;
+
+typedef struct stop_request {
+  kerf_message message;
+  char byte;
+} stop_request;
+
+typedef struct dispatcher {
+  kerf_text_runner *all;
+  kerf_world *world;
+  kerf_arena arena;
+  remote *remotes;
+  stop_request *requests;  // From each other rank.
+  int remote_count, request_count, in_flight;
+  double last_event;
+} dispatcher;
+
+static void expect_results(const dispatcher *d, remote *from) {
+  const kerf_work *work = &from->work[from->oldest];
+  size_t floats =
+      kerf_result_floats(d->all->limits.result, work->batch->texts, work->batch->tokens);
+  kerf_message_receive(&from->results, d->world, from->rank, KERF_TAG_RESULTS, work->results,
+                       floats * sizeof(float));
+}
+
+static kerf_status collect(dispatcher *d, remote *from) {
+  KERF_TRY(kerf_message_test(&from->batch));
+  while (from->count > 0) {
+    size_t received = from->results.offset;
+    KERF_TRY(kerf_message_test(&from->results));
+    if (from->results.offset != received) d->last_event = kerf_now();
+    if (from->results.is_open) break;
+    kerf_queue_deliver(d->all->queue, &from->work[from->oldest]);
+    from->oldest = (from->oldest + 1) % DEPTH;
+    d->in_flight--;
+    if (--from->count > 0) expect_results(d, from);
+  }
+  return NULL;
+}
+
+// The first of the replicas with the least to do; NULL if none has room.
+static remote *least_busy(const dispatcher *d) {
+  remote *best = NULL;
+  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
+    if (!to->batch.is_open && to->count < (best ? best->count : DEPTH)) best = to;
+  return best;
+}
+
+// A busy replica gets a second batch only while there is work left for all, so that no batch waits
+// behind another while a replica is free.
+static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
+  const kerf_text_runner *all = d->all;
+  remote *to = least_busy(d);
+  *has_sent = false;
+  if (!to || kerf_queue_is_closed(all->queue)) {
+    kerf_sleep(d->in_flight ? seconds : kerf_nap_seconds(seconds));
+    return NULL;
+  }
+  kerf_work *work = &to->work[(to->oldest + to->count) % DEPTH];
+  int64_t reserve = to->count ? (int64_t)all->grouping.count * all->limits.batch_tokens : 0;
+  *has_sent = kerf_queue_take(all->queue, reserve, seconds, work);
+  if (!*has_sent) return NULL;
+  if (to->count++ == 0) expect_results(d, to);
+  d->in_flight++;
+  d->last_event = kerf_now();
+  kerf_message_send(&to->batch, d->world, to->rank, KERF_TAG_WORK, work->batch,
+                    kerf_batch_bytes(work->batch->texts, work->batch->tokens));
+  return kerf_message_test(&to->batch);
+}
+
+// Sets `*is_busy` if any message is still open.
+static kerf_status poll_all(dispatcher *d, bool *is_busy) {
+  KERF_TRY(kerf_world_poll(d->world));
+  *is_busy = false;
+  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++) {
+    KERF_TRY(collect(d, to));
+    *is_busy |= to->batch.is_open;
+  }
+  for (stop_request *r = d->requests; r < d->requests + d->request_count; r++) {
+    KERF_TRY(kerf_message_test(&r->message));
+    if (r->byte) atomic_store(&d->all->was_asked_to_stop, true);
+    *is_busy |= r->message.is_open;
+  }
+  return NULL;
+}
+
+static kerf_status dismiss(dispatcher *d) {
+  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
+    kerf_message_send(&to->batch, d->world, to->rank, KERF_TAG_WORK, NULL, 0);
+  for (double start = kerf_now();; kerf_sleep(kerf_nap_seconds(kerf_now() - start))) {
+    bool is_busy;
+    KERF_TRY(poll_all(d, &is_busy));
+    if (!is_busy) return NULL;
+  }
+}
+
+static void set_up(dispatcher *d) {
+  const kerf_text_runner *all = d->all;
+  d->remotes = KERF_NEW(&d->arena, remote, all->grouping.count - 1);
+  for (; d->remote_count < all->grouping.count - 1; d->remote_count++) {
+    remote *to = &d->remotes[d->remote_count];
+    to->rank = (d->remote_count + 1) * all->grouping.ranks_each;
+    for (int i = 0; i < DEPTH; i++) to->work[i] = kerf_work_new(&d->arena, &all->limits);
+  }
+  d->requests = KERF_NEW(&d->arena, stop_request, kerf_world_size(d->world) - 1);
+  for (; d->request_count < kerf_world_size(d->world) - 1; d->request_count++) {
+    stop_request *r = &d->requests[d->request_count];
+    kerf_message_receive(&r->message, d->world, d->request_count + 1, KERF_TAG_STOP, &r->byte, 1);
+  }
+}
+
+static kerf_status dispatch(dispatcher *d) {
+  set_up(d);
+  while (d->in_flight > 0 || !kerf_queue_is_closed(d->all->queue)) {
+    bool has_sent, is_busy;
+    double idle = kerf_now() - d->last_event;
+    KERF_TRY(hand_out(d, d->in_flight ? kerf_nap_seconds(idle) : WAKE_EVERY, &has_sent));
+    while (has_sent) KERF_TRY(hand_out(d, 0, &has_sent));
+    KERF_TRY(poll_all(d, &is_busy));
+  }
+  return dismiss(d);
+}
+
+static kerf_status dispatch_guarded(dispatcher *d) { KERF_RETURN_GUARDED(scratch, dispatch(d)); }
+
+kerf_status kerf_dispatch(kerf_text_runner *replicas) {
+  dispatcher d = {replicas, replicas->session->world};
+  kerf_status status = dispatch_guarded(&d);
+  kerf_queue_close(replicas->queue);
+  kerf_world_fail(d.world, kerf_status_copy(status));
+  for (int i = 0; i < d.remote_count; i++) {
+    kerf_message_release(&d.remotes[i].batch);
+    kerf_message_release(&d.remotes[i].results);
+  }
+  for (int i = 0; i < d.request_count; i++) kerf_message_release(&d.requests[i].message);
+  kerf_arena_release(&d.arena);
+  return status;
+}

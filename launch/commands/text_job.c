@@ -1,0 +1,15 @@
+#include "launch/commands/text_job.h"
+
+#include <malloc.h>
+
+void kerf_cli_begin_text_job(kerf_cli *cli, kerf_text_options *options) {
+  kerf_runner_options runner = kerf_cli_runner_options(cli);
+  options->size = sizeof *options;
+  options->runner = kerf_arena_copy(&cli->arena, &runner, sizeof runner);
+#ifdef M_ARENA_MAX
+  // Else glibc gives the threads many heaps that each keep their own peak, and executables that
+  // come and go leave holes in them: 20 MB with MiniLM.
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 64 << 10);
+#endif
+}
