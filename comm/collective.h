@@ -69,7 +69,7 @@ typedef struct kerf_message_preview {
   int peer_rank;
   size_t bytes;
   bool is_sent;
-  bool is_relayed;  // It is sent only once something else has arrived or been reduced.
+  bool is_forwarded;  // It is sent only once something else has arrived or been reduced.
 } kerf_message_preview;
 typedef struct kerf_collective_preview {
   KERF_ARRAY(kerf_message_preview) messages;

@@ -60,7 +60,7 @@ bool kerf_fingerprints_match(const kerf_fingerprint *a, const kerf_fingerprint *
   return a->settings == b->settings && difference <= 1e-4F * largest;
 }
 
-void kerf_format_float(kerf_text *text, float value) {
+static void format_float(kerf_text *text, float value) {
   char number[32];
   // A reader would take "-0" for an integer, and drop its sign.
   int length = isnan(value)   ? snprintf(number, sizeof number, "\"nan\"")
@@ -73,7 +73,7 @@ void kerf_format_float(kerf_text *text, float value) {
 void kerf_format_vector(kerf_text *text, const float *values, int count) {
   for (int i = 0; i < count; i++) {
     kerf_text_append(text, i ? "," : "[", 1);
-    kerf_format_float(text, values[i]);
+    format_float(text, values[i]);
   }
   kerf_text_append(text, "]", 1);
 }
@@ -280,19 +280,6 @@ kerf_status kerf_vector_file_save(kerf_vector_file *file) {
   return write_journal(file);
 }
 
-static kerf_text safetensors_header(kerf_arena *arena, const kerf_type *type) {
-  uint64_t length = (uint64_t)formats[SAFETENSORS].header_bytes - sizeof length;
-  const char *json = kerf_arena_printf(
-      arena,
-      "{\"result0\":{\"dtype\":\"F32\",\"shape\":[%" PRId64 ",%" PRId64
-      "],\"data_offsets\":[0,%zu]},\"__metadata__\":{\"result0\":\"embeddings\"}}",
-      type->shape.dims[0], type->shape.dims[1], kerf_type_bytes(type));
-  kerf_text text = {.arena = arena};
-  kerf_text_append(&text, (const char *)&length, sizeof length);
-  kerf_text_printf(&text, "%-*s", (int)length, json);
-  return text;
-}
-
 static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file) {
   struct stat old;
   bool has_old_rows = !file->has_begun || (stat(file->target, &old) == 0 &&
@@ -302,8 +289,12 @@ static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file) {
                          "is left as it was, since the input has no texts to replace its rows");
   if (file->format != JSONL) {
     kerf_type type = {KERF_F32, KERF_SHAPE(file->state.tally.rows, file->state.width)};
-    kerf_text header =
-        file->format == NPY ? kerf_npy_header(scratch, &type) : safetensors_header(scratch, &type);
+    kerf_named_tensor vectors = {"result0", "embeddings", {type}};
+    kerf_text header = file->format == NPY
+                           ? kerf_npy_header(scratch, &type)
+                           : kerf_safetensors_header(scratch, &vectors, 1,
+                                                     formats[SAFETENSORS].header_bytes, &(int){0});
+    if (!header.data) return kerf_out_of_memory();
     assert(header.length == (size_t)formats[file->format].header_bytes);
     if (!write_at(file->partial, header.data, header.length, 0)) return cannot_write(file);
   }

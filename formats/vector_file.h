@@ -49,9 +49,8 @@ KERF_MUST_USE kerf_status kerf_vector_file_finish(kerf_vector_file *file);
 // resume from. NULL is fine.
 int64_t kerf_vector_file_close(kerf_vector_file *file);
 
-// These append JSON to `text`: a number that reads back as the same float, a list of at least one,
-// and a whole line of JSONL.
-void kerf_format_float(kerf_text *text, float value);
+// These append JSON to `text`: a list of at least one number, each of which reads back as the same
+// float, and a whole line of JSONL.
 void kerf_format_vector(kerf_text *text, const float *values, int count);
 void kerf_format_vector_line(kerf_text *text, int64_t index, const float *values, int count);
 

@@ -243,7 +243,3 @@ kerf_status kerf_partition(kerf_arena *arena, const kerf_graph *graph,
                            const kerf_partition_options *options, kerf_plan **out) {
   KERF_RETURN_GUARDED(scratch, partition(scratch, arena, graph, options, out));
 }
-
-int kerf_plan_stage_of(const kerf_plan *plan, const kerf_value *value) {
-  return plan->decisions->whole.stages[value->id];
-}

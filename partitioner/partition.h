@@ -152,9 +152,6 @@ static inline int kerf_plan_unit(const kerf_plan *plan, int device) {
 KERF_MUST_USE kerf_status kerf_partition(kerf_arena *arena, const kerf_graph *graph,
                                          const kerf_partition_options *options, kerf_plan **out);
 
-// The stage that computes a value of the graph that was partitioned, as an index.
-int kerf_plan_stage_of(const kerf_plan *plan, const kerf_value *value);
-
 // One of a graph's arguments, or one of its own results.
 typedef struct kerf_end {
   bool is_result;

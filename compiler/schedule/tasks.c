@@ -29,7 +29,7 @@ static known_traffic *preview(lister *l, const kerf_collective_spec *spec, uint6
     bool is_near = hosts[message->peer_rank] == hosts[spec->ranks[spec->self]];
     double *bytes = message->is_sent ? known->traffic.sent : known->traffic.received;
     bytes[is_near ? KERF_NEAR : KERF_FAR] += (double)message->bytes;
-    if (message->is_relayed) known->traffic.rounds = 2;
+    if (message->is_forwarded) known->traffic.rounds = 2;
   }
   return known;
 }

@@ -28,6 +28,10 @@ KERF_MUST_USE kerf_status kerf_safetensors_write_header(kerf_arena *arena, kerf_
                                                         const kerf_named_tensor *tensors, int count,
                                                         int *order);
 
+// That header, padded to a multiple of `alignment`. It has no data if a name is not UTF-8.
+kerf_text kerf_safetensors_header(kerf_arena *arena, const kerf_named_tensor *tensors, int count,
+                                  size_t alignment, int *order);
+
 // For npz, whose members are npy files. Parsing fills in `stored` from its `extent`.
 KERF_MUST_USE kerf_status kerf_npy_parse_header(kerf_arena *arena, kerf_stored *stored);
 kerf_text kerf_npy_header(kerf_arena *arena, const kerf_type *type);

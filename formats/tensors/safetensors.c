@@ -171,8 +171,8 @@ static char *format_header(const kerf_named_tensor *tensors, const size_t *offse
   return text;
 }
 
-kerf_status kerf_safetensors_write_header(kerf_arena *arena, kerf_replacement *file,
-                                          const kerf_named_tensor *tensors, int count, int *order) {
+kerf_text kerf_safetensors_header(kerf_arena *arena, const kerf_named_tensor *tensors, int count,
+                                  size_t alignment, int *order) {
   // Wide elements go first, so that each tensor is aligned for readers that map the file.
   int placed = 0;
   size_t *offsets = KERF_NEW(arena, size_t, count), end = 0;
@@ -184,15 +184,23 @@ kerf_status kerf_safetensors_write_header(kerf_arena *arena, kerf_replacement *f
       end += kerf_type_bytes(&tensors[i].tensor.type);
     }
 
-  char *header = format_header(tensors, offsets, count);
-  if (!header)
+  kerf_text text = {.arena = arena};
+  char *json = format_header(tensors, offsets, count);
+  if (!json) return text;
+  uint64_t length = kerf_align_up(LENGTH_BYTES + strlen(json), alignment) - LENGTH_BYTES;
+  kerf_text_append(&text, (const char *)&length, LENGTH_BYTES);
+  kerf_text_printf(&text, "%-*s", (int)length, json);
+  free(json);
+  return text;
+}
+
+kerf_status kerf_safetensors_write_header(kerf_arena *arena, kerf_replacement *file,
+                                          const kerf_named_tensor *tensors, int count, int *order) {
+  kerf_text header = kerf_safetensors_header(arena, tensors, count, sizeof(double), order);
+  if (!header.data)
     return KERF_ERROR_IN(file->path, KERF_INVALID,
                          "cannot write the header: a name is not UTF-8, or memory ran out");
-  uint64_t length = strlen(header), padded = kerf_align_up(length, 8);
-  kerf_replacement_write(file, &padded, LENGTH_BYTES);
-  kerf_replacement_write(file, header, length);
-  kerf_replacement_write(file, "       ", padded - length);
-  free(header);
+  kerf_replacement_write(file, header.data, header.length);
   return NULL;
 }
 

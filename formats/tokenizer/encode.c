@@ -165,6 +165,4 @@ kerf_status kerf_tokenizer_encode(const kerf_tokenizer *tokenizer, kerf_arena *a
 
 bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer) { return tokenizer->cuts_start; }
 
-int32_t kerf_tokenizer_id_limit(const kerf_tokenizer *tokenizer) { return tokenizer->id_limit; }
-
 int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer) { return tokenizer->max_tokens; }

@@ -22,9 +22,8 @@ extern const char *const kerf_tokenizer_file_names[];
 // setting that it cannot apply. The tokenizer lives in `arena`. Call it under a guard.
 KERF_MUST_USE kerf_status kerf_tokenizer_load(kerf_arena *arena, kerf_tokenizer_files files,
                                               const kerf_tokenizer **out);
-int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer);    // As its settings say; or 0.
-bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer);   // Of a text that is too long.
-int32_t kerf_tokenizer_id_limit(const kerf_tokenizer *tokenizer);  // Every id is below this.
+int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer);   // As its settings say; or 0.
+bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer);  // Of a text that is too long.
 
 // UTF-8, which may hold NULs.
 typedef struct kerf_string {

@@ -81,19 +81,18 @@ static void write_rerank(kerf_request *r) {
   ranking *order = KERF_NEW(&r->arena, ranking, r->count);
   for (int i = 0; i < r->count; i++) order[i] = (ranking){*r->items[i].result, i};
   qsort(order, (size_t)r->count, sizeof *order, best_first);
+  json_t *list = json_array();
   for (int i = 0; i < r->count; i++) {
     const kerf_string *text = &r->texts[order[i].index];
     float score = order[i].logit;
     if (!options->raw_scores) kerf_text_model_score(&model, &score);
-    kerf_text_printf(&r->reply, "%s{\"index\":%d,\"score\":", i ? "," : "[", order[i].index);
-    kerf_format_float(&r->reply, score);
-    if (options->return_text) {
-      kerf_text_printf(&r->reply, ",\"text\":");
-      kerf_reply_json(r, json_stringn(text->bytes, text->length));
-    }
-    kerf_text_append(&r->reply, "}", 1);
+    json_t *entry =
+        json_pack("{si, so}", "index", order[i].index, "score", kerf_json_number(score));
+    if (options->return_text)
+      json_object_set_new(entry, "text", json_stringn(text->bytes, text->length));
+    if (json_array_append_new(list, entry) != 0) r->status = MHD_HTTP_INTERNAL_SERVER_ERROR;
   }
-  kerf_text_append(&r->reply, "]", 1);
+  kerf_reply_json(r, list);
 }
 
 static void write_error(kerf_request *r) {

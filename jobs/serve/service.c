@@ -1,5 +1,6 @@
 #include "jobs/serve/service.h"
 
+#include <float.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -79,10 +80,11 @@ bool kerf_request_take_texts(kerf_request *r, const char *field, const json_t *l
 }
 
 void kerf_reply_json(kerf_request *r, json_t *value) {
+  size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(FLT_DECIMAL_DIG);
   r->json = value;
-  size_t length = value ? json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) : 0;
+  size_t length = value ? json_dumpb(value, NULL, 0, flags) : 0;
   char *text = KERF_NEW(&r->scratch, char, length + 1);
-  if (length && json_dumpb(value, text, length, JSON_COMPACT | JSON_ENCODE_ANY) == length)
+  if (length && json_dumpb(value, text, length, flags) == length)
     kerf_text_append(&r->reply, text, length);
   else
     r->status = MHD_HTTP_INTERNAL_SERVER_ERROR;

@@ -6,7 +6,7 @@
 #include "jobs/replicas/batch.h"
 #include "launch/report/findings.h"
 #include "launch/report/results.h"
-#include "launch/report/timeline.h"
+#include "runtime/profile/timeline.h"
 
 enum { MAX_ROWS = 32 };
 
@@ -101,7 +101,7 @@ static kerf_status run_in_batches(batcher *b) {
     KERF_TRY(kerf_runner_run(cli->runner));
     KERF_TRY(kerf_cli_lead(cli, read_batch, b));
   }
-  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli));
+  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli->runner, cli->options.trace));
   return kerf_cli_lead(cli, print, b);
 }
 

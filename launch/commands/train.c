@@ -11,9 +11,9 @@
 #include "launch/options/named_files.h"
 #include "launch/options/values.h"
 #include "launch/report/results.h"
-#include "launch/report/timeline.h"
 #include "launch/report/training.h"
 #include "launch/stop.h"
+#include "runtime/profile/timeline.h"
 
 typedef struct train_options {
   kerf_texts data;
@@ -99,7 +99,7 @@ static kerf_status bind_values(kerf_cli *cli) {
 // A run that was stopped has no final state, and writes its output only for want of a checkpoint.
 static kerf_status write_outputs(kerf_cli *cli, bool has_checkpoints) {
   bool was_stopped = kerf_trainer_progress(cli->trainer)->stopped_by;
-  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli));
+  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli->runner, cli->options.trace));
   if (cli->options.output && (!was_stopped || !has_checkpoints))
     KERF_TRY(kerf_trainer_write_state(cli->trainer, cli->options.output));
   return cli->options.expect && !was_stopped ? kerf_list_outcomes(cli) : NULL;

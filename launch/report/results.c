@@ -4,7 +4,7 @@
 
 #include "formats/file.h"
 #include "launch/report/expect.h"
-#include "launch/report/timeline.h"
+#include "runtime/profile/timeline.h"
 
 kerf_status kerf_check_outputs(kerf_cli *cli, int count) {
   const kerf_options *o = &cli->options;
@@ -68,7 +68,7 @@ static kerf_status write_outcomes(kerf_cli *cli, void *unused) {
 }
 
 kerf_status kerf_write_outputs(kerf_cli *cli) {
-  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli));
+  if (cli->options.trace) KERF_TRY(kerf_write_timeline(cli->runner, cli->options.trace));
   KERF_TRY(kerf_list_outcomes(cli));
   return cli->options.output ? kerf_cli_lead(cli, write_outcomes, NULL) : NULL;
 }

@@ -1,7 +1,7 @@
 #include "partitioner/core/network.h"
 
 #include "graph/ops.h"
-#include "partitioner/lower/forms.h"
+#include "partitioner/core/form_factors.h"
 
 typedef struct weaver {
   kerf_network *network;
@@ -69,8 +69,7 @@ static const kerf_rule *rule_for(weaver *w, const kerf_node *node) {
   if (op->code == KERF_OP_CONSTANT || kerf_op_is(op, KERF_CONTROL_FLOW))
     return identity_rule(w, node, node->tensors[0]->shape);
   kerf_rule *rule = kerf_rule_of(w->arena, op);
-  const kerf_split_form *form = kerf_split_form_of(op->code);
-  if (form) form->add_factors(op, rule);
+  kerf_add_form_factors(op, rule);
   return rule;
 }
 

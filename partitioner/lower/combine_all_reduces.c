@@ -2,7 +2,7 @@
 
 #include "graph/ops.h"
 #include "partitioner/core/factors.h"
-#include "partitioner/propagate/manual.h"
+#include "partitioner/lower/manual_ops.h"
 
 // A link of 1 Gbit/s moves this much in a few of its latencies. Ops wait for a group only so far
 // ahead, since what they use stays alive meanwhile.
@@ -21,39 +21,6 @@ typedef struct scheduler {
   int placed;
   kerf_op_groups groups;
 } scheduler;
-
-static bool is_written_all_reduce(const kerf_op *op) {
-  return op->code == KERF_OP_EXCHANGE && op->attrs->collective.split_dim == KERF_NO_DIM &&
-         op->attrs->collective.join_dim == KERF_NO_DIM;
-}
-
-size_t kerf_all_reduced_bytes(const kerf_network *network, const kerf_op *op) {
-  if (op->result_count != 1 || op->code == KERF_OP_REDUCE || kerf_op_is(op, KERF_CONTROL_FLOW))
-    return 0;
-  const kerf_grid *grid = &network->grid;
-  const kerf_edge *edge = kerf_edge_of(network, op->results[0]);
-  const kerf_node *node = edge->producer;
-  if (edge->partial_axes) return 0;
-  if (!kerf_node_partial(node, node->splits) && !(is_written_all_reduce(op) && grid->manual_mesh))
-    return 0;
-  kerf_split sharding[KERF_MAX_RANK];
-  kerf_node_sharding(grid, node, node->splits, node->operand_count, sharding);
-  kerf_type shard = {edge->value->type.dtype,
-                     kerf_sharding_box(grid, sharding, edge->shape, 0).shape};
-  return kerf_sharding_same(grid, sharding, edge->sharding, edge->shape->rank)
-             ? kerf_type_bytes(&shard)
-             : 0;
-}
-
-bool kerf_reduce_alike(const kerf_network *network, const kerf_op *a, const kerf_op *b) {
-  if (a->results[0]->type.dtype != b->results[0]->type.dtype) return false;
-  if (is_written_all_reduce(a) || is_written_all_reduce(b))
-    return a->code == b->code && kerf_op_same(a, b);
-  const kerf_node *first = kerf_edge_of(network, a->results[0])->producer;
-  const kerf_node *second = kerf_edge_of(network, b->results[0])->producer;
-  return kerf_node_partial(first, first->splits) == kerf_node_partial(second, second->splits) &&
-         first->rule->combiner == second->rule->combiner;
-}
 
 static bool has_small_reduction(const scheduler *s, const kerf_op *op) {
   size_t bytes = s->is_gradient[op->position] ? 0 : kerf_all_reduced_bytes(s->network, op);
@@ -153,7 +120,7 @@ void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count) {
   }
   kerf_value *all = kerf_build_concatenate(b, runs, count, 0);
   const kerf_node *node = locals->node;
-  bool is_written = is_written_all_reduce(node->op);
+  bool is_written = kerf_is_written_all_reduce(node->op);
   kerf_group_op exchange = {
       KERF_OP_ALL_REDUCE, is_written ? node->op->attrs->collective.combiner : node->rule->combiner,
       "all_reduce",

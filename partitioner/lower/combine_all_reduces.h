@@ -3,6 +3,7 @@
 #ifndef KERF_PARTITIONER_LOWER_COMBINE_ALL_REDUCES_H
 #define KERF_PARTITIONER_LOWER_COMBINE_ALL_REDUCES_H
 
+#include "partitioner/core/all_reduce.h"
 #include "partitioner/lower/local_op.h"
 
 typedef enum kerf_op_group_kind {
@@ -24,10 +25,6 @@ typedef KERF_ARRAY(kerf_op_group) kerf_op_groups;
 kerf_op_groups kerf_group_ops(kerf_arena *scratch, const kerf_network *network,
                               const kerf_block *block);
 
-// For bucket.c. The bytes of the all-reduce that the op ends in, if that is all that its result
-// needs; else 0. And whether two ops that have one can share it.
-size_t kerf_all_reduced_bytes(const kerf_network *network, const kerf_op *op);
-bool kerf_reduce_alike(const kerf_network *network, const kerf_op *a, const kerf_op *b);
 // Takes the groups of the graph's body, in which each gradient is alone, to groups with buckets.
 kerf_op_groups kerf_fill_buckets(kerf_arena *scratch, const kerf_network *network,
                                  const bool *is_gradient, const kerf_op_groups *groups);

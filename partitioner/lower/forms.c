@@ -1,24 +1,5 @@
 #include "partitioner/lower/forms.h"
 
-int kerf_add_form_factor(kerf_rule *rule, int64_t size, kerf_factor_kind kind) {
-  int factor = kerf_rule_add_factor(rule, size, kind);
-  rule->factors.at[factor].needs_form = true;
-  return factor;
-}
-
-// A gather from a table that is split by rows: each device looks up the rows that it has and leaves
-// zeros for the rest, so the sum over the devices is the result.
-static void add_row_factors(const kerf_op *op, kerf_rule *rule) {
-  const kerf_indexing *indexing = &op->attrs->indexing;
-  if (op->operands[1]->type.dtype == KERF_U64) return;  // Its largest values fit no signed type.
-  for (int k = 0; k < indexing->index_map.count; k++) {
-    int64_t dim = indexing->index_map.at[k];
-    if (kerf_list_find(&indexing->collapsed_dims, dim) < 0) continue;
-    int64_t size = op->operands[0]->type.shape.dims[dim];
-    kerf_rule_bind_operand(rule, 0, dim, kerf_add_form_factor(rule, size, KERF_FACTOR_REDUCTION));
-  }
-}
-
 // Returns the indices counted from the start of `shard`, and sets `found` to where they are in it.
 static kerf_value *indices_into_shard(kerf_emitter *e, const kerf_op *op, kerf_value *indices,
                                       const kerf_box *shard, kerf_value **found) {
@@ -75,31 +56,6 @@ static void emit_masked_gather(kerf_emitter *e, kerf_local_op *local) {
   local->results[0] = kerf_build_select(b, found, rows, zeros);
 }
 
-// Whether a reduction's region just picks among its arguments, as that of an argmax does. Then it
-// does no harm that each device starts from the initial values.
-static bool only_picks(const kerf_block *region) {
-  for (int i = 0; i < region->ops.count; i++) {
-    const kerf_op *op = region->ops.at[i];
-    bool decides = op->code == KERF_OP_COMPARE || op->code == KERF_OP_AND || op->code == KERF_OP_OR;
-    bool picks =
-        op->code == KERF_OP_SELECT || op->code == KERF_OP_MAXIMUM || op->code == KERF_OP_MINIMUM;
-    if (!decides && !picks) return false;
-  }
-  return true;
-}
-
-// A reduction that picks: each device picks from its shard, and then from the picks of all. Only
-// the major reduced dimension is split, which keeps the elements in order.
-static void add_pick_factor(const kerf_op *op, kerf_rule *rule) {
-  const kerf_list *dims = &op->attrs->dims;
-  if (dims->count == 0 || !only_picks(op->regions[0])) return;
-  int64_t major = dims->at[0];
-  for (int i = 1; i < dims->count; i++) major = kerf_min(major, dims->at[i]);
-  int factor =
-      kerf_add_form_factor(rule, op->operands[0]->type.shape.dims[major], KERF_FACTOR_REDUCTION);
-  for (int i = 0; i < op->result_count; i++) kerf_rule_bind_operand(rule, i, major, factor);
-}
-
 // Stacks the members' values along a new first dimension.
 static kerf_value *stack(kerf_emitter *e, kerf_group group, kerf_value *value) {
   kerf_shape shape = {value->type.shape.rank + 1, {1}};
@@ -125,20 +81,12 @@ static void emit_two_picks(kerf_emitter *e, kerf_local_op *local) {
   local->partial = 0;
 }
 
-const kerf_split_form *kerf_split_form_of(kerf_opcode code) {
-  static const kerf_split_form forms[KERF_OP_COUNT] = {
-      [KERF_OP_GATHER] = {add_row_factors, emit_masked_gather},
-      [KERF_OP_REDUCE] = {add_pick_factor, emit_two_picks},
-      [KERF_OP_SCATTER] = {kerf_add_scatter_factors, kerf_emit_split_scatter},
-      [KERF_OP_DYNAMIC_UPDATE_SLICE] = {kerf_add_update_slice_factors,
-                                        kerf_emit_split_update_slice},
-      [KERF_OP_CONVOLUTION] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_POOL] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_REDUCE_WINDOW] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_PAD] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_SLICE] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_CONCATENATE] = {kerf_add_halo_factors, kerf_emit_with_halos},
-      [KERF_OP_REVERSE] = {kerf_add_halo_factors, kerf_emit_with_halos},
-  };
-  return forms[code].emit ? &forms[code] : NULL;
+void kerf_emit_split_form(kerf_emitter *e, kerf_local_op *local) {
+  switch (local->node->op->code) {
+    case KERF_OP_GATHER: emit_masked_gather(e, local); break;
+    case KERF_OP_REDUCE: emit_two_picks(e, local); break;
+    case KERF_OP_SCATTER: kerf_emit_split_scatter(e, local); break;
+    case KERF_OP_DYNAMIC_UPDATE_SLICE: kerf_emit_split_update_slice(e, local); break;
+    default: kerf_emit_with_halos(e, local);
+  }
 }

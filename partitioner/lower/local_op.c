@@ -3,7 +3,7 @@
 #include "graph/ops.h"
 #include "partitioner/core/factors.h"
 #include "partitioner/lower/forms.h"
-#include "partitioner/propagate/manual.h"
+#include "partitioner/lower/manual_ops.h"
 
 kerf_box kerf_local_box(const kerf_emitter *e, const kerf_local_op *local, int tensor) {
   kerf_split sharding[KERF_MAX_RANK];
@@ -94,8 +94,16 @@ void kerf_emit_local_op(kerf_emitter *e, kerf_local_op *local) {
   } else if (!kerf_split_axes(local->splits, local->node->rule->factors.count)) {
     kerf_build_local_op(e, local, op->attrs);
   } else if (needs_form(local)) {
-    kerf_split_form_of(op->code)->emit(e, local);
+    kerf_emit_split_form(e, local);
   } else {
     kerf_emit_shard(e, local, op->attrs);
   }
+}
+
+// Where a total is added to a partial sum, all devices but one add zeros.
+void kerf_count_totals_once(kerf_emitter *e, const kerf_node *node, kerf_value **operands) {
+  if (kerf_grid_origin(e->grid, node->partial_axes, e->device) == e->device) return;
+  for (int t = 0; t < node->operand_count; t++)
+    if (!node->tensors[t]->partial_axes)
+      operands[t] = kerf_build_splat(&e->builder, &operands[t]->type, 0);
 }

@@ -17,6 +17,9 @@ typedef struct kerf_local_op {
 // Partial sums of a 16-bit float type come out as f32, so that the total is rounded only once.
 void kerf_emit_local_op(kerf_emitter *e, kerf_local_op *local);
 
+// For a node whose result is a partial sum: zeroes its whole operands on all but one device.
+void kerf_count_totals_once(kerf_emitter *e, const kerf_node *node, kerf_value **operands);
+
 // For split forms: the device's part of a tensor of the node, and the op itself with `attrs`.
 kerf_box kerf_local_box(const kerf_emitter *e, const kerf_local_op *local, int tensor);
 void kerf_build_local_op(kerf_emitter *e, const kerf_local_op *local, const kerf_attrs *attrs);

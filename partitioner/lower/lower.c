@@ -1,4 +1,4 @@
-// Lowering: builds one device's graph from a plan. fetch.c gets each op its operands.
+// Lowering: builds one device's graph from a plan. operands.c gets each op its operands.
 #include "partitioner/lower/lower.h"
 
 #include <assert.h>

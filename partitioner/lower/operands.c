@@ -139,21 +139,13 @@ static kerf_value *lower_operand(kerf_lowering *l, const kerf_node *node, const 
   return lower_value(l, node->tensors[operand]->value, sharding, depth);
 }
 
-// Where a total is added to a partial sum, all devices but one add zeros.
-static void count_totals_once(kerf_lowering *l, const kerf_node *node, kerf_value **operands) {
-  if (kerf_grid_origin(l->e.grid, node->partial_axes, l->e.device) == l->e.device) return;
-  for (int t = 0; t < node->operand_count; t++)
-    if (!node->tensors[t]->partial_axes)
-      operands[t] = kerf_build_splat(&l->e.builder, &operands[t]->type, 0);
-}
-
 static kerf_local_op run_node(kerf_lowering *l, const kerf_node *node, const kerf_split *splits,
                               int depth) {
   kerf_value **tensors = KERF_NEW(l->e.scratch, kerf_value *, node->tensor_count);
   for (int t = 0; t < node->operand_count; t++)
     tensors[t] = lower_operand(l, node, splits, t, depth);
   if (node->partial_axes && kerf_takes_part(l) && !l->e.builder.status)
-    count_totals_once(l, node, tensors);
+    kerf_count_totals_once(&l->e, node, tensors);
   kerf_local_op local = {node, splits, tensors, l->region_map, tensors + node->operand_count};
   if (kerf_takes_part(l) && !l->e.builder.status) kerf_emit_local_op(&l->e, &local);
   return local;

@@ -2,53 +2,6 @@
 #include "graph/ops.h"
 #include "partitioner/lower/forms.h"
 
-static bool has_u64_index(const kerf_op *op, int first, int count) {
-  for (int i = first; i < first + count; i++)
-    if (op->operands[i]->type.dtype == KERF_U64) return true;  // No signed type holds all of those.
-  return false;
-}
-
-// Whether devices had better each scatter their own updates and combine the tables, than gather the
-// updates. A 16-bit sum would be rounded at other points than on one device.
-static bool combines_tables(const kerf_op *op, kerf_opcode *combiner) {
-  const kerf_type *table = &op->operands[0]->type, *updates = &op->operands[2]->type;
-  return op->result_count == 1 && table->dtype == op->results[0]->type.dtype &&
-         table->dtype != KERF_F16 && table->dtype != KERF_BF16 &&
-         kerf_shape_count(&table->shape) <= kerf_shape_count(&updates->shape) &&
-         kerf_region_combiner(op->regions[0], combiner);
-}
-
-static void add_update_factors(const kerf_op *op, kerf_rule *rule) {
-  const kerf_indexing *indexing = &op->attrs->indexing;
-  const kerf_shape *updates = &op->operands[2]->type.shape;
-  for (int d = 0, index_dim = 0; d < updates->rank; d++) {
-    if (kerf_list_find(&indexing->window_dims, d) >= 0) continue;
-    if (index_dim == indexing->index_vector_dim) index_dim++;
-    if (rule->operands[2][d].count == 0) {
-      int factor = kerf_add_form_factor(rule, updates->dims[d], KERF_FACTOR_REDUCTION);
-      kerf_rule_bind_operand(rule, 1, index_dim, factor);
-      kerf_rule_bind_operand(rule, 2, d, factor);
-    }
-    index_dim++;
-  }
-}
-
-void kerf_add_scatter_factors(const kerf_op *op, kerf_rule *rule) {
-  const kerf_indexing *indexing = &op->attrs->indexing;
-  if (combines_tables(op, &rule->combiner)) add_update_factors(op, rule);
-  if (has_u64_index(op, op->result_count, 1)) return;
-  for (int k = 0; k < indexing->index_map.count; k++) {
-    int64_t dim = indexing->index_map.at[k];
-    if (kerf_list_find(&indexing->collapsed_dims, dim) < 0) continue;
-    int factor =
-        kerf_add_form_factor(rule, op->results[0]->type.shape.dims[dim], KERF_FACTOR_PARALLEL);
-    for (int i = 0; i < op->result_count; i++) {
-      kerf_rule_bind_operand(rule, i, dim, factor);
-      kerf_rule_bind_result(rule, i, dim, factor);
-    }
-  }
-}
-
 // Counts the rows from the shard's first. Those of other devices fall outside, and are dropped.
 static kerf_value *shift_indices(kerf_emitter *e, const kerf_indexing *indexing,
                                  kerf_value *indices, const kerf_box *shard) {
@@ -76,16 +29,6 @@ void kerf_emit_split_scatter(kerf_emitter *e, kerf_local_op *local) {
   if (kerf_grid_origin(e->grid, local->partial, e->device) != e->device)
     local->operands[0] = kerf_idle_result(e, local, 0);
   kerf_emit_shard(e, local, op->attrs);
-}
-
-void kerf_add_update_slice_factors(const kerf_op *op, kerf_rule *rule) {
-  const kerf_shape *whole = &op->results[0]->type.shape;
-  for (int d = 0; d < whole->rank; d++) {
-    if (rule->results[0][d].count > 0 || has_u64_index(op, 2 + d, 1)) continue;
-    int factor = kerf_add_form_factor(rule, whole->dims[d], KERF_FACTOR_PARALLEL);
-    kerf_rule_bind_operand(rule, 0, d, factor);
-    kerf_rule_bind_result(rule, 0, d, factor);
-  }
 }
 
 // Each device writes the update into its shard with a margin on both sides. An update that misses

@@ -158,11 +158,3 @@ kerf_status kerf_try_choice(const kerf_problem *problem, const kerf_choice *choi
                             kerf_arena *arena, kerf_map *known, kerf_trial *out) {
   KERF_RETURN_GUARDED(scratch, try_choice(scratch, problem, choice, arena, known, out));
 }
-
-kerf_status kerf_weigh_choice(const kerf_problem *problem, const kerf_choice *choice,
-                              kerf_verdict *out) {
-  kerf_trial trial = {0};
-  KERF_TRY(kerf_try_choice(problem, choice, NULL, NULL, &trial));
-  *out = trial.verdict;
-  return NULL;
-}

@@ -19,8 +19,8 @@ typedef struct kerf_trial {
   int64_t effort;        // Roughly the ops that were partitioned and compiled.
 } kerf_trial;
 
-// As kerf_weigh_choice. `known` and `arena` remember the forecasts of earlier trials, since many
-// choices come to the same plan; `known` may be NULL.
+// Partitions the graph as `choice` says, and predicts its run. `known` and `arena` remember the
+// forecasts of earlier trials, since many choices come to the same plan; `known` may be NULL.
 KERF_MUST_USE kerf_status kerf_try_choice(const kerf_problem *problem, const kerf_choice *choice,
                                           kerf_arena *arena, kerf_map *known, kerf_trial *out);
 

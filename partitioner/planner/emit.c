@@ -1,6 +1,7 @@
 #include "partitioner/planner/emit.h"
 
 #include <string.h>
+#include <yaml.h>
 
 #include "base/map.h"
 #include "base/text.h"
@@ -8,15 +9,23 @@
 #include "partitioner/config/config.h"
 #include "partitioner/config/glob.h"
 
+// A text that is not UTF-8, which YAML cannot hold, becomes a pattern that matches nothing.
 static void put_quoted(kerf_text *text, const char *string) {
-  kerf_text_printf(text, "\"");
-  for (const char *at = string; *at; at++) {
-    if ((unsigned char)*at < ' ' || *at == '\x7f' || *at == '"' || *at == '\\')
-      kerf_text_printf(text, "\\x%02x", *at);
-    else
-      kerf_text_append(text, at, 1);
+  size_t room = strlen("\\x00") * strlen(string) + sizeof "\"\"\n", length = 0;
+  char *quoted = KERF_NEW(text->arena, char, room);
+  yaml_emitter_t emitter;
+  yaml_document_t document;
+  if (yaml_emitter_initialize(&emitter) &&
+      yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1)) {
+    yaml_emitter_set_output_string(&emitter, (yaml_char_t *)quoted, room, &length);
+    yaml_emitter_set_width(&emitter, -1);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_document_add_scalar(&document, NULL, (yaml_char_t *)string, -1,
+                             YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+    yaml_emitter_dump(&emitter, &document);
   }
-  kerf_text_printf(text, "\"");
+  yaml_emitter_delete(&emitter);
+  kerf_text_printf(text, "%.*s", length ? (int)length - 1 : 2, length ? quoted : "\"\"");
 }
 
 static void put_word(kerf_text *text, const char *word) {

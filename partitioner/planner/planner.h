@@ -44,10 +44,6 @@ typedef struct kerf_verdict {
   double memory_used;  // As a forecast's.
 } kerf_verdict;
 
-// Partitions the graph as `choice` says, and predicts its run.
-KERF_MUST_USE kerf_status kerf_weigh_choice(const kerf_problem *problem, const kerf_choice *choice,
-                                            kerf_verdict *out);
-
 // The ways of splitting the weights that the search considers for `graph`, the usual one first.
 typedef KERF_ARRAY(kerf_weight_choice) kerf_weight_choices;
 kerf_weight_choices kerf_list_weight_choices(kerf_arena *arena, const kerf_graph *graph);

@@ -3,8 +3,8 @@
 #include "partitioner/propagate/partial_sums.h"
 
 #include "graph/passes/analysis.h"
+#include "partitioner/core/all_reduce.h"
 #include "partitioner/core/factors.h"
-#include "partitioner/lower/combine_all_reduces.h"
 
 typedef struct merger {
   kerf_network *network;

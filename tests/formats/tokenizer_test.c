@@ -1,9 +1,11 @@
 #include "formats/tokenizer/tokenizer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/random.h"
 #include "formats/json.h"
+#include "formats/tokenizer/stages.h"
 #include "formats/tokenizer/unicode.h"
 #include "tests/formats/scratch.h"
 
@@ -94,7 +96,7 @@ static void check_properties(const kerf_tokenizer *tokenizer,
     REQUIRE(cut.truncated == (whole.count > LIMIT) && cut.count == kerf_min(whole.count, LIMIT));
     for (int i = 0; i < whole.count; i++) {
       kerf_token token = whole.tokens[i];
-      REQUIRE(token.id >= 0 && token.id < kerf_tokenizer_id_limit(tokenizer));
+      REQUIRE(token.id >= 0 && token.id < tokenizer->id_limit);
       REQUIRE(token.begin >= 0 && token.begin <= token.end && (size_t)token.end <= text.length);
       REQUIRE(!kerf_utf8_continues(text.bytes[token.begin]) &&
               !kerf_utf8_continues(text.bytes[token.end]));
@@ -244,7 +246,7 @@ static void check_damaged(__attribute__((unused)) const kerf_tokenizer *sound,
               kerf_status_code(status) == KERF_UNSUPPORTED);
     kerf_status_free(status);
     for (int i = 0; i < out.count; i++)
-      REQUIRE(out.tokens[i].id >= 0 && out.tokens[i].id < kerf_tokenizer_id_limit(tokenizer));
+      REQUIRE(out.tokens[i].id >= 0 && out.tokens[i].id < tokenizer->id_limit);
   }
 }
 

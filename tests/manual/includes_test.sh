@@ -17,7 +17,24 @@ while IFS='|' read -r _ folder _ allowed _; do
     echo "$file:$line: $folder may not include $header"
     status=1
   done < <(grep -rnE --include='*.[ch]' '^ *# *include "' "$folder")
-done < <(sed -n '/^## Folders/,/^## Decisions/p' docs/architecture.md | grep '^| `')
+done < <(sed -n '/^## Folders/,/^## Subfolders/p' docs/architecture.md | grep '^| `')
+
+# Inside a folder, a subfolder includes only those that come before it in the second table.
+while IFS='|' read -r _ folder order _; do
+  folder=${folder//[\` ]/} before=
+  for part in ${order//[\`,]/}; do
+    before+=" $part" rows=$((rows + 1))
+    while IFS=: read -r file line text; do
+      header=${text#*\""$folder"}
+      [[ "$before " != *" ${header%%/*} "* ]] || continue
+      echo "$file:$line: $folder$part/ may not include $folder${header%%\"*}"
+      status=1
+    done < <(grep -rnE --include='*.[ch]' "^ *# *include \"${folder}[a-z_]+/" "$folder$part")
+  done
+  for part in "$folder"*/; do
+    [[ "$before " == *" $(basename "$part") "* ]] || { echo "docs/architecture.md does not list $part" && status=1; }
+  done
+done < <(sed -n '/^## Subfolders/,/^## Decisions/p' docs/architecture.md | grep '^| `')
 
 for folder in */; do
   [[ $folder == @(bench|build*|cmake|docs|examples|include|scripts|tests)/ ]] ||

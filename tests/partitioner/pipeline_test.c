@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "tests/partitioner/sketch.h"
 #include "graph/passes/loops.h"
+#include "partitioner/lower/lower.h"
+#include "tests/partitioner/sketch.h"
 
 static sketch *encoder(int batch, int length) {
   return sketch_encoder((encoder_size){batch, length, .heads = 2, .head_size = 3, .layers = 4},
@@ -71,7 +72,7 @@ static void a_tied_weight_draws_its_op_back(void) {
   kerf_block *body = s->b.graph->body;
   body->results.at[0] = sketch_matmul(s, body->results.at[0], body->ops.at[0]->results[0]);
   kerf_plan *plan = plan_for(s, "stage=2");
-  CU_ASSERT_EQUAL(kerf_plan_stage_of(plan, body->results.at[0]), 0);
+  CU_ASSERT_EQUAL(plan->decisions->whole.stages[body->results.at[0]->id], 0);
   CU_ASSERT(costs(plan, "transfer=2"));
   CU_ASSERT(runs_right(s, plan));
 }

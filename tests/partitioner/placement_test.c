@@ -1,6 +1,7 @@
 // Device rules, the model's own placements, and the transfers between stages.
-#include "tests/partitioner/sketch.h"
 #include "graph/passes/loops.h"
+#include "partitioner/lower/lower.h"
+#include "tests/partitioner/sketch.h"
 
 static sketch *encoder(void) {
   return sketch_encoder(
@@ -25,7 +26,7 @@ static void a_model_comes_back_to_a_device_that_it_has_left(void) {
   CU_ASSERT(lives_on(plan, "layer.1.up.weight", "1") && lives_on(plan, "layer.2.up.bias", "0"));
   CU_ASSERT(costs(plan, "transfer=2"));
   CU_ASSERT_EQUAL(count_ops(graph_of_device(plan, 1)->body, KERF_OP_VARIABLE), 14);
-  CU_ASSERT_EQUAL(kerf_plan_stage_of(plan, s->b.graph->body->results.at[0]),
+  CU_ASSERT_EQUAL(plan->decisions->whole.stages[s->b.graph->body->results.at[0]->id],
                   placed_variable(plan, "table")->stage);
   CU_ASSERT(runs_right(s, plan));
 }

@@ -24,6 +24,8 @@ typedef struct mlir_walk {
   int first_local_id;
   int random_ops;             // How many have gone by, so that each has numbers of its own.
   const mlir_manual *manual;  // NULL outside manual regions.
+  // What the dialects do before each op, and how they run its rule.
+  void (*enter_op)(struct mlir_site *s), (*lower_op)(struct mlir_site *s);
   struct tf_walk *tf;
 } mlir_walk;
 

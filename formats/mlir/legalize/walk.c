@@ -1,10 +1,8 @@
 // The walk over a function's syntax tree: values, ops, regions and calls.
-#include "formats/mlir/tf/walk.h"
 
 #include <assert.h>
 
 #include "formats/mlir/legalize/site.h"
-#include "formats/mlir/quant/quant.h"
 #include "graph/evaluate.h"
 
 static bool fits(const mlir_type *stated, const kerf_value *value) {
@@ -86,14 +84,14 @@ static void run_op(const mlir_site *parent, const mlir_op *op) {
   const mlir_rule *rule = op->kind->rule;
   s.b->loc = op->loc;
   s.b->scope = scope_of(&s);
-  kerf_tf_enter_op(&s);
+  s.walk->enter_op(&s);
   s.in = kerf_site_gather(&s, &op->operands);
   if (!SITE_REQUIRE(&s, rule->lower, "cannot stand here") ||
       !check_arity(&s, "operands", s.in.count, rule->operands, rule->traits & MLIR_MORE_OPERANDS) ||
       !check_arity(&s, "regions", op->regions.count, rule->regions,
                    rule->traits & MLIR_MORE_REGIONS))
     return;
-  kerf_quant_lower(&s);
+  s.walk->lower_op(&s);
   if (rule != &kerf_mlir_native_rule) kerf_site_annotate_results(&s);
   kerf_site_bind(&s, &op->results, s.out, "result");
   if (op->results.count > 0) s.frame->definitions[op->results.at[0].slot] = op;
@@ -189,25 +187,4 @@ void kerf_site_restore_variables(mlir_site *s, kerf_values *state) {
   for (int i = s->walk->changing.count - 1; i >= 0; i--)
     s->walk->variables[s->walk->changing.at[i]] = state->at[--state->count];
   state->capacity = state->count;  // The items may be a block's own.
-}
-
-static kerf_status build_call(const kerf_model *model, kerf_builder *b, const kerf_call *call,
-                              kerf_arena *scratch) {
-  const mlir_function *function = call->function->body;
-  if (function->reaches_unsupported) return kerf_mlir_refuse(scratch, function);
-  mlir_walk walk = {.model = model, .variables = call->variables};
-  for (int i = 0; function->stores && i < model->variables.count; i++)
-    if (model->variables.at[i].is_mutable && walk.variables[i])
-      KERF_PUSH(scratch, walk.changing, i);
-
-  mlir_site s = {.b = b, .scratch = scratch, .walk = &walk, .op = function->op};
-  s.in = kerf_tf_start(&s, call);
-  kerf_values results = kerf_site_call_entry(&s, function);
-  kerf_tf_settle(&s, results);
-  for (int i = 0; i < results.count; i++) call->results[i] = results.at[i];
-  return kerf_builder_take_status(b);
-}
-
-kerf_status kerf_mlir_build(const kerf_model *model, kerf_builder *builder, const kerf_call *call) {
-  KERF_RETURN_GUARDED(scratch, build_call(model, builder, call, scratch));
 }

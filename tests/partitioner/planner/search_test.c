@@ -29,6 +29,12 @@ static void limit_memory(kerf_cluster *cluster, double bytes) {
   for (int rank = 0; rank < cluster->rank_count; rank++) cluster->ranks[rank].memory = bytes;
 }
 
+static kerf_verdict weigh(const kerf_problem *problem, const kerf_choice *choice) {
+  kerf_trial trial = {0};
+  REQUIRE_OK(kerf_try_choice(problem, choice, NULL, NULL, &trial));
+  return trial.verdict;
+}
+
 static void end_session(void) { kerf_session_destroy(session); }
 
 static kerf_problem problem_of(const sketch *s, const kerf_cluster *cluster) {
@@ -79,8 +85,7 @@ static double best_weights(const kerf_problem *problem, kerf_shape_choice shape)
   for (int i = 0; i < (shape.model > 1 ? weights.count : 1); i++) {
     shape.weights = weights.at[i];
     kerf_choice choice = kerf_choose_ranks(&test_arena, problem->cluster, &shape, in_order);
-    kerf_verdict verdict;
-    REQUIRE_OK(kerf_weigh_choice(problem, &choice, &verdict));
+    kerf_verdict verdict = weigh(problem, &choice);
     if (verdict.memory_used <= 1) best = fmin(best, verdict.score);
   }
   return best;
@@ -101,8 +106,7 @@ static double exhaust(const kerf_problem *problem, int rows, bool only_pure) {
 }
 
 static double score_of(const kerf_problem *problem, const kerf_choice *choice) {
-  kerf_verdict verdict;
-  REQUIRE_OK(kerf_weigh_choice(problem, choice, &verdict));
+  kerf_verdict verdict = weigh(problem, choice);
   CU_ASSERT(verdict.memory_used <= 1);
   return verdict.score;
 }

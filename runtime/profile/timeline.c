@@ -1,9 +1,11 @@
-#include "launch/report/timeline.h"
+#include "runtime/profile/timeline.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "formats/file.h"
-#include "launch/report/print.h"
+#include "formats/json_values.h"
+#include "runtime/runner/runner.h"
 
 enum { LONGEST_EVENT = 4096, TIME_DIGITS = 14 };
 
@@ -51,28 +53,30 @@ static void add_event(void *context, const kerf_event *event) {
   put_event(t, last);
 }
 
-static kerf_status start(kerf_cli *cli, void *context) {
-  timeline *t = context;
-  KERF_TRY(kerf_replacement_start(cli->options.trace, &t->file));
+static kerf_status start(timeline *t, const kerf_session *session, const char *path) {
+  KERF_TRY(kerf_replacement_start(path, &t->file));
   t->is_open = true;
   put(t, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
-  for (int rank = 0; rank < kerf_session_size(cli->session); rank++) {
-    const char *name = kerf_arena_printf(&cli->arena, "rank %d on %s", rank,
-                                         kerf_session_rank_info(cli->session, rank)->host);
+  for (int rank = 0; rank < kerf_session_size(session); rank++) {
+    char name[128];
+    (void)snprintf(name, sizeof name, "rank %d on %s", rank,
+                   kerf_session_rank_info(session, rank)->host);
     put_event(t, json_pack("{ss, ss, si, s{so}}", "name", "process_name", "ph", "M", "pid", rank,
                            "args", "name", kerf_json_text(name)));
   }
   return NULL;
 }
 
-kerf_status kerf_write_timeline(kerf_cli *cli) {
+kerf_status kerf_write_timeline(kerf_runner *runner, const char *path) {
+  kerf_session *session = runner->session;
   timeline t = {0};
-  kerf_status status = kerf_cli_lead(cli, start, &t);
-  if (!status) status = kerf_runner_take_trace(cli->runner, add_event, &t);
+  kerf_status status =
+      kerf_session_agree(session, kerf_runner_leads(runner) ? start(&t, session, path) : NULL);
+  if (!status) status = kerf_runner_take_trace(runner, add_event, &t);
   if (t.is_open) {
     put(&t, "\n]}\n");
     if (!status && t.lost_events) status = kerf_out_of_memory();
     status = kerf_replacement_finish(&t.file, status);
   }
-  return kerf_session_agree(cli->session, status);
+  return kerf_session_agree(session, status);
 }
