@@ -9,8 +9,8 @@
 #include "partitioner/explain.h"
 #include "partitioner/lower/handover.h"
 #include "partitioner/lower/lower.h"
+#include "partitioner/lower/microbatch.h"
 #include "partitioner/propagate/seeds.h"
-#include "partitioner/stages/microbatch.h"
 
 typedef struct partitioning {
   kerf_arena *scratch, *arena;

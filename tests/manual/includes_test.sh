@@ -22,14 +22,15 @@ done < <(sed -n '/^## Folders/,/^## Subfolders/p' docs/architecture.md | grep '^
 # Inside a folder, a subfolder includes only those that come before it in the second table.
 while IFS='|' read -r _ folder order _; do
   folder=${folder//[\` ]/} before=
-  for part in ${order//[\`,]/}; do
-    before+=" $part" rows=$((rows + 1))
+  for group in ${order//[\`,]/}; do
+    before+=" ${group//+/ }" rows=$((rows + 1))
+    read -ra parts <<<"${group//+/ }"
     while IFS=: read -r file line text; do
       header=${text#*\""$folder"}
       [[ "$before " != *" ${header%%/*} "* ]] || continue
-      echo "$file:$line: $folder$part/ may not include $folder${header%%\"*}"
+      echo "$file:$line: $folder$group/ may not include $folder${header%%\"*}"
       status=1
-    done < <(grep -rnE --include='*.[ch]' "^ *# *include \"${folder}[a-z_]+/" "$folder$part")
+    done < <(grep -rnE --include='*.[ch]' "^ *# *include \"${folder}[a-z_]+/" "${parts[@]/#/$folder}")
   done
   for part in "$folder"*/; do
     [[ "$before " == *" $(basename "$part") "* ]] || { echo "docs/architecture.md does not list $part" && status=1; }

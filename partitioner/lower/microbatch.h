@@ -2,8 +2,8 @@
 //
 // The micro-batches are found as the devices of a mesh over which the batch is split. The rows are
 // independent if those devices would need no collective.
-#ifndef KERF_PARTITIONER_STAGES_MICROBATCH_H
-#define KERF_PARTITIONER_STAGES_MICROBATCH_H
+#ifndef KERF_PARTITIONER_LOWER_MICROBATCH_H
+#define KERF_PARTITIONER_LOWER_MICROBATCH_H
 
 #include "partitioner/stages/assignment.h"
 

@@ -1,4 +1,4 @@
-#include "partitioner/stages/microbatch.h"
+#include "partitioner/lower/microbatch.h"
 
 #include <math.h>
 
