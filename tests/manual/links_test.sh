@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-folders='base|bench|comm|docs|examples|formats|graph|include|kernels|launch|partitioner|runtime|scripts|tests'
+folders='backends|base|bench|comm|compiler|jobs|docs|examples|formats|graph|include|kernels|launch|partitioner|runtime|scripts|tests'
 status=0
 complain() { echo "$1" && status=1; }
 

@@ -81,7 +81,8 @@ static void compile(mlir_site *s, tf_compiled *c) {
                 .entry = s->walk->tf->entry,
                 .steps = s->walk->tf->steps};
   mlir_walk walk = {s->walk->model,
-                    KERF_NEW(s->scratch, kerf_value *, s->walk->model->variables.count), .tf = &tf};
+                    KERF_NEW(s->scratch, kerf_value *, s->walk->model->variables.count),
+                    .enter_op = s->walk->enter_op, .lower_op = s->walk->lower_op, .tf = &tf};
   kerf_builder b = kerf_builder_for(kerf_graph_new(s->scratch));
   b.loc = s->op->loc;
   mlir_site trial = {&b, s->scratch, &walk, s->frame, s->op, s->in};
