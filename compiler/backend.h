@@ -9,7 +9,8 @@
 struct kerf_selector;
 
 typedef struct kerf_backend {
-  // Whether the back end runs this layer op as it is. The others are decomposed into plain ops.
+  // Whether the back end runs this op as it is. If not, a layer op is decomposed, and some others
+  // are restated as rewrite/expansions.h says.
   bool (*keeps)(const kerf_target *target, const kerf_op *op);
   // Restates a graph further, after the legalization that all back ends share. May be NULL.
   kerf_status (*legalize)(const kerf_target *target, kerf_arena *arena, kerf_graph **graph);

@@ -5,6 +5,7 @@
 #include "compiler/backend.h"
 #include "compiler/raise/raise.h"
 #include "compiler/rewrite/legalize.h"
+#include "compiler/rewrite/passes.h"
 #include "compiler/schedule/collectives.h"
 #include "compiler/schedule/steps.h"
 #include "graph/passes.h"
@@ -109,9 +110,11 @@ static kerf_status dump_steps(const kerf_target *target, const char *name,
 static kerf_status rewrite(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
                            const kerf_graph **graph) {
   const kerf_graph *layers = *graph;
+  KERF_TRY(kerf_unroll_short_loops(scratch, &layers));
   KERF_TRY(kerf_raise_layers(scratch, &layers));
   KERF_TRY(dump_graph(target, scratch, "06-raise", layers));
-  KERF_TRY(kerf_decompose_layers(target, scratch, &layers));
+  KERF_TRY(kerf_expand(target, scratch, &layers));
+  KERF_TRY(kerf_compute_used_parts(scratch, &layers));
   kerf_graph *next;
   KERF_TRY(kerf_legalize(scratch, scratch, layers, &next));
   if (target->backend->legalize) KERF_TRY(target->backend->legalize(target, scratch, &next));

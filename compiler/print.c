@@ -14,6 +14,8 @@ const char *kerf_step_name(const kerf_step *step) {
                                       [KERF_STEP_CONVOLUTION] = "convolution",
                                       [KERF_STEP_POOLING] = "pooling",
                                       [KERF_STEP_LOOKUP] = "lookup",
+                                      [KERF_STEP_SCAN] = "scan",
+                                      [KERF_STEP_TOP_K] = "top_k",
                                       [KERF_STEP_FILTER_GRADIENT] = "filter_gradient",
                                       [KERF_STEP_UNPOOLING] = "unpooling",
                                       [KERF_STEP_UPLOAD] = "upload",

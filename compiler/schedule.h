@@ -15,6 +15,7 @@ typedef struct kerf_buffer {
   int first, last;           // Memory planning: the steps that it lives between, counted from 1.
   int last_write;            // Overlapping: that step's position, counted from 1.
   int write_mark, use_mark;  // Prefetching: see pass_mark_on.
+  bool is_state;             // Selecting: it is about to be overwritten by its next value.
   bool is_on_device;         // Offloading: a GPU's kernel touches it.
 } kerf_buffer;
 
@@ -25,7 +26,7 @@ typedef struct kerf_ref {
 } kerf_ref;
 
 typedef enum kerf_step_kind {
-  // Kernels. The refs are the kernel's buffers, then the scalars of a dynamic offset.
+  // Kernels. The refs are the kernel's buffers. The scalars of a dynamic offset follow the second.
   KERF_STEP_VPROGRAM,
   KERF_STEP_COPY,
   KERF_STEP_TAKE,
@@ -36,6 +37,8 @@ typedef enum kerf_step_kind {
   KERF_STEP_CONVOLUTION,
   KERF_STEP_POOLING,
   KERF_STEP_LOOKUP,
+  KERF_STEP_SCAN,
+  KERF_STEP_TOP_K,
   KERF_STEP_FILTER_GRADIENT,
   KERF_STEP_UNPOOLING,
   KERF_STEP_UPLOAD,  // These two come with their `kernel`.
@@ -66,7 +69,7 @@ struct kerf_step {
   kerf_step_kind kind;
   const kerf_op *op;
   KERF_ARRAY(kerf_ref) refs;
-  const kerf_dynamic_offset *dynamic;  // Of a copy; may be NULL.
+  const kerf_dynamic_offset *dynamic;  // Of a copy or a matmul; may be NULL.
   const struct kerf_gemm *gemm;  // Of a matmul that a GPU's library does. Refs: a, b, the product.
   const kerf_kernel *kernel;     // Once the back end has planned it.
   int position;                  // In the schedule.
@@ -81,6 +84,8 @@ struct kerf_step {
     kerf_convolution convolution;
     kerf_pooling pooling;
     kerf_lookup lookup;
+    kerf_scan scan;
+    kerf_top_k top_k;
     kerf_filter_gradient filter_gradient;
     kerf_unpooling unpooling;
     kerf_exchange *exchange;

@@ -71,6 +71,9 @@ kerf_value *kerf_build_combine(kerf_builder *b, kerf_opcode combiner, kerf_value
 kerf_value *kerf_build_dot(kerf_builder *b, kerf_value *lhs, kerf_value *rhs, kerf_list lhs_batch,
                            kerf_list rhs_batch, kerf_list lhs_contracting,
                            kerf_list rhs_contracting);
+// A region that is one op of its two scalar arguments.
+kerf_block *kerf_build_binary_region(kerf_builder *b, kerf_opcode code, const kerf_attrs *attrs,
+                                     kerf_dtype dtype);
 // A gather of rows: the result's shape is that of `indices`, then the table's but for its first.
 kerf_value *kerf_build_take(kerf_builder *b, kerf_value *table, kerf_value *indices);
 

@@ -114,12 +114,16 @@ typedef enum kerf_opcode {
   KERF_OP_SELECT_AND_SCATTER,  // window; two regions. Operands: x, the source, the initial value.
   KERF_OP_SORT,                // dim; a region. Always stable.
   KERF_OP_MAP,                 // A region.
+  // top_k. Results: the first `k` elements of each row once it is sorted, and their i32 indices.
+  // Floats go by IEEE 754's total order, and the lower index wins a tie.
+  KERF_OP_TOP_K,
 
   KERF_OP_RNG_BITS,  // type, rng_algorithm. Operand: the state. Results: the next state, the bits.
 
   // Layers. Each has a decomposition into the ops above.
   KERF_OP_SOFTMAX,    // Along the last dimension.
   KERF_OP_NORM,       // norm: scales the last dimension to a variance of 1, or else a mean square.
+  KERF_OP_SCAN,       // scan: each element combined with all before it, or all after it.
   KERF_OP_ATTENTION,  // attention; see kerf_attention_attrs.
 
   // Control. These regions may use any value that was defined before their op.
@@ -271,6 +275,15 @@ typedef struct kerf_attrs {
       kerf_opcode combiner;
       kerf_window window;
     } pool;
+    struct {
+      kerf_opcode combiner;
+      int64_t dim;
+      bool reverse;
+    } scan;
+    struct {
+      int64_t k;
+      bool largest;
+    } top_k;
     struct {
       bool centers;
       double epsilon;

@@ -139,3 +139,12 @@ kerf_value *kerf_build_take(kerf_builder *b, kerf_value *table, kerf_value *indi
   }
   return kerf_build(b, KERF_OP_GATHER, &attrs, (kerf_value *[]){table, indices}, 2);
 }
+
+kerf_block *kerf_build_binary_region(kerf_builder *b, kerf_opcode code, const kerf_attrs *attrs,
+                                     kerf_dtype dtype) {
+  kerf_block *outer = b->block, *region = b->block = kerf_block_new(b);
+  for (int i = 0; i < 2; i++) kerf_block_add_arg(b, region, &(kerf_type){dtype});
+  kerf_block_add_result(b, region, kerf_build(b, code, attrs, region->args.at, 2));
+  b->block = outer;
+  return region;
+}

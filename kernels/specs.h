@@ -13,7 +13,7 @@ typedef struct kerf_copy {
   int64_t from_strides[KERF_MAX_RANK], to_strides[KERF_MAX_RANK];
 } kerf_copy;
 
-// Moves one of a copy's two buffers by start indices that are only known as it runs. Each
+// Moves one of a kernel's first two buffers by start indices that are only known as it runs. Each
 // start is a scalar in a buffer after those two, and is clamped to 0..largest.
 typedef struct kerf_dynamic_offset {
   int moved;
@@ -34,24 +34,43 @@ typedef struct kerf_take {
 // Pairs each element of a dense tensor of `shape` with one of a table: at its offset through
 // `table_strides`, plus a multiple of a stride for each of the starts in its index vector.
 // A gather copies from the table, and clamps each start to 0..largest. Buffers: table, indices,
-// out. A scatter adds f32 to a dense table, in order, and skips an element whose starts are not all
-// in range. No dimension of the table is moved along by both a start and `table_strides`. Buffers:
-// updates, indices, table. Only the CPU has these.
+// out. A scatter updates a dense table, in order, and skips each element that falls outside it.
+// Buffers: updates, indices, table. Only the CPU has these.
+#define KERF_REPLACE \
+  KERF_OP_SELECT  // As a scatter's combiner: the update takes the element's place.
 typedef struct kerf_lookup {
   kerf_shape shape;
   int64_t table_strides[KERF_MAX_RANK], index_strides[KERF_MAX_RANK];
   int64_t table_elements, vector_stride;  // That is from one start to the next in the indices.
-  size_t element_size;
-  kerf_dtype index_dtype;
+  kerf_dtype dtype, index_dtype;
   int start_count;
-  struct {
+  struct kerf_start {
     int64_t largest, stride;
+    int window_dim;  // Of `shape`, which moves the same way as this start; or KERF_NO_DIM.
   } starts[KERF_MAX_RANK];
   bool scatters;
+  kerf_opcode combiner;
 } kerf_lookup;
 
+// Combines along the middle of a dense outer x length x inner tensor, in order, and writes each
+// running value, or only the totals. The type is no 16-bit float. Sums and products of f32 run in
+// f64. Only the CPU has it. Buffers: input, output.
+typedef struct kerf_scan {
+  int64_t outer, length, inner;
+  kerf_dtype dtype;
+  kerf_opcode combiner;
+  bool reverse, only_totals;
+} kerf_scan;
+
+// The op top_k on dense rows. Only the CPU has it. Buffers: input, values, indices.
+typedef struct kerf_top_k {
+  int64_t rows, columns, k;
+  kerf_dtype dtype;
+  bool largest;
+} kerf_top_k;
+
 // What a product multiplies. Its operands are f32, and are rounded to the types named, but for
-// KERF_EXACT_I8. Floats are summed in f32. Only the CPU has any but the first, and for those the
+// the last two. Floats are summed in f32. Only the CPU has any but the first, and for those the
 // right operand is always packed.
 typedef enum kerf_arithmetic {
   KERF_F32_BY_F32,
@@ -62,13 +81,18 @@ typedef enum kerf_arithmetic {
   // 8-bit integers. Their sums are exact, and are scaled back to f32. A NaN or an infinity makes
   // its whole row or column NaN. `k` is at most KERF_DEEPEST_SCALED_I8.
   KERF_SCALED_I8,
-  KERF_EXACT_I8  // The operands are i8, and the product is i32, which wraps.
+  KERF_EXACT_I8,   // The operands are i8, and the product is i32, which wraps.
+  KERF_F64_BY_F64  // The sums and the product are f64 too. The left operand's rows are contiguous.
 } kerf_arithmetic;
 enum { KERF_DEEPEST_SCALED_I8 = 1 << 17 };
 
 // In bytes, before any packing.
 static inline int64_t kerf_operand_size(kerf_arithmetic arithmetic) {
+  if (arithmetic == KERF_F64_BY_F64) return sizeof(double);
   return arithmetic == KERF_EXACT_I8 ? 1 : (int64_t)sizeof(float);
+}
+static inline bool kerf_is_narrow(kerf_arithmetic arithmetic) {
+  return arithmetic != KERF_F32_BY_F32 && arithmetic != KERF_F64_BY_F64;
 }
 
 // A matrix for each index of a batch shape, through any strides.
@@ -127,7 +151,7 @@ typedef struct kerf_convolution {
   kerf_sliding window;
   int64_t features, groups;
   kerf_vprogram epilogue;
-  kerf_arithmetic arithmetic;  // A depthwise one is computed in f32, and cannot be KERF_EXACT_I8.
+  kerf_arithmetic arithmetic;  // A narrow depthwise one is computed in f32, and is never exact.
 } kerf_convolution;
 
 // `combine` is KERF_OP_ADD, KERF_OP_MAXIMUM or KERF_OP_MINIMUM, and a window wholly outside the

@@ -15,12 +15,14 @@ static bool is_layer(const kerf_selector *s, const kerf_op *op) {
 kerf_arithmetic kerf_choose_arithmetic(const kerf_selector *s, const kerf_op *op, int64_t depth) {
   const kerf_value *left = op->operands[0], *right = op->operands[1];
   if (left->type.dtype == KERF_I8) return KERF_EXACT_I8;
+  if (left->type.dtype == KERF_F64) return KERF_F64_BY_F64;
   kerf_arithmetic precision = s->target->precision;
   bool fits = precision != KERF_SCALED_I8 || depth <= KERF_DEEPEST_SCALED_I8;
   bool is_precise =
       op->code == KERF_OP_DOT ? op->attrs->dot.is_precise : op->attrs->convolution.is_precise;
   if (precision != KERF_F32_BY_F32 && fits && !is_precise && is_layer(s, op)) return precision;
-  if (!s->fixed[right->id]) return KERF_F32_BY_F32;
+  if (!s->fixed[right->id] && (op->code != KERF_OP_DOT || !kerf_cpu_stack_of(s, right)))
+    return KERF_F32_BY_F32;
   switch (kerf_widened_from(right)) {
     case KERF_F16: return KERF_F32_BY_F16;
     case KERF_BF16:

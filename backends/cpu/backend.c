@@ -1,11 +1,6 @@
 // The CPU's back end: which ops it claims, and the kernel of each step.
 #include "backends/cpu/claims.h"
 
-// Softmax and norm run as vector programs, which fuse with their neighbours.
-static bool keeps(KERF_UNUSED const kerf_target *target, const kerf_op *op) {
-  return op->code == KERF_OP_ATTENTION && !kerf_has_empty_operand(op);
-}
-
 static bool claim(kerf_selector *s, const kerf_op *op) {
   static kerf_claim *const own[KERF_OP_COUNT] = {
       [KERF_OP_DOT] = kerf_cpu_claim_dot,
@@ -13,6 +8,9 @@ static bool claim(kerf_selector *s, const kerf_op *op) {
       [KERF_OP_ATTENTION] = kerf_cpu_claim_attention,
       [KERF_OP_POOL] = kerf_cpu_claim_pool,
       [KERF_OP_SELECT_AND_SCATTER] = kerf_cpu_claim_unpool,
+      [KERF_OP_SCAN] = kerf_cpu_claim_scan,
+      [KERF_OP_COMBINE] = kerf_cpu_claim_scan,
+      [KERF_OP_TOP_K] = kerf_cpu_claim_top_k,
       [KERF_OP_GATHER] = kerf_cpu_claim_gather,
       [KERF_OP_SCATTER] = kerf_cpu_claim_scatter};
   if (kerf_select_fusible(s, op) || kerf_select_movement(s, op)) return true;
@@ -31,6 +29,8 @@ static const kerf_kernel *kernel_of(const kerf_cpu *cpu, kerf_arena *arena, cons
     case KERF_STEP_CONVOLUTION: return kerf_plan_convolution(cpu, arena, &step->convolution);
     case KERF_STEP_POOLING: return kerf_plan_pooling(cpu, arena, &step->pooling);
     case KERF_STEP_LOOKUP: return kerf_plan_lookup(cpu, arena, &step->lookup);
+    case KERF_STEP_SCAN: return kerf_plan_scan(cpu, arena, &step->scan);
+    case KERF_STEP_TOP_K: return kerf_plan_top_k(cpu, arena, &step->top_k);
     case KERF_STEP_FILTER_GRADIENT:
       return kerf_plan_filter_gradient(cpu, arena, &step->filter_gradient);
     case KERF_STEP_UNPOOLING: return kerf_plan_unpooling(cpu, arena, &step->unpooling);
@@ -45,4 +45,4 @@ static void plan(const kerf_target *target, kerf_arena *arena, kerf_schedule *sc
 }
 
 const kerf_backend kerf_cpu_backend = {
-    .keeps = keeps, .claim = claim, .plan = plan, .cost = kerf_cpu_cost};
+    .keeps = kerf_cpu_keeps, .claim = claim, .plan = plan, .cost = kerf_cpu_cost};

@@ -1,11 +1,10 @@
-// The CPU's steps for general gathers, and for scatters that add.
+// The CPU's steps for general gathers, and for scatters that replace or combine.
 #include "backends/cpu/claims.h"
 #include "graph/ops.h"
 #include "graph/ops/common/family.h"
 
-// `dense` is a gather's result or a scatter's updates. Returns whether every window is one element
-// long in each dimension that is indexed.
-static bool describe_lookup(const kerf_selector *s, const kerf_op *op, const kerf_value *dense,
+// `dense` is a gather's result or a scatter's updates.
+static void describe_lookup(const kerf_selector *s, const kerf_op *op, const kerf_value *dense,
                             const int64_t *table_strides, kerf_lookup *out) {
   const kerf_indexing *dims = &op->attrs->indexing;
   const kerf_value *indices = op->operands[1];
@@ -13,7 +12,7 @@ static bool describe_lookup(const kerf_selector *s, const kerf_op *op, const ker
   const int64_t *index_strides = kerf_view_of(s, indices)->strides;
   int index_rank = indices->type.shape.rank;
   *out = (kerf_lookup){.shape = dense->type.shape,
-                       .element_size = kerf_dtype_size(dense->type.dtype),
+                       .dtype = dense->type.dtype,
                        .table_elements = kerf_shape_count(table),
                        .index_dtype = indices->type.dtype,
                        .start_count = dims->index_map.count};
@@ -31,16 +30,14 @@ static bool describe_lookup(const kerf_selector *s, const kerf_op *op, const ker
     if (pair >= 0) out->table_strides[d] = table_strides[dims->operand_batch_dims.at[pair]];
     out->index_strides[d] = index_strides[batches.at[batch++]];
   }
-  bool are_single = true;
   for (int i = 0; i < out->start_count; i++) {
     int64_t d = dims->index_map.at[i];
     int window = kerf_list_find(&windows, d);
     int64_t size = window < 0 ? 1 : out->shape.dims[dims->window_dims.at[window]];
     out->starts[i].largest = table->dims[d] - size;
     out->starts[i].stride = table_strides[d];
-    are_single &= size == 1;
+    out->starts[i].window_dim = size > 1 ? (int)dims->window_dims.at[window] : KERF_NO_DIM;
   }
-  return are_single;
 }
 
 bool kerf_cpu_claim_gather(kerf_selector *s, const kerf_op *op) {
@@ -54,17 +51,18 @@ bool kerf_cpu_claim_gather(kerf_selector *s, const kerf_op *op) {
 
 bool kerf_cpu_claim_scatter(kerf_selector *s, const kerf_op *op) {
   const kerf_value *updates = op->operands[2], *result = op->results[0];
-  kerf_opcode combiner;
-  if (op->result_count != 1 || updates->type.dtype != KERF_F32 || result->type.dtype != KERF_F32 ||
-      !kerf_region_combiner(op->regions[0], &combiner) || combiner != KERF_OP_ADD)
+  const kerf_block *region = op->regions[0];
+  kerf_opcode combiner = KERF_REPLACE;
+  if (op->result_count != 1 || updates->type.dtype != result->type.dtype ||
+      (region->results.at[0] != region->args.at[1] && !kerf_region_combiner(region, &combiner)))
     return false;
   kerf_step *step = kerf_new_step(s, KERF_STEP_LOOKUP, op);
-  if (!describe_lookup(s, op, updates, kerf_view_of(s, result)->strides, &step->lookup))
-    return false;
+  describe_lookup(s, op, updates, kerf_view_of(s, result)->strides, &step->lookup);
   step->lookup.scatters = true;
+  step->lookup.combiner = combiner;
   kerf_add_ref(s, step, kerf_place_dense(s, updates));
   kerf_add_ref(s, step, kerf_place(s, op->operands[1]));
-  kerf_add_ref(s, step, kerf_place_to_update(s, op));
+  kerf_add_ref(s, step, kerf_start_as(s, result, op->operands[0]));
   kerf_emit_step(s, step);
   return true;
 }

@@ -2,11 +2,12 @@
 #include "backends/backends.h"
 #include "backends/gpu/blas_forms.h"
 #include "backends/gpu/claims.h"
+#include "graph/ops.h"
 #include "kernels/gpu/element.h"
 
-// Attention's plain ops fuse into one row matmul.
-static bool keeps(KERF_UNUSED const kerf_target *target, KERF_UNUSED const kerf_op *op) {
-  return false;
+// Attention's plain ops fuse into one row matmul. A sort runs on the host, and faster by keys.
+static bool keeps(KERF_UNUSED const kerf_target *target, const kerf_op *op) {
+  return !kerf_op_def_of(op->code)->decompose && op->code != KERF_OP_SORT;
 }
 
 static kerf_status legalize(const kerf_target *target, kerf_arena *arena, kerf_graph **graph) {

@@ -1,12 +1,13 @@
 #include "compiler/rewrite/legalize.h"
 
 #include "compiler/rewrite/convolution_forms.h"
+#include "compiler/rewrite/movement_forms.h"
 #include "graph/ops/common/family.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
 #include "kernels/vprogram.h"
 
-enum { MOST_OPERANDS = 3 };
+enum { MOST_OPERANDS = 3, SHORT_ROW = 64 };
 
 // By the old graph's value ids.
 typedef struct facts {
@@ -62,7 +63,7 @@ static kerf_value *as_matrices(kerf_builder *b, const side *x, const kerf_list *
 }
 
 static kerf_dtype sum_type(const kerf_value *operand) {
-  return operand->type.dtype == KERF_I8 ? KERF_I32 : KERF_F32;
+  return operand->type.dtype == KERF_I8 ? KERF_I32 : operand->type.dtype;
 }
 
 static kerf_value *build_matmul(kerf_builder *b, const side *lhs, const side *rhs,
@@ -85,7 +86,8 @@ static kerf_value *build_matmul(kerf_builder *b, const side *lhs, const side *rh
 // The kernels want a weight on the right, to pack it, and a softmax on the left, to fuse it.
 static bool is_better_swapped(const facts *known, const kerf_op *dot) {
   int lhs = dot->operands[0]->id, rhs = dot->operands[1]->id;
-  if (known->fixed[lhs] || known->fixed[rhs]) return !known->fixed[rhs];
+  if (known->fixed[rhs] || kerf_stack_of(dot->operands[1], known->fixed)) return false;
+  if (known->fixed[lhs] || kerf_stack_of(dot->operands[0], known->fixed)) return true;
   // A weight's gradient sums over the leading dimensions, where no softmax does.
   const kerf_list *summed = &dot->attrs->dot.rhs_contracting;
   if (!dot->attrs->dot.rhs_batch.count && kerf_list_has(summed, 0) &&
@@ -116,7 +118,7 @@ static kerf_value *legalize_convolution(kerf_rewriter *r, const kerf_op *op, ker
   return kerf_build_dense_convolution(&r->b, &attrs, x[0], x[1]);
 }
 
-static kerf_value *legalize_pool(kerf_rewriter *r, const kerf_op *op, kerf_value *const *x) {
+static kerf_value *only_widen(kerf_rewriter *r, const kerf_op *op, kerf_value *const *x) {
   return kerf_build(&r->b, op->code, op->attrs, x, 1);
 }
 
@@ -132,40 +134,48 @@ static kerf_value *pool_middle(kerf_builder *b, kerf_opcode combiner, kerf_value
   return run < size && !b->status ? pool_middle(b, combiner, x) : x;
 }
 
-// A reduction of neighbouring dimensions in the middle is a pooling, with vectors along the rest.
+// Reduces neighbouring dimensions. In the middle, that is a pooling where there is a kernel for it,
+// with vectors along the rest.
+static kerf_value *combine_run(kerf_builder *b, kerf_opcode combiner, kerf_value *x, int first,
+                               int end) {
+  kerf_list dims = kerf_list_range(first, end), kept = kerf_list_others(x->type.shape.rank, dims);
+  kerf_shape result = kerf_select_dims(&x->type.shape, &kept);
+  kerf_shape shape = KERF_SHAPE(size_of(x, kerf_list_range(0, first)), size_of(x, dims),
+                                size_of(x, kerf_list_range(end, x->type.shape.rank)));
+  if (shape.dims[1] == 1) return kerf_build_reshape(b, x, result);
+  if (shape.dims[2] == 1 || x->type.dtype != KERF_F32 || combiner == KERF_OP_MULTIPLY)
+    return kerf_build_combine(b, combiner, x, dims);
+  return kerf_build_reshape(b, pool_middle(b, combiner, kerf_build_reshape(b, x, shape)), result);
+}
+
+// Dimensions that lie apart go one run at a time, from the last. Short rows wait until little is
+// left, as the channels of a group do in a group norm.
 static kerf_value *legalize_combine(kerf_rewriter *r, const kerf_op *op, kerf_value *const *x) {
   kerf_opcode combiner = op->attrs->combine.combiner;
-  const kerf_list *dims = &op->attrs->combine.dims;
-  int64_t columns = kerf_reduced_columns(op), reduced = size_of(x[0], *dims);
-  if (reduced == 1) return kerf_build_reshape(&r->b, x[0], op->results[0]->type.shape);
-  if (columns || reduced == 0) return kerf_build_combine(&r->b, combiner, x[0], *dims);
-  int first = (int)dims->at[0], end = (int)dims->at[dims->count - 1] + 1;
-  if (end - first > dims->count) {
-    kerf_list kept = kerf_other_dims(x[0]->type.shape.rank, dims, NULL);
-    kerf_value *moved = kerf_build_transpose(&r->b, x[0], joined(kept, dims, NULL));
-    return kerf_build_combine(&r->b, combiner, moved,
-                              kerf_list_range(kept.count, kept.count + dims->count));
+  kerf_list dims = op->attrs->combine.dims;
+  if (kerf_shape_count(&x[0]->type.shape) == 0 || kerf_reduced_columns(op) > 1)
+    return kerf_build_combine(&r->b, combiner, x[0], dims);
+  kerf_value *total = x[0];
+  while (dims.count > 0 && !r->b.status) {
+    int from = dims.count - 1, to = dims.count;
+    while (from > 0 && dims.at[from - 1] + 1 == dims.at[from]) from--;
+    if (from > 0 &&
+        size_of(total, kerf_list_range(dims.at[from], total->type.shape.rank)) < SHORT_ROW)
+      for (to = from--; from > 0 && dims.at[from - 1] + 1 == dims.at[from];) from--;
+    total = combine_run(&r->b, combiner, total, (int)dims.at[from], (int)dims.at[to - 1] + 1);
+    for (int i = to; i < dims.count; i++) dims.at[i - (to - from)] = dims.at[i] - (to - from);
+    dims.count -= to - from;
   }
-  kerf_shape shape = KERF_SHAPE(size_of(x[0], kerf_list_range(0, first)), reduced,
-                                size_of(x[0], kerf_list_range(end, x[0]->type.shape.rank)));
-  kerf_value *pooled = pool_middle(&r->b, combiner, kerf_build_reshape(&r->b, x[0], shape));
-  return kerf_build_reshape(&r->b, pooled, op->results[0]->type.shape);
+  return total;
 }
 
 // Returns NULL unless the region is one `code` of its two arguments.
 static kerf_block *in_f32(kerf_builder *b, const kerf_block *region, kerf_opcode code) {
   const kerf_op *op = kerf_made_by(region->results.at[0], code);
-  if (!op || region->args.count != 2) return NULL;
-  kerf_block *outer = b->block, *wide = kerf_block_new(b);
-  kerf_value *args[2];
-  for (int i = 0; i < 2; i++) {
-    if (op->operands[i] != region->args.at[i]) return NULL;
-    args[i] = kerf_block_add_arg(b, wide, &(kerf_type){KERF_F32});
-  }
-  b->block = wide;
-  kerf_block_add_result(b, wide, kerf_build(b, code, op->attrs, args, 2));
-  b->block = outer;
-  return wide;
+  if (!op || region->args.count != 2 || op->operands[0] != region->args.at[0] ||
+      op->operands[1] != region->args.at[1])
+    return NULL;
+  return kerf_build_binary_region(b, code, op->attrs, KERF_F32);
 }
 
 // For the gradients of a lookup and of a max pooling. Any other scatter may change little of a
@@ -183,18 +193,22 @@ static kerf_value *legalize_scatter(kerf_rewriter *r, const kerf_op *op, kerf_va
   return wide ? wide->results[0] : NULL;
 }
 
-// Each takes f32 operands and returns an f32 result, or NULL. A product may take i8 and return i32.
+// Each takes operands of the type that it works in, and returns its result or NULL.
 static kerf_value *(*const legalizers[KERF_OP_COUNT])(kerf_rewriter *, const kerf_op *,
                                                       kerf_value *const *) = {
-    [KERF_OP_DOT] = legalize_dot,         [KERF_OP_CONVOLUTION] = legalize_convolution,
-    [KERF_OP_POOL] = legalize_pool,       [KERF_OP_COMBINE] = legalize_combine,
-    [KERF_OP_SCATTER] = legalize_scatter, [KERF_OP_SELECT_AND_SCATTER] = legalize_scatter};
+    [KERF_OP_DOT] = legalize_dot,
+    [KERF_OP_CONVOLUTION] = legalize_convolution,
+    [KERF_OP_POOL] = only_widen,
+    [KERF_OP_SCAN] = only_widen,
+    [KERF_OP_COMBINE] = legalize_combine,
+    [KERF_OP_SCATTER] = legalize_scatter,
+    [KERF_OP_SELECT_AND_SCATTER] = legalize_scatter};
 
 static bool fits_f32(const kerf_value *value) {
   return kerf_dtype_is_float(value->type.dtype) && value->type.dtype != KERF_F64;
 }
 
-static bool multiplies_bytes(const kerf_op *op) {
+bool kerf_multiplies_bytes(const kerf_op *op) {
   kerf_dtype result = op->results[0]->type.dtype;
   return (op->code == KERF_OP_DOT || op->code == KERF_OP_CONVOLUTION) &&
          op->operands[0]->type.dtype == KERF_I8 && kerf_dtype_is_integer(result) &&
@@ -212,22 +226,24 @@ static bool is_exact_as_floats(const kerf_op *op) {
 }
 
 // A filter gradient reads its operands as they were before they were transposed.
-static kerf_value *converted(kerf_builder *b, const kerf_op *user, kerf_value *x,
-                             kerf_dtype dtype) {
+static kerf_value *converted(kerf_builder *b, const kerf_op *user, kerf_value *x, kerf_dtype dtype,
+                             bool is_stacked) {
   const kerf_op *transpose = kerf_made_by(x, KERF_OP_TRANSPOSE);
   if (!transpose || x->type.dtype == dtype || user->code != KERF_OP_CONVOLUTION ||
       !kerf_is_filter_gradient(user))
-    return kerf_build_convert(b, x, dtype);
+    return kerf_convert_before_slicing(b, x, dtype, is_stacked);
   return kerf_build_transpose(b, kerf_build_convert(b, transpose->operands[0], dtype),
                               transpose->attrs->dims);
 }
 
 static kerf_value *legalize_as(kerf_rewriter *r, const kerf_op *op, kerf_dtype dtype) {
+  const facts *known = r->context;
   kerf_value *operands[MOST_OPERANDS];
   for (int i = 0; i < op->operand_count; i++) {
     operands[i] = kerf_mapped(r, op->operands[i]);
     bool holds_indices = op->code == KERF_OP_SCATTER && i == 1;
-    if (!holds_indices) operands[i] = converted(&r->b, op, operands[i], dtype);
+    bool is_stacked = op->code == KERF_OP_DOT && kerf_stack_of(op->operands[i], known->fixed);
+    if (!holds_indices) operands[i] = converted(&r->b, op, operands[i], dtype, is_stacked);
   }
   return legalizers[op->code](r, op, operands);
 }
@@ -235,7 +251,11 @@ static kerf_value *legalize_as(kerf_rewriter *r, const kerf_op *op, kerf_dtype d
 static kerf_value *legalize(kerf_rewriter *r, const kerf_op *op) {
   if (!legalizers[op->code] || op->operand_count > MOST_OPERANDS) return NULL;
   if (fits_f32(op->operands[0]) && fits_f32(op->results[0])) return legalize_as(r, op, KERF_F32);
-  if (!multiplies_bytes(op)) return NULL;
+  if (op->code == KERF_OP_COMBINE) return legalize_as(r, op, op->results[0]->type.dtype);
+  if (kerf_op_is_product(op) && (kerf_dtype_is_float(op->operands[0]->type.dtype) ||
+                                 kerf_dtype_is_float(op->results[0]->type.dtype)))
+    return legalize_as(r, op, KERF_F64);
+  if (!kerf_multiplies_bytes(op)) return NULL;
   if (!is_exact_as_floats(op)) return legalize_as(r, op, KERF_I8);
   return kerf_build_convert(&r->b, legalize_as(r, op, KERF_F32), KERF_I32);
 }
@@ -251,6 +271,7 @@ static void note_normalized(const facts *known, const kerf_op *op) {
 static void rewrite(kerf_rewriter *r, const kerf_op *op) {
   note_normalized(r->context, op);
   kerf_value *result = legalize(r, op);
+  if (!result) result = kerf_legalize_movement(r, op);
   if (result)
     r->map[op->results[0]->id] = kerf_build_convert(&r->b, result, op->results[0]->type.dtype);
   else

@@ -1,4 +1,5 @@
-// Removes a copy of a whole activation, by moving that activation to where it was copied to.
+// Removes a copy of a whole activation, by moving that activation to where it was copied to. Also
+// removes a copy that nothing reads.
 #include <string.h>
 
 #include "base/map.h"
@@ -8,8 +9,9 @@
 // What is known of a buffer. Positions count from 1.
 typedef struct use {
   int first, last;
-  int so_far;  // The last before the step in hand.
-  bool is_bucket;
+  int so_far;                 // The last before the step in hand.
+  bool is_bucket, has_guest;  // A guest was moved into it.
+  bool is_exchanged;
   kerf_ref moved_to;
 } use;
 
@@ -102,12 +104,16 @@ static bool replaces(mover *m, kerf_buffer *old, kerf_buffer *next) {
 static bool may_move(mover *m, const kerf_step *copy) {
   kerf_buffer *from = copy->refs.at[0].buffer, *to = copy->refs.at[1].buffer;
   const use *source = use_of(m, from), *target = use_of(m, to);
-  if (from->allocation != KERF_ACTIVATIONS || source->moved_to.buffer || source->is_bucket)
+  if (from->allocation != KERF_ACTIVATIONS || source->moved_to.buffer || source->is_bucket ||
+      source->has_guest)
     return false;
   // What a collective receives may yet take over the memory that it sends.
-  if (to->allocation == KERF_ACTIVATIONS)
-    return target->is_bucket && source->last == copy->position && source->first > m->last_control &&
-           m->schedule->steps.at[source->first - 1]->kind != KERF_STEP_START;
+  bool is_local = source->last == copy->position && source->first > m->last_control &&
+                  m->schedule->steps.at[source->first - 1]->kind != KERF_STEP_START;
+  if (to->allocation == KERF_ACTIVATIONS && target->is_bucket) return is_local;
+  if (to->allocation == KERF_ACTIVATIONS)  // The state of a loop, or the result of a branch.
+    return is_local && to->bytes == from->bytes && copy->position < m->final_control &&
+           !source->is_exchanged && !target->is_exchanged && replaces(m, to, from);
   return to->bytes == from->bytes && target->last == copy->position &&
          copy->position > m->final_control && replaces(m, to, from);
 }
@@ -122,6 +128,7 @@ static void survey(mover *m) {
       use *u = use_of(m, step->refs.at[r].buffer);
       if (!u->first) u->first = step->position;
       u->last = step->position;
+      u->is_exchanged |= step->kind == KERF_STEP_START;
     }
     if (step->kind != KERF_STEP_START || step->op->code != KERF_OP_ALL_REDUCE) continue;
     const kerf_value *sent = step->op->operands[0];
@@ -131,14 +138,24 @@ static void survey(mover *m) {
   }
 }
 
+// A product that takes its weights from a packed stack leaves such a copy behind.
+static bool is_unread_copy(mover *m, const kerf_step *step) {
+  if (step->kind != KERF_STEP_COPY || step->refs.at[1].buffer->allocation != KERF_ACTIVATIONS)
+    return false;
+  const use *target = use_of(m, step->refs.at[1].buffer);
+  return target->first == target->last && !target->has_guest;
+}
+
 static void find_moves(mover *m) {
   for (int i = 0; i < m->schedule->steps.count; i++) {
     const kerf_step *step = m->schedule->steps.at[i];
     if (kerf_is_control(step)) m->last_control = i + 1;
     if (is_plain_copy(step) && may_move(m, step)) {
       use_of(m, step->refs.at[0].buffer)->moved_to = step->refs.at[1];
+      use_of(m, step->refs.at[1].buffer)->has_guest = true;
       m->is_removed[step->position] = true;
     }
+    m->is_removed[step->position] |= is_unread_copy(m, step);
     for (int r = 0; r < step->refs.count; r++)
       if (step->refs.at[r].buffer) use_of(m, step->refs.at[r].buffer)->so_far = step->position;
   }

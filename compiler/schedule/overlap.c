@@ -76,9 +76,9 @@ static row_use row_use_of(const kerf_step *step, int ref, int64_t rows) {
     if (ref == 0)
       return (row_use){matmul->a.row_stride * size,
                        ((matmul->k - 1) * matmul->a.column_stride + 1) * size};
-    if (ref == 1) return (row_use){0, INT64_MAX};
     program = &matmul->epilogue;
-    ref -= 2;
+    ref -= step->refs.count - program->slot_count;
+    if (ref < 0) return (row_use){0, INT64_MAX};
   }
   const kerf_vslot *slot = &program->slots[ref];
   int64_t size = (int64_t)kerf_dtype_size(slot->dtype);
@@ -107,8 +107,9 @@ static void note_writes(const kerf_step *step, int position) {
   const kerf_vprogram *program = hosted ? &step->matmul.epilogue : &step->vprogram;
   for (int i = 0; i < program->instruction_count; i++)
     if (program->instructions[i].code == KERF_V_STORE)
-      step->refs.at[program->instructions[i].immediate + (hosted ? 2 : 0)].buffer->last_write =
-          position;
+      step->refs
+          .at[step->refs.count - program->slot_count + (int)program->instructions[i].immediate]
+          .buffer->last_write = position;
 }
 
 // A start and its wait share each piece's exchange and scratch.

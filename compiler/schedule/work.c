@@ -30,7 +30,7 @@ static void add_program(kerf_timed_task *task, const kerf_vprogram *program) {
 // Of one element of a packed right operand.
 static double packed_size(kerf_arithmetic arithmetic) {
   if (arithmetic == KERF_SCALED_I8 || arithmetic == KERF_EXACT_I8) return 1;
-  return arithmetic == KERF_F32_BY_F32 ? sizeof(float) : sizeof(uint16_t);
+  return kerf_is_narrow(arithmetic) ? sizeof(uint16_t) : (double)kerf_operand_size(arithmetic);
 }
 
 static void add_matmul(kerf_timed_task *task, const kerf_matmul *matmul) {
@@ -117,8 +117,8 @@ void kerf_describe_work(const kerf_step *step, kerf_timed_task *task) {
                           kerf_volume(window->output) * kerf_volume(window->size)));
       break;
     case KERF_STEP_LOOKUP:
-      add_copy(task,
-               (double)kerf_shape_count(&step->lookup.shape) * (double)step->lookup.element_size);
+      add_copy(task, (double)kerf_shape_count(&step->lookup.shape) *
+                         (double)kerf_dtype_size(step->lookup.dtype));
       break;
     case KERF_STEP_COPY:
       add_copy(task, (double)kerf_shape_count(&step->copy.shape) * (double)step->copy.element_size);

@@ -32,6 +32,31 @@ static bool select_concatenate(kerf_selector *s, const kerf_op *op) {
   return true;
 }
 
+static void fill_box(kerf_selector *s, const kerf_op *pad, kerf_ref to, const kerf_shape *box) {
+  if (kerf_shape_count(box) == 0) return;
+  kerf_copy *fill = &kerf_copy_value(s, pad->operands[1], to, NULL)->copy;
+  *fill = (kerf_copy){*box, fill->element_size};
+  kerf_shape_strides(&pad->results[0]->type.shape, fill->to_strides);
+}
+
+// A thin border around a large tensor is filled side by side, and anything else all at once.
+static void fill_padding(kerf_selector *s, const kerf_op *op, kerf_ref to) {
+  enum { FEWEST_ELEMENTS = 1 << 14 };
+  const kerf_value *result = op->results[0];
+  int64_t inside = kerf_elements(op->operands[0]);
+  bool is_thin = inside >= FEWEST_ELEMENTS && 4 * inside >= 3 * kerf_elements(result);
+  for (int d = 0; d < result->type.shape.rank; d++) is_thin &= op->attrs->pad.interior.at[d] == 0;
+  if (!is_thin) fill_box(s, op, to, &result->type.shape);
+  for (int d = 0; is_thin && d < result->type.shape.rank; d++) {
+    kerf_shape side = result->type.shape;
+    side.dims[d] = op->attrs->pad.low.at[d];
+    fill_box(s, op, to, &side);
+    side.dims[d] = op->attrs->pad.high.at[d];
+    int64_t start = result->type.shape.dims[d] - side.dims[d];
+    fill_box(s, op, advance(to, start * kerf_view_of(s, result)->strides[d], result), &side);
+  }
+}
+
 static bool select_pad(kerf_selector *s, const kerf_op *op) {
   const kerf_value *input = op->operands[0], *result = op->results[0];
   int64_t strides[KERF_MAX_RANK] = {0}, start = 0;
@@ -42,26 +67,33 @@ static bool select_pad(kerf_selector *s, const kerf_op *op) {
     if (input->type.shape.dims[d] > 1) strides[d] = (op->attrs->pad.interior.at[d] + 1) * stride;
   }
   kerf_ref to = kerf_allocate(s, result);
-  kerf_copy *fill = &kerf_copy_value(s, op->operands[1], to, NULL)->copy;
-  *fill = (kerf_copy){KERF_SHAPE(kerf_elements(result)), fill->element_size, {0}, {1}};
+  fill_padding(s, op, to);
   kerf_copy_value(s, input, advance(to, start, result), strides);
   return true;
 }
 
-// Has `step` copy a `part` of the op's first operand, at the op's last operands.
-static void add_dynamic_offset(kerf_selector *s, kerf_step *step, const kerf_op *op,
-                               const kerf_shape *part, int moved) {
+void kerf_add_dynamic_offset(kerf_selector *s, kerf_step *step, const kerf_op *op,
+                             const kerf_shape *part, int moved, const int64_t *strides) {
   kerf_dynamic_offset *dynamic = KERF_NEW(s->arena, kerf_dynamic_offset, 1);
-  *dynamic = (kerf_dynamic_offset){.moved = moved, .count = part->rank};
-  const int64_t *strides = moved == 0 ? step->copy.from_strides : step->copy.to_strides;
+  dynamic->moved = moved;
   for (int d = 0; d < part->rank; d++) {
     const kerf_value *start = op->operands[op->operand_count - part->rank + d];
-    dynamic->starts[d].dtype = start->type.dtype;
-    dynamic->starts[d].largest = op->operands[0]->type.shape.dims[d] - part->dims[d];
-    dynamic->starts[d].byte_stride = strides[d] * (int64_t)step->copy.element_size;
+    int64_t largest = op->operands[0]->type.shape.dims[d] - part->dims[d];
+    if (largest == 0) continue;
+    dynamic->starts[dynamic->count].dtype = start->type.dtype;
+    dynamic->starts[dynamic->count].largest = largest;
+    dynamic->starts[dynamic->count++].byte_stride = strides[d];
     kerf_add_ref(s, step, kerf_place(s, start));
   }
   step->dynamic = dynamic;
+}
+
+static void move_copy(kerf_selector *s, kerf_step *step, const kerf_op *op, int moved) {
+  const kerf_copy *copy = &step->copy;
+  int64_t strides[KERF_MAX_RANK] = {0};
+  for (int d = 0; d < copy->shape.rank; d++)
+    strides[d] = (moved ? copy->to_strides : copy->from_strides)[d] * (int64_t)copy->element_size;
+  kerf_add_dynamic_offset(s, step, op, &copy->shape, moved, strides);
   step->op = op;
 }
 
@@ -75,7 +107,7 @@ static bool select_dynamic_slice(kerf_selector *s, const kerf_op *op) {
   kerf_step *step = kerf_copy_value(s, op->operands[0], kerf_allocate(s, op->results[0]), NULL);
   step->copy.shape = op->results[0]->type.shape;
   kerf_shape_strides(&step->copy.shape, step->copy.to_strides);
-  add_dynamic_offset(s, step, op, &step->copy.shape, 0);
+  move_copy(s, step, op, 0);
   return true;
 }
 
@@ -83,9 +115,9 @@ static bool select_dynamic_slice(kerf_selector *s, const kerf_op *op) {
 static bool select_dynamic_update(kerf_selector *s, const kerf_op *op) {
   const kerf_value *update = op->operands[1], *result = op->results[0];
   finish_operands(s, op);
-  kerf_step *step =
-      kerf_copy_value(s, update, kerf_place_to_update(s, op), kerf_view_of(s, result)->strides);
-  add_dynamic_offset(s, step, op, &update->type.shape, 1);
+  kerf_step *step = kerf_copy_value(s, update, kerf_start_as(s, result, op->operands[0]),
+                                    kerf_view_of(s, result)->strides);
+  move_copy(s, step, op, 1);
   return true;
 }
 

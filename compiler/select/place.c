@@ -116,16 +116,26 @@ kerf_ref kerf_place_transposed(kerf_selector *s, const kerf_value *value, const 
   return dense;
 }
 
-kerf_ref kerf_place_to_update(kerf_selector *s, const kerf_op *op) {
-  const kerf_value *input = op->operands[0];
+void kerf_finish_all(kerf_selector *s) {
+  for (int i = 0; i < s->unfinished.count; i++) kerf_finish(s, s->unfinished.at[i]);
+  s->unfinished.count = 0;
+}
+
+bool kerf_may_overwrite(const kerf_selector *s, const kerf_value *value, int uses_ahead) {
+  const kerf_home *home = kerf_home_of(s, value);
+  return home->uses_ahead == uses_ahead && home->owner == s->block && kerf_is_whole(s, value);
+}
+
+kerf_ref kerf_start_as(kerf_selector *s, const kerf_value *result, const kerf_value *input) {
   kerf_finish(s, input);
-  const kerf_home *old = kerf_home_of(s, input);
-  kerf_home *home = kerf_home_of(s, op->results[0]);
-  if (old->uses == 1 && old->owner == s->block && kerf_is_whole(s, input)) {
+  kerf_home *old = kerf_home_of(s, input), *home = kerf_home_of(s, result);
+  if (kerf_may_overwrite(s, input, 1)) {
+    if (old->uses > 1) kerf_finish_all(s);  // An earlier op may not have read it yet.
+    old->is_overwritten = true;
     home->ref = old->ref;
     home->owner = s->block;
   } else {
-    kerf_copy_value(s, input, kerf_allocate(s, op->results[0]), NULL);
+    kerf_copy_value(s, input, kerf_allocate(s, result), NULL);
   }
   return home->ref;
 }

@@ -1,94 +1,7 @@
-// Walks a graph's blocks and picks the steps for each op. Control flow becomes branches.
+// Walks a graph's blocks and picks the steps for each op.
 #include "compiler/select/selector.h"
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
-
-static void select_block(kerf_selector *s, const kerf_block *block);
-
-// Nothing stays lazy across a branch.
-static void finish_lazy_values(kerf_selector *s) {
-  for (int i = 0; i < s->unfinished.count; i++) kerf_finish(s, s->unfinished.at[i]);
-  s->unfinished.count = 0;
-}
-
-static kerf_step *new_label(kerf_selector *s) { return kerf_new_step(s, KERF_STEP_LABEL, NULL); }
-
-// Without `index` it is a jump to its one target.
-static kerf_step *emit_branch(kerf_selector *s, const kerf_value *index, kerf_step **targets,
-                              int count) {
-  kerf_step *step = kerf_new_step(s, KERF_STEP_BRANCH, NULL);
-  if (index) kerf_add_ref(s, step, kerf_place(s, index));
-  step->branch.index_dtype = index ? index->type.dtype : KERF_I32;
-  step->branch.count = count;
-  step->branch.targets = kerf_arena_copy(s->scratch, targets, (size_t)count * sizeof(kerf_step *));
-  finish_lazy_values(s);
-  kerf_emit_step(s, step);
-  return step;
-}
-
-static bool is_among(const kerf_ref *refs, int count, const kerf_buffer *buffer) {
-  for (int i = 0; i < count; i++)
-    if (refs[i].buffer == buffer) return true;
-  return false;
-}
-
-// Overwrites each buffer of `state` with its next value. That may be a view of the old state, which
-// must be saved before any of it is overwritten.
-static void carry_state(kerf_selector *s, const kerf_ref *state, kerf_value *const *next,
-                        int count) {
-  kerf_step **saved = KERF_NEW(s->scratch, kerf_step *, count);
-  bool *in_place = KERF_NEW(s->scratch, bool, count);
-  for (int i = 0; i < count; i++) {
-    const kerf_buffer *from = kerf_place(s, next[i]).buffer;
-    in_place[i] = !from || (from == state[i].buffer && kerf_is_whole(s, next[i]));
-    if (in_place[i] || !is_among(state, count, from)) continue;
-    kerf_ref spare = kerf_new_buffer(s, kerf_type_bytes(&next[i]->type), KERF_ACTIVATIONS);
-    saved[i] = kerf_copy_value(s, next[i], spare, NULL);
-  }
-  for (int i = 0; i < count; i++) {
-    if (in_place[i]) continue;
-    kerf_step *step = kerf_copy_value(s, next[i], state[i], NULL);
-    if (!saved[i]) continue;
-    step->refs.at[0] = saved[i]->refs.at[1];
-    kerf_shape_strides(&step->copy.shape, step->copy.from_strides);
-  }
-}
-
-static void select_while(kerf_selector *s, const kerf_op *loop) {
-  const kerf_block *condition = loop->regions[0], *body = loop->regions[1];
-  kerf_ref *state = KERF_NEW(s->scratch, kerf_ref, loop->result_count);
-  for (int i = 0; i < loop->result_count; i++) {
-    state[i] = kerf_allocate(s, loop->results[i]);
-    kerf_copy_value(s, loop->operands[i], state[i], NULL);
-    s->homes[condition->args.at[i]->id].ref = s->homes[body->args.at[i]->id].ref = state[i];
-    s->homes[body->args.at[i]->id].owner = body;
-  }
-  kerf_step *top = new_label(s), *trip = new_label(s), *end = new_label(s);
-  finish_lazy_values(s);
-  kerf_emit_step(s, top);
-  select_block(s, condition);
-  emit_branch(s, condition->results.at[0], (kerf_step *[]){end, trip}, 2);
-  kerf_emit_step(s, trip);
-  select_block(s, body);
-  carry_state(s, state, body->results.at, loop->result_count);
-  top->loop_end = emit_branch(s, NULL, &top, 1);
-  kerf_emit_step(s, end);
-}
-
-static void select_case(kerf_selector *s, const kerf_op *op) {
-  kerf_step **labels = KERF_NEW(s->scratch, kerf_step *, op->region_count), *end = new_label(s);
-  for (int r = 0; r < op->region_count; r++) labels[r] = new_label(s);
-  for (int i = 0; i < op->result_count; i++) kerf_allocate(s, op->results[i]);
-  emit_branch(s, op->operands[0], labels, op->region_count);
-  for (int r = 0; r < op->region_count; r++) {
-    kerf_emit_step(s, labels[r]);
-    select_block(s, op->regions[r]);
-    for (int i = 0; i < op->result_count; i++)
-      kerf_copy_value(s, op->regions[r]->results.at[i], s->homes[op->results[i]->id].ref, NULL);
-    emit_branch(s, NULL, &end, 1);
-  }
-  kerf_emit_step(s, end);
-}
 
 bool kerf_has_empty_operand(const kerf_op *op) {
   for (int i = 0; i < op->operand_count; i++)
@@ -133,22 +46,26 @@ static bool needs_steps(const kerf_selector *s, const kerf_op *op) {
 static void select_op(kerf_selector *s, const kerf_op *op) {
   s->clock++;
   if (op->code == KERF_OP_WHILE)
-    select_while(s, op);
+    kerf_select_while(s, op);
   else if (op->code == KERF_OP_CASE)
-    select_case(s, op);
+    kerf_select_case(s, op);
   else if (kerf_op_is(op, KERF_COLLECTIVE))
     start_collective(s, op);
   else if (!s->target->backend->claim(s, op))
     kerf_emit_on_dense_tensors(s, KERF_STEP_OP, op);
 }
 
-static void select_block(kerf_selector *s, const kerf_block *block) {
-  const kerf_block *outer = s->block;
-  s->block = block;
-  for (int i = 0; i < block->ops.count; i++)
+void kerf_count_uses_ahead(kerf_selector *s, const kerf_op *op, int change) {
+  for (int i = 0; i < op->operand_count && !is_view(s, op); i++)
+    kerf_home_of(s, op->operands[i])->uses_ahead += change;
+}
+
+void kerf_select_block(kerf_selector *s, const kerf_block *block) {
+  for (int i = 0; i < block->ops.count; i++) {
     if (needs_steps(s, block->ops.at[i])) select_op(s, block->ops.at[i]);
-  finish_lazy_values(s);
-  s->block = outer;
+    kerf_count_uses_ahead(s, block->ops.at[i], -1);
+  }
+  kerf_finish_all(s);
 }
 
 // A result that is a whole activation is computed straight into the caller's memory.
@@ -168,7 +85,7 @@ static void store_variables(kerf_selector *s, const kerf_graph *graph) {
     state[i] = kerf_place(s, graph->body->results.at[at++]);
     next[i] = graph->body->results.at[at++];
   }
-  carry_state(s, state, next, graph->state_count);
+  kerf_carry_state(s, state, next, graph->state_count);
 }
 
 // A view passes its own uses on to its base, and is not a use itself.
@@ -176,7 +93,9 @@ static void count_uses_of_bases(kerf_selector *s, const kerf_graph *graph) {
   const int *uses = kerf_count_uses(s->scratch, graph);
   for (int id = 0; id < graph->value_count; id++) {
     const kerf_value *base = s->views[id].base;
-    if (base) s->homes[base->id].uses += uses[id] - (base->id != id);
+    if (!base) continue;
+    s->homes[base->id].uses += uses[id] - (base->id != id);
+    s->homes[base->id].uses_ahead = s->homes[base->id].uses;
   }
 }
 
@@ -203,7 +122,8 @@ void kerf_select_steps(const kerf_target *target, kerf_arena *arena, bool hoist,
   for (int i = 0; i < body->args.count; i++)
     s.homes[body->args.at[i]->id].ref =
         kerf_new_buffer(&s, kerf_type_bytes(&body->args.at[i]->type), KERF_FIRST_ARG + i);
-  select_block(&s, body);
+  s.block = body;
+  kerf_select_block(&s, body);
   for (int i = 0; i < kerf_own_result_count(graph); i++)
     deliver_result(&s, body->results.at[i], first_result + i);
   store_variables(&s, graph);

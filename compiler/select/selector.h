@@ -14,8 +14,10 @@ typedef struct kerf_fusion kerf_fusion;
 // What is known of a value that is a base.
 typedef struct kerf_home {
   kerf_ref ref;
-  const kerf_block *owner;  // The block whose ops may overwrite it once they alone use it.
+  const kerf_block *owner;  // The body of the loop or the graph whose ops may overwrite it.
   int uses;                 // Through any view.
+  int uses_ahead;           // By the op in hand and those that may run after it in that body.
+  bool is_overwritten;      // An update has taken its buffer.
   int unfused_uses;         // Those that are not by a member of its fusion.
   kerf_fusion *fusion;      // While that is open.
   int instruction;          // In that fusion.
@@ -30,8 +32,8 @@ typedef struct kerf_selector {
   const kerf_view *views;  // These three by value id.
   const bool *fixed;
   kerf_home *homes;
-  kerf_map packed;  // For the back end: from a weight's value and form to its buffer.
-  const kerf_block *block;
+  kerf_map packed;          // For the back end: from a weight's value and form to its buffer.
+  const kerf_block *block;  // The region of the innermost loop, or the body of the graph.
   KERF_ARRAY(const kerf_value *) unfinished;  // Of the block: values that may be lazy still.
   int clock;                                  // Counts the ops.
 } kerf_selector;
@@ -58,14 +60,18 @@ kerf_ref kerf_new_buffer(kerf_selector *s, size_t bytes, int allocation);
 kerf_ref kerf_allocate(kerf_selector *s, const kerf_value *value);
 // Emits whatever is still pending for the value: its fusion, or the wait for its collective.
 void kerf_finish(kerf_selector *s, const kerf_value *value);
+// The same for all values. Nothing stays lazy across a branch.
+void kerf_finish_all(kerf_selector *s);
+// Whether the value is a whole buffer that may be overwritten, and has just so many uses ahead.
+bool kerf_may_overwrite(const kerf_selector *s, const kerf_value *value, int uses_ahead);
 // The value's first element; the rest are at its view's strides.
 kerf_ref kerf_place(kerf_selector *s, const kerf_value *value);
 // The value in row-major order, copied if it has to be.
 kerf_ref kerf_place_dense(kerf_selector *s, const kerf_value *value);
 // The same, with its dimensions in the order of `dims`.
 kerf_ref kerf_place_transposed(kerf_selector *s, const kerf_value *value, const kerf_list *dims);
-// The op's result, which starts as its first operand: in the same memory, if that has no other use.
-kerf_ref kerf_place_to_update(kerf_selector *s, const kerf_op *op);
+// Places `result`, which starts as `input`: in the same memory, if nothing reads that later.
+kerf_ref kerf_start_as(kerf_selector *s, const kerf_value *result, const kerf_value *input);
 // Has the runtime prepare a weight, and returns where it will be.
 kerf_ref kerf_need_weight(kerf_selector *s, kerf_weight_need need);
 // Whether the value is all of its base, in the same order.
@@ -76,6 +82,20 @@ kerf_step *kerf_copy_value(kerf_selector *s, const kerf_value *value, kerf_ref t
 
 // Emits a step whose refs are the op's operands in row-major order, and then its results.
 kerf_step *kerf_emit_on_dense_tensors(kerf_selector *s, kerf_step_kind kind, const kerf_op *op);
+
+// Moves one of the step's first two refs by the scalars that end the op's operands, for a `part` of
+// its first operand. `strides` are in bytes.
+void kerf_add_dynamic_offset(kerf_selector *s, kerf_step *step, const kerf_op *op,
+                             const kerf_shape *part, int moved, const int64_t *strides);
+
+// control.c: loops and branches.
+void kerf_select_block(kerf_selector *s, const kerf_block *block);  // select.c
+void kerf_select_while(kerf_selector *s, const kerf_op *loop);
+void kerf_select_case(kerf_selector *s, const kerf_op *op);
+// Overwrites each buffer of `state` with its next value.
+void kerf_carry_state(kerf_selector *s, const kerf_ref *state, kerf_value *const *next, int count);
+// Adds `change` to the uses ahead of each operand of the op.
+void kerf_count_uses_ahead(kerf_selector *s, const kerf_op *op, int change);
 
 // The rest is what a back end's `claim` is made of.
 bool kerf_has_empty_operand(const kerf_op *op);

@@ -21,6 +21,10 @@ kerf_value *kerf_nn_with_rows(kerf_builder *b, kerf_opcode code, kerf_value *x, 
 kerf_value *kerf_nn_compare(kerf_builder *b, kerf_value *x, kerf_direction direction, double y);
 kerf_value *kerf_nn_move_dim(kerf_builder *b, kerf_value *x, int from, int to);
 kerf_value *kerf_nn_slice(kerf_builder *b, kerf_value *x, int dim, int64_t start, int64_t size);
+typedef struct kerf_range {
+  int64_t start, size, step;
+} kerf_range;
+kerf_value *kerf_nn_every(kerf_builder *b, kerf_value *x, int dim, kerf_range range);
 // Takes position `index` of dimension `dim`, and drops that dimension.
 kerf_value *kerf_nn_pick(kerf_builder *b, kerf_value *x, int dim, int64_t index);
 kerf_value *kerf_nn_reverse(kerf_builder *b, kerf_value *x, kerf_list dims);

@@ -40,6 +40,16 @@ kerf_value *kerf_nn_move_dim(kerf_builder *b, kerf_value *x, int from, int to) {
   return kerf_build_transpose(b, x, order);
 }
 
+kerf_value *kerf_nn_every(kerf_builder *b, kerf_value *x, int dim, kerf_range range) {
+  if (b->status || (range.size == x->type.shape.dims[dim] && range.step == 1)) return x;
+  kerf_attrs attrs = {x->type, .slice = {{x->type.shape.rank}}};
+  for (int d = 0; d < x->type.shape.rank; d++)
+    kerf_list_push(&attrs.slice.strides, d == dim ? range.step : 1);
+  attrs.slice.start.at[dim] = range.size ? range.start : 0;
+  attrs.type.shape.dims[dim] = range.size;
+  return kerf_build(b, KERF_OP_SLICE, &attrs, &x, 1);
+}
+
 kerf_value *kerf_nn_slice(kerf_builder *b, kerf_value *x, int dim, int64_t start, int64_t size) {
   kerf_box box = {.shape = x->type.shape};
   box.start[dim] = start;
@@ -100,16 +110,7 @@ kerf_value *kerf_nn_index_select(kerf_builder *b, kerf_value *x, kerf_value *ind
 }
 
 void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf_value *out[2]) {
-  int dim = x->type.shape.rank - 1;
-  kerf_attrs order = {.compare = {largest ? KERF_GT : KERF_LT, kerf_dtype_is_float(x->type.dtype)}};
-  kerf_block *outer = b->block, *comparator = b->block = kerf_block_new(b);
-  for (int i = 0; i < 4; i++)
-    kerf_block_add_arg(b, comparator, &(kerf_type){i < 2 ? x->type.dtype : KERF_I32});
-  kerf_block_add_result(b, comparator,
-                        kerf_build(b, KERF_OP_COMPARE, &order, comparator->args.at, 2));
-  b->block = outer;
-  kerf_value *inputs[] = {x, kerf_build_iota(b, &(kerf_type){KERF_I32, x->type.shape}, dim)};
-  const kerf_op *sort = kerf_build_op(
-      b, &(kerf_op_spec){KERF_OP_SORT, 2, 1, inputs, &comparator, &(kerf_attrs){.dim = dim}});
-  for (int i = 0; i < 2; i++) out[i] = sort ? kerf_nn_slice(b, sort->results[i], dim, 0, k) : x;
+  kerf_attrs attrs = {.top_k = {k, largest}};
+  const kerf_op *op = kerf_build_op(b, &(kerf_op_spec){KERF_OP_TOP_K, 1, 0, &x, NULL, &attrs});
+  for (int i = 0; i < 2; i++) out[i] = op ? op->results[i] : x;
 }

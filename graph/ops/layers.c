@@ -1,5 +1,5 @@
-// The layer ops softmax and norm, and what all layer ops share.
-#include "graph/nn/nn.h"
+// The layer ops softmax, norm and scan, and what all layer ops share.
+#include "graph/nn/folds.h"
 #include "graph/ops/common/elementwise.h"
 
 kerf_status kerf_decomposed_reference(kerf_eval *eval, const kerf_op *op,
@@ -44,6 +44,47 @@ static kerf_value *decompose_norm(kerf_builder *b, const kerf_attrs *attrs,
   return kerf_nn_with_rows(b, KERF_OP_MULTIPLY, x, kerf_build_unary(b, KERF_OP_RSQRT, variance));
 }
 
+static kerf_status scan_shape(const kerf_op *op, kerf_inferred *out) {
+  const kerf_type *type = kerf_operand_type(op, 0);
+  KERF_TRY(kerf_demand_combiner(op, op->attrs->scan.combiner, type->dtype));
+  KERF_TRY(kerf_demand_dim(op, "the dimension", op->attrs->scan.dim, type->shape.rank));
+  return kerf_infer_one(out, type);
+}
+
+static void scan_factors(const kerf_op *op, kerf_rule *rule) {
+  for (int d = 0; d < kerf_operand_shape(op, 0)->rank; d++)
+    if (d != op->attrs->scan.dim) kerf_rule_share_dim(rule, op, 1, d);
+}
+
+// As in the other reductions, the running value is not rounded.
+static kerf_status scan_reference(KERF_UNUSED kerf_eval *eval, const kerf_op *op,
+                                  const kerf_tensor *operands, const kerf_tensor *results) {
+  const kerf_shape *shape = &operands->type.shape;
+  kerf_dtype dtype = operands->type.dtype;
+  int64_t strides[KERF_MAX_RANK];
+  kerf_shape_strides(shape, strides);
+  int64_t size = shape->dims[op->attrs->scan.dim], inner = strides[op->attrs->scan.dim];
+  for (int64_t line = 0; line < kerf_shape_count(shape) / size; line++) {
+    kerf_scalar total = {0};
+    for (int64_t i = 0; i < size; i++) {
+      int64_t along = op->attrs->scan.reverse ? size - 1 - i : i;
+      int64_t at = (line / inner * size + along) * inner + line % inner;
+      kerf_scalar x = kerf_load(dtype, operands->data, at);
+      total = i ? kerf_apply_binary(op->attrs->scan.combiner, dtype, total, x) : x;
+      kerf_store(dtype, results->data, at, total);
+    }
+  }
+  return NULL;
+}
+
+static kerf_value *decompose_scan(kerf_builder *b, const kerf_attrs *attrs,
+                                  kerf_value *const *operands) {
+  kerf_folder fold = {b, .combiner = attrs->scan.combiner, .count = 1};
+  kerf_tuple x = {{kerf_nn_widen(b, operands[0])}};
+  x = kerf_fold_scan(&fold, x, (int)attrs->scan.dim, attrs->scan.reverse);
+  return kerf_build_convert(b, x.at[0], operands[0]->type.dtype);
+}
+
 const kerf_op_def kerf_layer_ops[] = {
     {.code = KERF_OP_SOFTMAX,
      .name = "softmax",
@@ -61,4 +102,13 @@ const kerf_op_def kerf_layer_ops[] = {
      .factors = row_wise_factors,
      .reference = kerf_decomposed_reference,
      .decompose = decompose_norm},
+    {.code = KERF_OP_SCAN,
+     .name = "scan",
+     .attrs = KERF_ATTRS(KERF_ATTR("combiner", OPCODE, scan.combiner),
+                         KERF_ATTR("dim", INT, scan.dim), KERF_ATTR("reverse", BOOL, scan.reverse)),
+     .operand_count = 1,
+     .infer = scan_shape,
+     .factors = scan_factors,
+     .reference = scan_reference,
+     .decompose = decompose_scan},
 };

@@ -1,6 +1,8 @@
-// Sort and map: ops whose operands all have one shape, which their results keep.
+// Sort and map, whose operands and results all have one shape, and top-k.
+#include <stdlib.h>
 #include <string.h>
 
+#include "graph/ops/common/elementwise.h"
 #include "graph/ops/common/region.h"
 #include "graph/ops/common/walk.h"
 
@@ -94,6 +96,61 @@ static kerf_status map_reference(kerf_eval *eval, const kerf_op *op, const kerf_
   return NULL;
 }
 
+static kerf_status top_k_shape(const kerf_op *op, kerf_inferred *out) {
+  kerf_type type = *kerf_operand_type(op, 0);
+  KERF_DEMAND(op, type.shape.rank > 0, "needs a dimension to work along");
+  int64_t *size = &type.shape.dims[type.shape.rank - 1], k = op->attrs->top_k.k;
+  KERF_DEMAND(op, k >= 0 && k <= *size, "cannot take %" PRId64 " of %" PRId64, k, *size);
+  KERF_DEMAND(op, *size <= INT32_MAX, "a row of %" PRId64 " is too long for i32 indices", *size);
+  *size = k;
+  kerf_type *types = kerf_infer_results(out, 2);
+  types[0] = type;
+  types[1] = (kerf_type){KERF_I32, type.shape};
+  return NULL;
+}
+
+static void top_k_factors(const kerf_op *op, kerf_rule *rule) {
+  for (int d = 0; d < kerf_operand_shape(op, 0)->rank - 1; d++) kerf_rule_share_dim(rule, op, 1, d);
+}
+
+typedef struct ranked {
+  uint64_t key;
+  int64_t index;
+} ranked;
+
+static int compare_ranked(const void *first, const void *second) {
+  const ranked *a = first, *b = second;
+  if (a->key != b->key) return a->key < b->key ? -1 : 1;
+  return a->index < b->index ? -1 : 1;
+}
+
+// An unsigned number that sorts as the element does.
+static uint64_t key_of(const kerf_tensor *x, int64_t index) {
+  kerf_dtype dtype = x->type.dtype;
+  uint64_t bits = kerf_load(kerf_unsigned_dtype(dtype), x->data, index).u;
+  uint64_t sign = UINT64_C(1) << (kerf_dtype_bits(dtype) - 1);
+  if (kerf_dtype_is_float(dtype)) return bits & sign ? ~bits & (sign - 1) : bits | sign;
+  return kerf_dtype_is_signed(dtype) ? bits ^ sign : bits;
+}
+
+static kerf_status top_k_reference(kerf_eval *eval, const kerf_op *op, const kerf_tensor *operands,
+                                   const kerf_tensor *results) {
+  const kerf_shape *shape = &operands->type.shape;
+  int64_t size = shape->dims[shape->rank - 1], k = op->attrs->top_k.k;
+  uint64_t flip = op->attrs->top_k.largest ? UINT64_MAX : 0;
+  ranked *order = KERF_NEW(eval->arena, ranked, size);
+  for (int64_t row = 0; row < kerf_shape_count(shape) / size; row++) {
+    for (int64_t i = 0; i < size; i++)
+      order[i] = (ranked){key_of(operands, row * size + i) ^ flip, i};
+    qsort(order, (size_t)size, sizeof *order, compare_ranked);
+    for (int64_t i = 0; i < k; i++) {
+      kerf_copy_element(&results[0], row * k + i, operands, row * size + order[i].index);
+      kerf_store(KERF_I32, results[1].data, row * k + i, (kerf_scalar){.i = order[i].index});
+    }
+  }
+  return NULL;
+}
+
 const kerf_op_def kerf_sort_ops[] = {
     {.code = KERF_OP_SORT,
      .name = "sort",
@@ -110,4 +167,11 @@ const kerf_op_def kerf_sort_ops[] = {
      .infer = map_shape,
      .factors = kerf_pointwise_factors,
      .reference = map_reference},
+    {.code = KERF_OP_TOP_K,
+     .name = "top_k",
+     .attrs = KERF_ATTRS(KERF_ATTR("k", INT, top_k.k), KERF_ATTR("largest", BOOL, top_k.largest)),
+     .operand_count = 1,
+     .infer = top_k_shape,
+     .factors = top_k_factors,
+     .reference = top_k_reference},
 };

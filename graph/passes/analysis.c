@@ -103,7 +103,8 @@ bool kerf_only_moves(const kerf_op *op) {
 }
 
 kerf_dtype kerf_widened_from(const kerf_value *value) {
-  while (value->op && kerf_only_moves(value->op)) value = value->op->operands[0];
+  while (value->op && (kerf_only_moves(value->op) || value->op->code == KERF_OP_DYNAMIC_SLICE))
+    value = value->op->operands[0];
   const kerf_op *op = value->op;
   if (op && op->code == KERF_OP_CONVERT) return op->operands[0]->type.dtype;
   if (!op || op->code != KERF_OP_CONCATENATE) return KERF_F32;

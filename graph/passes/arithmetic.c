@@ -1,4 +1,5 @@
 // Peepholes on arithmetic.
+#include "graph/nn/folds.h"
 #include "graph/ops.h"
 #include "graph/passes/simplify.h"
 
@@ -24,8 +25,21 @@ static kerf_value *fold_elementwise(kerf_rewriter *r, const kerf_op *op) {
   return kerf_emit_splat(r, &op->results[0]->type, result.data);
 }
 
+// One element of a table, as a round of a random generator picks its rotation.
+static kerf_value *pick_constant(kerf_rewriter *r, const kerf_op *slice) {
+  const kerf_type *table = &slice->operands[0]->type;
+  size_t size = kerf_dtype_size(table->dtype);
+  const char *data = slice->operands[0]->op->attrs->constant.data;
+  data += size * (size_t)kerf_shape_offset(&table->shape, slice->attrs->slice.start.at);
+  return kerf_emit_splat(r, &slice->results[0]->type,
+                         kerf_arena_copy(r->b.graph->arena, data, size));
+}
+
 kerf_value *kerf_fold_splats(kerf_rewriter *r, const kerf_op *op) {
   if (kerf_op_is(op, KERF_ELEMENTWISE)) return fold_elementwise(r, op);
+  if (op->code == KERF_OP_SLICE && kerf_shape_count(&op->results[0]->type.shape) == 1 &&
+      kerf_made_by(op->operands[0], KERF_OP_CONSTANT) && !kerf_splat_data(op->operands[0]))
+    return pick_constant(r, op);
   bool moves = kerf_only_moves(op) || op->code == KERF_OP_DYNAMIC_SLICE;
   const void *element = moves ? kerf_splat_data(op->operands[0]) : NULL;
   return element ? kerf_emit_splat(r, &op->results[0]->type, element) : NULL;
@@ -69,8 +83,13 @@ kerf_value *kerf_name_reduction(kerf_rewriter *r, const kerf_op *op) {
       !kerf_region_combiner(op->regions[0], &combiner))
     return NULL;
   if (op->code == KERF_OP_REDUCE_WINDOW) {
-    kerf_attrs attrs = {.pool = {combiner, op->attrs->window}};
-    return is_identity_of(combiner, initial) ? kerf_emit(r, KERF_OP_POOL, &attrs, &input, 1) : NULL;
+    if (!is_identity_of(combiner, initial)) return NULL;
+    kerf_scan_window scan;
+    if (!kerf_window_scans(&op->attrs->window, &input->type.shape, &scan))
+      return kerf_emit(r, KERF_OP_POOL, &(kerf_attrs){.pool = {combiner, op->attrs->window}},
+                       &input, 1);
+    kerf_attrs attrs = {.scan = {combiner, scan.dim, scan.reverse}};
+    return kerf_emit(r, KERF_OP_SCAN, &attrs, &input, 1);
   }
   kerf_attrs attrs = {.combine = {combiner, ascending(&op->attrs->dims, input->type.shape.rank)}};
   kerf_value *combined = kerf_emit(r, KERF_OP_COMBINE, &attrs, &input, 1);

@@ -39,6 +39,16 @@ int64_t kerf_loop_trips(const kerf_op *loop) {
   return kerf_max((int64_t)(includes_limit ? floor(steps) + 1 : ceil(steps)), 0);
 }
 
+bool kerf_loop_counts_up(const kerf_op *loop) {
+  if (kerf_loop_trips(loop) < 2) return false;
+  const kerf_op *test = loop->regions[0]->results.at[0]->op;
+  const kerf_value *counter = test->operands[0];
+  return test->attrs->compare.direction == KERF_LT && !counter->op &&
+         kerf_dtype_is_integer(counter->type.dtype) &&
+         fabs(constant_value(test->operands[1])) < 0x1p52 &&
+         step_of(loop->regions[1], counter->index) == 1;
+}
+
 static double block_flops(const kerf_block *block) {
   double flops = 0;
   for (int i = 0; i < block->ops.count; i++) flops += kerf_op_flops(block->ops.at[i]);

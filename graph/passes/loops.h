@@ -6,6 +6,8 @@
 
 // The trips of a `while` whose counter steps by a constant from one constant to another; else 1.
 int64_t kerf_loop_trips(const kerf_op *loop);
+// Whether those trips are exact: a wide integer goes up by one while it is below the limit.
+bool kerf_loop_counts_up(const kerf_op *loop);
 // By value id: how many times one run computes the value, by the trips of the loops around it.
 double *kerf_count_trips(kerf_arena *arena, const kerf_graph *graph);
 // As kerf_graph_flops, for one op with its regions.

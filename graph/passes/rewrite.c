@@ -85,3 +85,10 @@ kerf_status kerf_rewrite(kerf_rewriter *rewriter, kerf_arena *arena, kerf_arena 
   *out = copy;
   return NULL;
 }
+
+kerf_status kerf_run_pass(kerf_rewriter rewriter, kerf_arena *arena, const kerf_graph **graph) {
+  kerf_graph *next = NULL;
+  KERF_TRY(kerf_rewrite(&rewriter, arena, arena, *graph, &next));
+  *graph = next;
+  return NULL;
+}

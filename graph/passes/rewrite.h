@@ -22,6 +22,10 @@ KERF_MUST_USE kerf_status kerf_rewrite(kerf_rewriter *rewriter, kerf_arena *aren
                                        kerf_arena *scratch, const kerf_graph *graph,
                                        kerf_graph **out);
 
+// The same, with `arena` as scratch too. It replaces `*graph`.
+KERF_MUST_USE kerf_status kerf_run_pass(kerf_rewriter rewriter, kerf_arena *arena,
+                                        const kerf_graph **graph);
+
 // Copies `op` as it is, but rewrites what is inside control flow. Returns NULL on failure.
 kerf_op *kerf_rewrite_copy(kerf_rewriter *rewriter, const kerf_op *op);
 // Rewrites the ops of `block` into `into`. The arguments have been mapped; results are not added.

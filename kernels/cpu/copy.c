@@ -1,4 +1,4 @@
-// Kernels that only move bytes: strided copies, and taking rows from a table.
+// Strided copies.
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,37 +140,4 @@ const kerf_kernel *kerf_plan_copy(const kerf_cpu *cpu, kerf_arena *arena, const 
   int64_t block_bytes = self->block_rows * self->block_columns * kerf_max(size, sizeof(float));
   double block_ns = kerf_memory_ns(2.0 * (double)(block_bytes + KERF_CACHE_LINE));
   return kerf_split_work(&self->split, cpu, (kerf_cpu_work){copy_blocks, blocks, block_ns});
-}
-
-typedef struct take_kernel {
-  kerf_split split;
-  kerf_take take;
-  int64_t pieces;  // Of each row; a piece has at most BLOCK_BYTES.
-} take_kernel;
-
-static void take_rows(const kerf_share *share) {
-  const take_kernel *self = share->plan;
-  const kerf_take *take = &self->take;
-  const char *table = share->buffers[0];
-  char *out = share->buffers[2];
-  bool is_signed = kerf_dtypes[take->index_dtype].kind == KERF_KIND_SIGNED;
-  int64_t row_bytes = (int64_t)take->row_bytes;
-  for (int64_t item = share->first; item < share->end; item++) {
-    int64_t i = item / self->pieces, start = item % self->pieces * BLOCK_BYTES;
-    kerf_scalar index = kerf_load(take->index_dtype, share->buffers[1], i);
-    int64_t row = index.u < (uint64_t)take->table_rows ? index.i : take->table_rows - 1;
-    if (is_signed && index.i < 0) row = 0;
-    memcpy(out + i * row_bytes + start, table + row * row_bytes + start,
-           kerf_min(BLOCK_BYTES, row_bytes - start));
-  }
-}
-
-const kerf_kernel *kerf_plan_take(const kerf_cpu *cpu, kerf_arena *arena, const kerf_take *take) {
-  take_kernel *self = KERF_NEW(arena, take_kernel, 1);
-  self->take = *take;
-  self->pieces = kerf_ceil_div((int64_t)take->row_bytes, BLOCK_BYTES);
-  int64_t piece_bytes = kerf_min((int64_t)take->row_bytes, BLOCK_BYTES) + KERF_CACHE_LINE;
-  return kerf_split_work(&self->split, cpu,
-                         (kerf_cpu_work){take_rows, take->index_count * self->pieces,
-                                         kerf_memory_ns(2.0 * (double)piece_bytes)});
 }

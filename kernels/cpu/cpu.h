@@ -59,6 +59,8 @@ const kerf_kernel *kerf_plan_pooling(const kerf_cpu *cpu, kerf_arena *arena,
                                      const kerf_pooling *pooling);
 const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_lookup *lookup);
+const kerf_kernel *kerf_plan_scan(const kerf_cpu *cpu, kerf_arena *arena, const kerf_scan *scan);
+const kerf_kernel *kerf_plan_top_k(const kerf_cpu *cpu, kerf_arena *arena, const kerf_top_k *top_k);
 const kerf_kernel *kerf_plan_filter_gradient(const kerf_cpu *cpu, kerf_arena *arena,
                                              const kerf_filter_gradient *gradient);
 const kerf_kernel *kerf_plan_unpooling(const kerf_cpu *cpu, kerf_arena *arena,

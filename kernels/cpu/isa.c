@@ -110,6 +110,7 @@ kerf_status kerf_choose_isa(const kerf_isa **out) {
 const char *kerf_isa_name(const kerf_isa *isa) { return isa->name; }
 
 double kerf_speedup(const kerf_isa *isa, kerf_arithmetic arithmetic) {
+  if (arithmetic == KERF_F64_BY_F64) return 0.5;
   return arithmetic ? isa->narrow->sizes(arithmetic, 1).speedup : 1;
 }
 

@@ -54,6 +54,7 @@ typedef struct kerf_strip {
   const kerf_prefetch_rows *prefetches;
   int prefetch_count;
   int64_t prefetch_row;
+  bool wide;  // All is f64, without links. Depths and strides still count floats.
 } kerf_strip;
 
 // The instructions that only lane programs have (see vector/lanes.h), by their number of operands.
@@ -71,6 +72,7 @@ enum {
 
   KERF_V_MULTIPLY_ADD,  // a * b + c, rounded twice.
   KERF_V_SOFTMAX,       // Of a * b + c, along whole rows.
+  KERF_V_ROTATE_XOR,    // a rotated left by b, which is 1 to 31, XOR c.
   KERF_V_CLAMP,         // Of a, to finite b and c; c is not 0, and b is not -0.
   KERF_V_CLAMP_TO_INT,  // That clamp, and then a conversion to i32.
   KERF_V_SCALAR,
@@ -172,6 +174,24 @@ typedef struct kerf_transform {
   int64_t to_row_stride, to_column_stride;
 } kerf_transform;
 
+// Some neighbouring columns of a kerf_scan. With an `out_step` of 0 only the totals remain.
+enum { KERF_WIDEST_SCAN = 1024 };
+typedef struct kerf_scan_block {
+  const void *in;
+  void *out;
+  int64_t length, width, step, out_step;
+} kerf_scan_block;
+typedef void (*kerf_scan_loop)(const kerf_scan_block *block);
+
+// Updates `count` runs of the table from dense ones, but for those whose offset is negative.
+typedef struct kerf_scatter_block {
+  void *table;
+  const void *updates;
+  const int64_t *offsets;
+  int64_t count, run;
+} kerf_scatter_block;
+typedef void (*kerf_scatter_loop)(const kerf_scatter_block *block);
+
 typedef struct kerf_narrow_loops kerf_narrow_loops;  // See narrow.h.
 
 struct kerf_isa {
@@ -183,6 +203,9 @@ struct kerf_isa {
   kerf_vloop (*loop)(kerf_vcode code, kerf_dtype lane);
   kerf_vloop (*conversion_loop)(kerf_dtype from, kerf_dtype to);
   kerf_vloop (*reduction_loop)(kerf_opcode combiner, kerf_dtype lane);
+  // These two return NULL for combining 16-bit floats.
+  kerf_scan_loop (*scan_loop)(kerf_opcode combiner, kerf_dtype dtype);
+  kerf_scatter_loop (*scatter_loop)(kerf_opcode combiner, kerf_dtype dtype);
   void (*attend)(const kerf_attend *block);
   void (*scale_panel)(float *panel, int64_t rows, const float *factors);  // By a row of factors.
   void (*slide)(const kerf_slide *slide);

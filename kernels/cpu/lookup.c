@@ -1,109 +1,279 @@
-// General gathers, and the scatters that add, a run of neighbouring elements at a time.
+// Gathers and scatters. Neighbouring elements that one index moves together are a run. The runs go
+// by lines, whose places in the table are worked out a block at a time.
 #include <string.h>
 
+#include "graph/ops.h"
 #include "kernels/cpu/split.h"
+#include "kernels/cpu/vector/lanes.h"
 
-// Scatters of shorter runs spend their time on the indices, which every thread would read.
-enum { SHORTEST_SHARED_RUN = 64, ELEMENTS_IN_A_NANOSECOND = 2, INDEX_NS = 6 };
+enum {
+  BLOCK = 512,
+  BLOCK_BYTES = 1 << 16,
+  SHORT_LINE = 16,
+  // Scatters of shorter runs spend their time on the indices, which every thread would read.
+  SHORTEST_SHARED_RUN = 64,
+  RUNS_AHEAD = 8,
+  PREFETCHED_BYTES = 256
+};
+#define OUTSIDE INT64_MIN  // The offset of a run that a scatter skips.
+
+typedef struct axis {
+  int64_t size, index, table, dense;  // The last three are strides.
+  int start;                          // That moves the same way, in a scatter; or -1.
+} axis;
 
 typedef struct lookup_kernel {
   kerf_split split;
-  const kerf_isa *isa;
-  kerf_lookup spec;  // Without the dimensions of a run.
-  int64_t run, runs;
-  int64_t owned;  // Each item of a scatter adds to the runs that start in this much of the table.
+  kerf_lookup spec;
+  int64_t extents[KERF_MAX_RANK];  // Of the table, along each start.
+  int64_t size;                    // Of an element.
+  axis outer[KERF_MAX_RANK], line, run;
+  int outer_rank;
+  int64_t block, blocks_in_line, blocks;
+  int64_t owned;  // Each item of a scatter updates the runs that start in this much of the table.
+  kerf_scatter_loop scatter;
+  kerf_vloop combine;
 } lookup_kernel;
 
-// Where a run's index vector is, and its place in the table before that is added.
-typedef struct cursor {
-  int64_t at[KERF_MAX_RANK], index, table;
-} cursor;
+// A part of a line.
+typedef struct block {
+  int64_t count, index, table, dense;
+  int64_t shifts[KERF_MAX_RANK];  // What the window adds to each start.
+} block;
 
-static cursor cursor_at(const kerf_lookup *spec, int64_t number) {
-  cursor c = {0};
-  for (int d = spec->shape.rank - 1; d >= 0; d--) {
-    c.at[d] = number % spec->shape.dims[d];
-    number /= spec->shape.dims[d];
-    c.index += c.at[d] * spec->index_strides[d];
-    c.table += c.at[d] * spec->table_strides[d];
-  }
-  return c;
+static void move_along(block *b, const axis *along, int64_t at) {
+  b->index += at * along->index;
+  b->table += at * along->table;
+  b->dense += at * along->dense;
+  if (along->start >= 0) b->shifts[along->start] = at;
 }
 
-static void advance(const kerf_lookup *spec, cursor *c) {
-  for (int d = spec->shape.rank - 1; d >= 0; d--) {
-    int64_t step = c->at[d] + 1 < spec->shape.dims[d] ? 1 : -c->at[d];
-    c->at[d] += step;
-    c->index += step * spec->index_strides[d];
-    c->table += step * spec->table_strides[d];
-    if (step == 1) return;
-  }
+static block block_at(const lookup_kernel *self, int64_t number) {
+  int64_t first = number % self->blocks_in_line * self->block;
+  block b = {kerf_min(self->block, self->line.size - first)};
+  move_along(&b, &self->line, first);
+  number /= self->blocks_in_line;
+  for (int d = self->outer_rank - 1; d >= 0; number /= self->outer[d--].size)
+    move_along(&b, &self->outer[d], number % self->outer[d].size);
+  return b;
 }
 
-// Returns whether no start had to be clamped.
-static bool locate(const kerf_lookup *spec, const void *indices, const cursor *c, int64_t *offset) {
-  bool is_signed = kerf_dtypes[spec->index_dtype].kind == KERF_KIND_SIGNED, is_inside = true;
-  *offset = c->table;
+// Far outside any table, a start is cut short, so that sums cannot overflow.
+static inline __attribute__((always_inline)) int64_t start_at(kerf_dtype dtype, const char *indices,
+                                                              int64_t at) {
+  if (dtype == KERF_I32) {
+    int32_t start;
+    memcpy(&start, indices + at * (int64_t)sizeof start, sizeof start);
+    return start;
+  }
+  int64_t start;
+  if (dtype == KERF_I64)
+    memcpy(&start, indices + at * (int64_t)sizeof start, sizeof start);
+  else
+    start = kerf_load(dtype, indices, at).i;
+  if (dtype == KERF_U64 && start < 0) return KERF_MAX_ELEMENTS;
+  return kerf_max(kerf_min(start, KERF_MAX_ELEMENTS), -KERF_MAX_ELEMENTS);
+}
+
+static inline __attribute__((always_inline)) void locate_as(const lookup_kernel *self,
+                                                            kerf_dtype dtype, const char *indices,
+                                                            const block *b,
+                                                            int64_t *restrict offsets) {
+  const kerf_lookup *spec = &self->spec;
+  const int64_t count = b->count, step = self->line.index, table = b->table,
+                across = self->line.table;
+  for (int64_t j = 0; j < count; j++) offsets[j] = table + j * across;
   for (int i = 0; i < spec->start_count; i++) {
-    kerf_scalar start = kerf_load(spec->index_dtype, indices, c->index + i * spec->vector_stride);
-    if (start.u > (uint64_t)spec->starts[i].largest) {
-      start.i = is_signed && start.i < 0 ? 0 : spec->starts[i].largest;
-      is_inside = false;
+    const int64_t at = b->index + i * spec->vector_stride, stride = spec->starts[i].stride;
+    const int64_t largest = spec->starts[i].largest;
+    for (int64_t j = 0; j < count && !spec->scatters; j++)
+      offsets[j] +=
+          kerf_min(kerf_max(start_at(dtype, indices, at + j * step), 0), largest) * stride;
+    const int64_t reach = self->run.start == i ? self->run.size - 1 : 0;
+    const int64_t shift = b->shifts[i] + reach, slope = self->line.start == i;
+    const uint64_t room = (uint64_t)(self->extents[i] + reach);
+    for (int64_t j = 0; j < count && spec->scatters; j++) {
+      int64_t start = start_at(dtype, indices, at + j * step);
+      bool inside = (uint64_t)(start + shift + j * slope) < room && offsets[j] != OUTSIDE;
+      offsets[j] = inside ? offsets[j] + start * stride : OUTSIDE;
     }
-    *offset += start.i * spec->starts[i].stride;
-  }
-  return is_inside;
-}
-
-static void gather_runs(const kerf_share *share) {
-  const lookup_kernel *self = share->plan;
-  size_t size = self->spec.element_size, bytes = self->run * size;
-  cursor c = cursor_at(&self->spec, share->first);
-  for (int64_t i = share->first, offset; i < share->end; i++, advance(&self->spec, &c)) {
-    locate(&self->spec, share->buffers[1], &c, &offset);
-    memcpy((char *)share->buffers[2] + i * bytes, (char *)share->buffers[0] + offset * size, bytes);
   }
 }
 
-// Two runs are either the same or apart, so each element gets its terms in order from one thread.
-static void scatter_runs(const kerf_share *share) {
+static void locate(const lookup_kernel *self, const char *indices, const block *b,
+                   int64_t *offsets) {
+  switch (self->spec.index_dtype) {
+    case KERF_I32: locate_as(self, KERF_I32, indices, b, offsets); break;
+    case KERF_I64: locate_as(self, KERF_I64, indices, b, offsets); break;
+    default: locate_as(self, self->spec.index_dtype, indices, b, offsets); break;
+  }
+}
+
+static void prefetch_run(const char *run, int64_t bytes) {
+  for (int64_t at = 0; at < kerf_min(bytes, PREFETCHED_BYTES); at += KERF_CACHE_LINE)
+    __builtin_prefetch(run + at);
+}
+
+// With constant `bytes`, each memcpy becomes one move.
+static inline __attribute__((always_inline)) void pick(const lookup_kernel *self, char *out,
+                                                       const char *table, const int64_t *offsets,
+                                                       int64_t count, int64_t bytes) {
+  const int64_t size = self->size, step = self->line.dense * size;
+  for (int64_t j = 0; j < count; j++) {
+    if (bytes > (int64_t)sizeof(double) && j + RUNS_AHEAD < count)
+      prefetch_run(table + offsets[j + RUNS_AHEAD] * size, bytes);
+    memcpy(out + j * step, table + offsets[j] * size, bytes);
+  }
+}
+
+static void gather_blocks(const kerf_share *share) {
   const lookup_kernel *self = share->plan;
-  int64_t first = share->first * self->owned, end = share->end * self->owned;
-  const float *update = share->buffers[0];
-  cursor c = {0};
-  for (int64_t i = 0, offset; i < self->runs; i++, update += self->run, advance(&self->spec, &c)) {
-    if (!locate(&self->spec, share->buffers[1], &c, &offset) || offset < first || offset >= end)
+  int64_t offsets[BLOCK], bytes = self->run.size * self->run.dense * self->size;
+  for (int64_t item = share->first; item < share->end; item++) {
+    block b = block_at(self, item);
+    locate(self, share->buffers[1], &b, offsets);
+    char *out = (char *)share->buffers[2] + b.dense * self->size;
+    switch (bytes) {
+      case 1: pick(self, out, share->buffers[0], offsets, b.count, 1); break;
+      case 2: pick(self, out, share->buffers[0], offsets, b.count, 2); break;
+      case 4: pick(self, out, share->buffers[0], offsets, b.count, 4); break;
+      case 8: pick(self, out, share->buffers[0], offsets, b.count, 8); break;
+      default: pick(self, out, share->buffers[0], offsets, b.count, bytes); break;
+    }
+  }
+}
+
+static void update_run(const lookup_kernel *self, char *table, char *updates, int64_t count) {
+  const kerf_lookup *spec = &self->spec;
+  if (spec->combiner == KERF_REPLACE) {
+    memcpy(table, updates, count * self->size);
+  } else if (self->combine) {
+    kerf_vplace old = {0, .column_stride = self->size}, next = {1, .column_stride = self->size};
+    self->combine(&(kerf_vstep){.out = old, .in = {old, next, old}}, (char *[]){table, updates}, 1,
+                  count);
+  } else {
+    for (int64_t i = 0; i < count; i++)
+      kerf_store(spec->dtype, table, i,
+                 kerf_apply_binary(spec->combiner, spec->dtype, kerf_load(spec->dtype, table, i),
+                                   kerf_load(spec->dtype, updates, i)));
+  }
+}
+
+static void scatter_runs(const kerf_share *share, const block *b, const int64_t *offsets) {
+  const lookup_kernel *self = share->plan;
+  const axis *run = &self->run;
+  char *table = share->buffers[2];
+  for (int64_t j = 0, size = self->size; j < b->count; j++) {
+    if (offsets[j] == OUTSIDE) continue;
+    int64_t first = 0, end = run->size;
+    if (run->start >= 0) {  // The run may hang over the table's edge.
+      int64_t at = b->index + j * self->line.index + run->start * self->spec.vector_stride;
+      int64_t start = start_at(self->spec.index_dtype, share->buffers[1], at);
+      first = kerf_max(-start, 0);
+      end = kerf_min(end, self->extents[run->start] - start);
+    } else if (offsets[j] < share->first * self->owned || offsets[j] >= share->end * self->owned) {
       continue;
-    float *sum = (float *)share->buffers[2] + offset;
-    if (self->run == 1)
-      *sum += *update;
-    else
-      self->isa->sum(sum, (const float *[]){sum, update}, 2, self->run);
+    }
+    if (j + RUNS_AHEAD < b->count && offsets[j + RUNS_AHEAD] >= 0)
+      prefetch_run(table + offsets[j + RUNS_AHEAD] * size, end * run->dense * size);
+    update_run(
+        self, table + (offsets[j] + first * run->dense) * size,
+        (char *)share->buffers[0] + (b->dense + j * self->line.dense + first * run->dense) * size,
+        (end - first) * run->dense);
   }
 }
 
-static void find_runs(lookup_kernel *self) {
-  kerf_lookup *spec = &self->spec;
-  self->run = 1;
-  for (int d = spec->shape.rank - 1; d >= 0; d = --spec->shape.rank - 1) {
-    int64_t size = spec->shape.dims[d];
-    if (size > 1 && (spec->index_strides[d] != 0 || spec->table_strides[d] != self->run)) break;
-    self->run *= size;
+static void scatter_blocks(const kerf_share *share) {
+  const lookup_kernel *self = share->plan;
+  int64_t offsets[BLOCK];
+  for (int64_t number = 0; number < self->blocks; number++) {
+    block b = block_at(self, number);
+    locate(self, share->buffers[1], &b, offsets);
+    if (self->scatter)
+      self->scatter(&(kerf_scatter_block){share->buffers[2],
+                                          (char *)share->buffers[0] + b.dense * self->size, offsets,
+                                          b.count, self->run.size});
+    else
+      scatter_runs(share, &b, offsets);
   }
-  self->runs = kerf_shape_count(&spec->shape);
+}
+
+// Lists the dimensions, merged where all strides allow. Returns whether a scatter's windows reach
+// along an indexed dimension, and so may overlap in part.
+static bool list_axes(lookup_kernel *self) {
+  const kerf_lookup *spec = &self->spec;
+  int64_t dense[KERF_MAX_RANK];
+  bool overlaps = false;
+  kerf_shape_strides(&spec->shape, dense);
+  for (int i = 0; i < spec->start_count; i++) self->extents[i] = spec->starts[i].largest + 1;
+  for (int d = 0; d < spec->shape.rank; d++) {
+    axis next = {spec->shape.dims[d], spec->index_strides[d], spec->table_strides[d], dense[d], -1};
+    if (next.size == 1) continue;
+    for (int i = 0; spec->scatters && i < spec->start_count; i++)
+      if (spec->starts[i].window_dim == d) self->extents[next.start = i] += next.size - 1;
+    overlaps |= next.start >= 0;
+    const axis *before = self->outer_rank ? &self->outer[self->outer_rank - 1] : NULL;
+    if (before && before->start < 0 && next.start < 0 && before->index == next.index * next.size &&
+        before->table == next.table * next.size)
+      next.size *= self->outer[--self->outer_rank].size;
+    self->outer[self->outer_rank++] = next;
+  }
+  return overlaps;
+}
+
+static void choose_run_and_line(lookup_kernel *self) {
+  self->run = self->line = (axis){1, .dense = 1, .start = -1};
+  while (self->outer_rank > 0 && self->run.start < 0) {
+    const axis *last = &self->outer[self->outer_rank - 1];
+    if (last->index != 0 || last->table != last->dense) break;
+    self->run = self->outer[--self->outer_rank];
+  }
+  if (self->outer_rank > 0) self->line = self->outer[--self->outer_rank];
+  for (int d = self->outer_rank - 1; d >= 0 && !self->spec.scatters; d--) {
+    axis longer = self->outer[d];
+    if (self->line.size >= SHORT_LINE || longer.size <= self->line.size) continue;
+    self->outer[d] = self->line;
+    self->line = longer;
+  }
 }
 
 const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_lookup *lookup) {
   lookup_kernel *self = KERF_NEW(arena, lookup_kernel, 1);
-  *self = (lookup_kernel){.isa = cpu->isa, .spec = *lookup};
-  find_runs(self);
-  double run_ns = INDEX_NS + (double)self->run / ELEMENTS_IN_A_NANOSECOND;
+  *self = (lookup_kernel){.spec = *lookup, .size = (int64_t)kerf_dtype_size(lookup->dtype)};
+  bool overlaps = list_axes(self);
+  choose_run_and_line(self);
+  int64_t run = self->run.size * self->run.dense;
+  self->block =
+      kerf_min(kerf_min(BLOCK, self->line.size), kerf_ceil_div(BLOCK_BYTES, run * self->size));
+  self->blocks = self->blocks_in_line = kerf_ceil_div(self->line.size, self->block);
+  for (int d = 0; d < self->outer_rank; d++) self->blocks *= self->outer[d].size;
+  double block_ns = (double)self->block * (2 + kerf_memory_ns(2 * (double)(run * self->size)));
   if (!lookup->scatters)
-    return kerf_split_work(&self->split, cpu, (kerf_cpu_work){gather_runs, self->runs, run_ns});
-  int64_t items = self->run < SHORTEST_SHARED_RUN ? 1 : kerf_pool_threads(cpu->pool);
+    return kerf_split_work(&self->split, cpu,
+                           (kerf_cpu_work){gather_blocks, self->blocks, block_ns});
+  if (kerf_lane_type(lookup->dtype) == lookup->dtype && lookup->combiner != KERF_REPLACE)
+    self->combine = cpu->isa->loop((kerf_vcode)lookup->combiner, lookup->dtype);
+  bool has_vectors = run >= cpu->isa->lanes && (self->combine || lookup->combiner == KERF_REPLACE);
+  if (!has_vectors && self->run.start < 0 && self->run.dense == 1)
+    self->scatter = cpu->isa->scatter_loop(lookup->combiner, lookup->dtype);
+  // Two runs are then the same or apart, so each element gets its updates in order from one thread.
+  bool shares = !overlaps && !self->scatter && run >= SHORTEST_SHARED_RUN;
+  int64_t items = shares ? kerf_pool_threads(cpu->pool) : 1;
   self->owned = kerf_ceil_div(lookup->table_elements, items);
   return kerf_split_work(
       &self->split, cpu,
-      (kerf_cpu_work){scatter_runs, items, run_ns * (double)self->runs / (double)items});
+      (kerf_cpu_work){scatter_blocks, items, block_ns * (double)self->blocks / (double)items});
+}
+
+const kerf_kernel *kerf_plan_take(const kerf_cpu *cpu, kerf_arena *arena, const kerf_take *take) {
+  int64_t bytes = (int64_t)take->row_bytes;
+  return kerf_plan_lookup(cpu, arena,
+                          &(kerf_lookup){KERF_SHAPE(take->index_count, bytes),
+                                         {0, 1},
+                                         {1, 0},
+                                         .dtype = KERF_U8,
+                                         .index_dtype = take->index_dtype,
+                                         .start_count = 1,
+                                         .starts = {{take->table_rows - 1, bytes, KERF_NO_DIM}}});
 }

@@ -46,6 +46,13 @@ static void add_pick_factor(const kerf_op *op, kerf_rule *rule) {
   for (int i = 0; i < op->result_count; i++) kerf_rule_bind_operand(rule, i, major, factor);
 }
 
+// Each device takes the best k of its part of a row, and then the best k of those of all.
+static void add_top_k_factor(const kerf_op *op, kerf_rule *rule) {
+  const kerf_shape *shape = &op->operands[0]->type.shape;
+  int factor = add_form_factor(rule, shape->dims[shape->rank - 1], KERF_FACTOR_REDUCTION);
+  kerf_rule_bind_operand(rule, 0, shape->rank - 1, factor);
+}
+
 static bool has_u64_index(const kerf_op *op, int first, int count) {
   for (int i = first; i < first + count; i++)
     if (op->operands[i]->type.dtype == KERF_U64) return true;  // No signed type holds all of those.
@@ -123,6 +130,7 @@ void kerf_add_form_factors(const kerf_op *op, kerf_rule *rule) {
   switch (op->code) {
     case KERF_OP_GATHER: add_row_factors(op, rule); break;
     case KERF_OP_REDUCE: add_pick_factor(op, rule); break;
+    case KERF_OP_TOP_K: add_top_k_factor(op, rule); break;
     case KERF_OP_SCATTER: add_scatter_factors(op, rule); break;
     case KERF_OP_DYNAMIC_UPDATE_SLICE: add_update_slice_factors(op, rule); break;
     case KERF_OP_CONVOLUTION:

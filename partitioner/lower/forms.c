@@ -1,5 +1,7 @@
 #include "partitioner/lower/forms.h"
 
+#include "graph/nn/nn.h"
+
 // Returns the indices counted from the start of `shard`, and sets `found` to where they are in it.
 static kerf_value *indices_into_shard(kerf_emitter *e, const kerf_op *op, kerf_value *indices,
                                       const kerf_box *shard, kerf_value **found) {
@@ -81,10 +83,42 @@ static void emit_two_picks(kerf_emitter *e, kerf_local_op *local) {
   local->partial = 0;
 }
 
+// The members' candidates stand in the order of their shards, so the lower index still wins a tie.
+static void emit_merged_top_k(kerf_emitter *e, kerf_local_op *local) {
+  kerf_builder *b = &e->builder;
+  const kerf_op *op = local->node->op;
+  const kerf_split *split = &local->splits[local->node->rule->factors.count - 1];
+  kerf_group group =
+      kerf_group_along(b->graph->arena, e->grid, split->axes, split->count, e->device);
+  kerf_box shard = kerf_local_box(e, local, 0),
+           *parts = KERF_NEW(e->scratch, kerf_box, group.count);
+  int last = shard.shape.rank - 1;
+  int64_t k = op->attrs->top_k.k;
+  kerf_shape row = KERF_SHAPE(op->operands[0]->type.shape.dims[last]), all = shard.shape;
+  all.dims[last] = 0;
+  for (int m = 0; m < group.count; m++) {
+    parts[m].shape = all;
+    parts[m].start[last] = all.dims[last];
+    parts[m].shape.dims[last] =
+        kerf_min(k, kerf_sharding_box(e->grid, split, &row, group.devices[m]).shape.dims[0]);
+    all.dims[last] += parts[m].shape.dims[last];
+  }
+  kerf_value *own[2];
+  kerf_nn_top_k(b, local->operands[0], kerf_min(k, shard.shape.dims[last]),
+                op->attrs->top_k.largest, own);
+  own[1] = kerf_build_with(b, KERF_OP_ADD, own[1], (double)shard.start[last]);
+  kerf_group_op exchange = {KERF_OP_ALL_GATHER, KERF_OP_ADD, "all_gather", group, NULL, parts, all};
+  for (int i = 0; i < 2 && !b->status; i++) own[i] = kerf_emit_exchange(e, &exchange, own[i]);
+  kerf_nn_top_k(b, own[0], k, op->attrs->top_k.largest, local->results);
+  local->results[1] = kerf_nn_index_select(b, own[1], local->results[1], last, last);
+  local->partial = 0;
+}
+
 void kerf_emit_split_form(kerf_emitter *e, kerf_local_op *local) {
   switch (local->node->op->code) {
     case KERF_OP_GATHER: emit_masked_gather(e, local); break;
     case KERF_OP_REDUCE: emit_two_picks(e, local); break;
+    case KERF_OP_TOP_K: emit_merged_top_k(e, local); break;
     case KERF_OP_SCATTER: kerf_emit_split_scatter(e, local); break;
     case KERF_OP_DYNAMIC_UPDATE_SLICE: kerf_emit_split_update_slice(e, local); break;
     default: kerf_emit_with_halos(e, local);

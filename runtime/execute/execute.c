@@ -1,5 +1,7 @@
 #include "runtime/execute/execute.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 
 static void trace(const kerf_run *run, const kerf_device_program *program,
@@ -21,8 +23,8 @@ static void count_in_flight(kerf_run *run, int change) {
                      run->options->world);
 }
 
-// Starts are clamped, so that the copy stays inside its tensor.
-static void apply_dynamic_offset(const kerf_dynamic_offset *dynamic, void **buffers) {
+// Starts are clamped, so that the kernel stays inside its tensor. Returns its buffers without them.
+static void **apply_dynamic_offset(const kerf_dynamic_offset *dynamic, void **buffers) {
   for (int d = 0; d < dynamic->count; d++) {
     kerf_dtype dtype = dynamic->starts[d].dtype;
     int64_t start = kerf_load(dtype, buffers[2 + d], 0).i, largest = dynamic->starts[d].largest;
@@ -30,6 +32,7 @@ static void apply_dynamic_offset(const kerf_dynamic_offset *dynamic, void **buff
     buffers[dynamic->moved] =
         (char *)buffers[dynamic->moved] + kerf_min(start, largest) * dynamic->starts[d].byte_stride;
   }
+  return memmove(buffers + dynamic->count, buffers, 2 * sizeof *buffers);
 }
 
 static int branch_target(const kerf_launch *launch, void *const *buffers) {
@@ -46,7 +49,7 @@ static kerf_status perform(kerf_run *run, kerf_device_program *program, const ke
   program->next++;
   switch (launch->kind) {
     case KERF_LAUNCH_KERNEL:
-      if (launch->dynamic) apply_dynamic_offset(launch->dynamic, buffers);
+      if (launch->dynamic) buffers = apply_dynamic_offset(launch->dynamic, buffers);
       launch->kernel->run(launch->kernel, buffers, program->scratch);
       return NULL;
     case KERF_LAUNCH_REFERENCE:

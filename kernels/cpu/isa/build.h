@@ -19,6 +19,8 @@ kerf_vloop PER_ISA(loop)(kerf_vcode code, kerf_dtype lane);
 kerf_vloop PER_ISA(function_loop)(kerf_vcode code, kerf_dtype lane);
 kerf_vloop PER_ISA(conversion_loop)(kerf_dtype from, kerf_dtype to);
 kerf_vloop PER_ISA(reduction_loop)(kerf_opcode combiner, kerf_dtype lane);
+kerf_scan_loop PER_ISA(scan_loop)(kerf_opcode combiner, kerf_dtype dtype);
+kerf_scatter_loop PER_ISA(scatter_loop)(kerf_opcode combiner, kerf_dtype dtype);
 void PER_ISA(multiply)(const kerf_strip *strip);
 void PER_ISA(attend)(const kerf_attend *block);
 void PER_ISA(scale_panel)(float *panel, int64_t rows, const float *factors);

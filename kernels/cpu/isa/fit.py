@@ -54,6 +54,10 @@ def main() -> None:
     x = points(0, 10.1)
     t = 2 / (2 + x)
     fit("erfc", 11, t - 0.5, np.log(erfc(x) * 2 / t) + x**2, np.ones_like(x))
+    y = points(1e-3, 1.99)
+    fit("erf_inv, near", 10, -np.log(erfc(y) * (1 + erf(y))) - 2.5, y / erf(y), erf(y) / y)
+    y = points(1.98, 3.86)
+    fit("erf_inv, far", 10, np.sqrt(-np.log(erfc(y) * (1 + erf(y)))) - 3, y / erf(y), erf(y) / y)
     x = points(0, 5.5)
     tanh = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))
     for name, tail in ("gelu", erfc(x / math.sqrt(2)) / 2), ("gelu by tanh", (1 - tanh) / 2):

@@ -2,6 +2,7 @@
 //
 // Those that models spend their time in are kerf's own, in functions.h. The rest come from the C
 // library: as vectors from glibc's libmvec where it has them, and otherwise a lane at a time.
+#include "graph/ops/common/special.h"
 #include "kernels/cpu/isa/functions.h"
 #include "kernels/cpu/isa/map.h"
 
@@ -67,13 +68,81 @@ INLINE vf64 vd_logistic(vf64 x) {
   return SELECT(x < 0, small, vd_splat(1)) / (1 + small);
 }
 
-#define EACH_OWN_FUNCTION(X)             \
-  X(f32, OP_EXP, 4, vf_exp(a))           \
-  X(f32, OP_LOG, 2, vf_log(a))           \
-  X(f32, OP_TANH, 4, vf_tanh(a))         \
-  X(f32, OP_LOGISTIC, 4, vf_logistic(a)) \
-  X(f32, OP_ERF, 4, vf_erf(a))           \
-  X(f32, OP_ERFC, 4, vf_erfc(a))         \
+// The lanes that are not `usual` get the reference's answer.
+INLINE vf64 patched(vf64 y, vi64 usual, vf64 x, double (*exact)(double)) {
+  for (int i = 0; i < LANES / 2; i++)
+    if (!usual[i]) y[i] = exact(x[i]);
+  return y;
+}
+
+// One of Halley's steps from the f32 estimate.
+INLINE vf64 vd_erf_inv(vf64 x) {
+  vf64 size = vd_abs(x), gap = (1 - size) * (1 + size), y = size;
+  vf32 gaps = vf_splat(1);
+  for (int i = 0; i < LANES / 2; i++) gaps[i] = (float)gap[i];
+  vf32 slopes = erf_inv_slope(gaps);
+  for (int i = 0; i < LANES / 2; i++) y[i] *= slopes[i];
+  vf64 excess = SELECT(size < 0.5, library_erf(y, y) - size, (1 - size) - library_erfc(y, y));
+  y -= excess / (M_2_SQRTPI * library_exp(-y * y, y) + y * excess);
+  return patched(vd_with_sign_of(y, x), (gap > 0x1p-23) & (size > 0x1p-1000), x, kerf_erf_inv);
+}
+
+// These two are good enough for f32. A recurrence takes x up by 8, where Stirling's series serves.
+INLINE vf64 rising_product(vf64 x, vf64 *derivative) {
+  vf64 product = x;
+  *derivative = vd_splat(1);
+  UNROLL for (int i = 1; i < 8; i++) {
+    *derivative = *derivative * (x + i) + product;
+    product *= x + i;
+  }
+  return product;
+}
+
+INLINE vf64 stirling_terms(vf64 z, bool of_lgamma) {
+  static const double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                     5.0 / 66, -691.0 / 2730, 7.0 / 6};
+  vf64 square = 1 / (z * z), sum = vd_splat(0);
+  UNROLL for (int k = KERF_COUNT(bernoulli); k > 0; k--) sum =
+      (sum + bernoulli[k - 1] / (2 * k * (of_lgamma ? 2 * k - 1 : 1))) * square;
+  return sum;
+}
+
+static double scalar_lgamma(double x) { return lgamma_r(x, &(int){0}); }
+
+INLINE vf64 rough_lgamma(vf64 x) {
+  const double half_log_two_pi = 0.91893853320467274178;
+  vf64 z = x + 8, unused;
+  vf64 y = (z - 0.5) * library_log(z, z) - z + half_log_two_pi + stirling_terms(z, true) * z -
+           library_log(rising_product(x, &unused), x);
+  return patched(y, (x > 0) & (x < 1e30) & (vd_abs(y) > 1e-5), x, scalar_lgamma);
+}
+
+INLINE vf64 rough_digamma(vf64 x) {
+  vf64 z = x + 8, derivative, product = rising_product(x, &derivative);
+  vf64 y = library_log(z, z) - 0.5 / z - stirling_terms(z, false) - derivative / product;
+  return patched(y, (x > 0) & (x < 1e30) & (vd_abs(y) > 1e-5), x, kerf_digamma);
+}
+
+INLINE vf32 through_f64(vf32 x, vf64 (*function)(vf64)) {
+  union {
+    two_vf64 all;
+    vf64 halves[2];
+  } wide = {CONVERT(x, two_vf64)};
+  for (int i = 0; i < 2; i++) wide.halves[i] = function(wide.halves[i]);
+  return CONVERT(wide.all, vf32);
+}
+
+#define EACH_OWN_FUNCTION(X)                           \
+  X(f32, OP_ERF_INV, 2, vf_erf_inv(a))                 \
+  X(f64, OP_ERF_INV, 1, vd_erf_inv(a))                 \
+  X(f32, OP_LGAMMA, 1, through_f64(a, rough_lgamma))   \
+  X(f32, OP_DIGAMMA, 1, through_f64(a, rough_digamma)) \
+  X(f32, OP_EXP, 4, vf_exp(a))                         \
+  X(f32, OP_LOG, 2, vf_log(a))                         \
+  X(f32, OP_TANH, 4, vf_tanh(a))                       \
+  X(f32, OP_LOGISTIC, 4, vf_logistic(a))               \
+  X(f32, OP_ERF, 4, vf_erf(a))                         \
+  X(f32, OP_ERFC, 4, vf_erfc(a))                       \
   X(f64, OP_LOGISTIC, 1, vd_logistic(a))
 EACH_OWN_FUNCTION(DEFINE_LOOP)
 

@@ -114,6 +114,20 @@ INLINE vf32 vf_erfc(vf32 x) {
   return vf_select(x < 0.0f, 2.0f - tail, tail);
 }
 
+// erf_inv(x) / x, in terms of w = -log(1 - x^2): by w - 2.5 below 5, and else by sqrt(w) - 3.
+static const float erf_inv_near[] = {
+    1.50140941f,      0.24664028f,     -0.00417773658f, -0.00125277473f, 0.000218712012f,
+    -4.90117873e-06f, -3.5870064e-06f, 4.3859913e-07f,  3.64626231e-08f, -5.30187139e-09f};
+static const float erf_inv_far[] = {
+    2.83297682f,     1.00167513f,    0.00944541767f,   -0.00763980579f,  0.00568307377f,
+    -0.00358572276f, 0.00149915717f, -7.97555185e-05f, -0.000323019252f, 0.000132488116f};
+INLINE vf32 erf_inv_slope(vf32 gap) {
+  vf32 w = -vf_log(gap);
+  vf32 near = POLYNOMIAL(w - 2.5f, erf_inv_near), far = POLYNOMIAL(vf_sqrt(w) - 3.0f, erf_inv_far);
+  return vf_select(w < 5.0f, near, vf_select(gap == 0.0f, vf_splat(INFINITY), far));
+}
+INLINE vf32 vf_erf_inv(vf32 x) { return erf_inv_slope(vf_fma(-x, x, vf_splat(1))) * x; }
+
 // The largest float below a half takes a tie up, and nothing that is short of one.
 INLINE vf32 vf_round_away(vf32 x) {
   return vf_with_sign_of(vf_floor(vf_abs(x) + 0x1.fffffep-2f), x);

@@ -1,4 +1,6 @@
 // The vector interpreter's loops of arithmetic, comparisons and bits.
+#include <math.h>
+
 #include "kernels/cpu/isa/functions.h"
 #include "kernels/cpu/isa/map.h"
 
@@ -67,6 +69,14 @@
           (U)DIVIDE_##T(a, SELECT(((b) == 0) | IS_MINUS_ONE(b), ((b)&0) + 1, b))) | \
    (U)((b) == 0))
 
+// A step of the bits, outward or inward. From a zero it is outward, with the sign of `b`.
+#define STEPPED(U, a, b)                                           \
+  SELECT((a) == 0, ((U)(b) >> (BITS(a) - 1) << (BITS(a) - 1)) + 1, \
+         (U)(a) - ((U)(((a) < (b)) == ((a) > 0)) | 1))
+#define NEXT_AFTER(U, a, b)                                          \
+  SELECT(((a) < (b)) | ((a) > (b)), (__typeof__(a))STEPPED(U, a, b), \
+         SELECT((a) == (b), b, (a) + (b)))
+
 INLINE vu32 count_u32(vu32 x) {
   x -= (x >> 1) & 0x55555555;
   x = (x & 0x33333333) + ((x >> 2) & 0x33333333);
@@ -101,6 +111,9 @@ INLINE vf32 without_nan(vf32 x) { return (vf32)((vi32)x & (x <= INFINITY)); }
   EACH_OF_INTEGERS(X, u64, vu64)                                                           \
   EACH_OF_BITS(X, u32, vi32)                                                               \
   EACH_OF_BITS(X, u64, vi64)                                                               \
+  X(u32, V_ROTATE_XOR, 4, (a << (b & 31) | a >> (-b & 31)) ^ c)                            \
+  X(f32, OP_NEXT_AFTER, 1, NEXT_AFTER(vu32, a, b))                                         \
+  X(f64, OP_NEXT_AFTER, 1, NEXT_AFTER(vu64, a, b))                                         \
   X(f32, V_ROUND_TO_F16, 2, vf_round_to_f16(a))                                            \
   X(f32, V_ROUND_TO_BF16, 2, vf_round_to_bf16(a))                                          \
   X(f32, V_CLAMP, 4, clamp(a + b * 0.0f, b, c)) /* A -0 becomes 0 unless b is negative. */ \

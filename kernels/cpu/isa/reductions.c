@@ -22,7 +22,9 @@ INLINE void reduce(const kerf_vstep *step, char *const *bases, int64_t rows, int
       vf32 x = (vf32)((vu32)vf_load_lanes(in, left) ^ flip);
       parts[u] = combine(parts[u], vf_select(lanes_below(left), x, identity));
     }
-    vf32 all = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+    vf32 all = columns * words <= LANES
+                   ? parts[0]
+                   : combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
     UNROLL for (int level = words - 1; level < __builtin_ctz(LANES); level++) {
       all = combine(all, vf_swap(all, 1 << level));
     }

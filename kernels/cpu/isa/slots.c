@@ -1,4 +1,6 @@
 // The vector interpreter's loads and stores: any strides, and any type.
+#include <string.h>
+
 #include "kernels/cpu/isa/build.h"
 #include "kernels/cpu/isa/functions.h"
 
@@ -13,7 +15,6 @@ typedef union narrow {
 } narrow;
 
 INLINE vf32 widen(kerf_dtype dtype, int64_t size, const narrow *x) {
-  if (size == 4) return x->words;
   if (dtype == KERF_F16) return vf_from_f16(x);
   vu32 bits = __builtin_convertvector(
       size == 2 ? x->halves : __builtin_convertvector(x->bytes, vu16), vu32);
@@ -24,9 +25,7 @@ INLINE vf32 widen(kerf_dtype dtype, int64_t size, const narrow *x) {
 }
 
 INLINE void shorten(kerf_dtype dtype, int64_t size, vf32 x, narrow *out) {
-  if (size == 4) {
-    out->words = x;
-  } else if (size == 1) {
+  if (size == 1) {
     vu32 bits = (vu32)x & (dtype == KERF_BOOL ? 1U : 0xffU);
     out->bytes = __builtin_convertvector(__builtin_convertvector(bits, vu16), vu8);
   } else if (dtype == KERF_F16) {
@@ -41,15 +40,17 @@ INLINE void shorten(kerf_dtype dtype, int64_t size, vf32 x, narrow *out) {
 // vector of bytes in far fewer steps than a quarter of one. These return how many they did.
 enum { BYTES_AT_ONCE = sizeof(vf32) };
 
-static int64_t widen_i8(int32_t *restrict to, const int8_t *restrict from, int64_t count) {
+static int64_t widen_bytes(int32_t *restrict to, const char *restrict from, int64_t count,
+                           bool is_signed) {
   int64_t at = 0;
+  const int32_t sign = is_signed ? 0x80 : 0;
   for (; at + BYTES_AT_ONCE <= count; at += BYTES_AT_ONCE) {
-    for (int i = 0; i < BYTES_AT_ONCE; i++) to[at + i] = (int32_t)from[at + i];
+    for (int i = 0; i < BYTES_AT_ONCE; i++) to[at + i] = ((uint8_t)from[at + i] ^ sign) - sign;
   }
   return at;
 }
 
-static int64_t shorten_to_i8(int8_t *restrict to, const char *restrict from, int64_t count) {
+static int64_t shorten_to_bytes(int8_t *restrict to, const char *restrict from, int64_t count) {
   int64_t at = 0;
   for (; at + BYTES_AT_ONCE <= count; at += BYTES_AT_ONCE) {
     for (int i = 0; i < BYTES_AT_ONCE; i++) {
@@ -70,8 +71,8 @@ INLINE void load_rows(const kerf_vstep *step, char *const *bases, int64_t rows, 
     const char *from = kerf_row_of(&step->in[0], bases, row);
     float *to = (float *)kerf_row_of(&step->out, bases, row);
     int64_t column = 0;
-    if (dtype == KERF_I8 && stride == 1)
-      column = widen_i8((int32_t *)to, (const int8_t *)from, columns);
+    if (size == 1 && stride == 1)
+      column = widen_bytes((int32_t *)to, from, columns, dtype == KERF_I8);
     for (; column < columns; column += LANES) {
       narrow x = {.words = {0}};
       if (stride == size && column + LANES <= columns) {
@@ -96,8 +97,8 @@ INLINE void store_rows(const kerf_vstep *step, char *const *bases, int64_t rows,
     const char *from = kerf_row_of(&step->in[0], bases, row);
     char *to = kerf_row_of(&step->out, bases, row);
     int64_t column = 0;
-    if (dtype == KERF_I8 && stride == 1 && from_stride)
-      column = shorten_to_i8((int8_t *)to, from, columns);
+    if (size == 1 && stride == 1 && from_stride)
+      column = shorten_to_bytes((int8_t *)to, from, columns);
     for (; column < columns; column += LANES) {
       int64_t count = kerf_min(columns - column, LANES);
       narrow x;
@@ -112,39 +113,47 @@ INLINE void store_rows(const kerf_vstep *step, char *const *bases, int64_t rows,
   }
 }
 
-static void load_words(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns) {
-  const kerf_vplace *in = &step->in[0];
-  const int64_t word = sizeof(float);
-  if (in->column_stride == 0) {
-    for (int64_t row = 0; row < rows; row++) {
-      float value;
-      memcpy(&value, kerf_row_of(in, bases, row), sizeof value);
-      vf_store(kerf_row_of(&step->out, bases, row), vf_splat(value));
-    }
-    return;
+INLINE void copy_lanes(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns,
+                       int64_t size) {
+  const kerf_vplace in = step->in[0], out = step->out;
+  const char *from = kerf_row_of(&in, bases, 0);
+  char *to = kerf_row_of(&out, bases, 0);
+  const int64_t whole = in.column_stride == size || in.column_stride == 0
+                            ? (int64_t)sizeof(vf32) / size
+                            : columns + 1;
+  for (int64_t row = 0; row < rows; row++, from += in.row_stride, to += out.row_stride) {
+    int64_t i = 0;
+    for (; out.column_stride == size && i + whole <= columns; i += whole)
+      vf_store(to + i * size, vf_load(from + i * in.column_stride));
+    for (; i < columns; i++) memcpy(to + i * out.column_stride, from + i * in.column_stride, size);
   }
-  PER_ISA(gather)
-  (&(kerf_gather){.rows = rows,
-                  .columns = columns,
-                  .from = (const float *)kerf_row_of(in, bases, 0),
-                  .row_stride = in->row_stride / word,
-                  .column_stride = in->column_stride / word,
-                  .to = (float *)kerf_row_of(&step->out, bases, 0),
-                  .to_stride = step->out.row_stride / word});
 }
 
-// Elements of 64 bits are their own lanes.
-static void copy_wide(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns) {
-  const int64_t from_stride = step->in[0].column_stride, size = sizeof(uint64_t);
-  const int64_t to_stride = step->out.column_stride;
-  for (int64_t row = 0; row < rows; row++) {
-    const char *from = kerf_row_of(&step->in[0], bases, row);
-    char *to = kerf_row_of(&step->out, bases, row);
-    if (from_stride == size && to_stride == size)
-      memmove(to, from, columns * size);
-    else
-      for (int64_t i = 0; i < columns; i++)
-        memcpy(to + i * (to_stride ? to_stride : size), from + i * from_stride, size);
+// Elements of 32 or 64 bits are their own lanes, of so many `words`.
+INLINE void load_lanes(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns,
+                       int64_t words) {
+  const kerf_vplace in = step->in[0], out = step->out;
+  const int64_t word = sizeof(float);
+  const char *from = kerf_row_of(&in, bases, 0);
+  char *to = kerf_row_of(&out, bases, 0);
+  if (in.column_stride == 0) {
+    for (int64_t row = 0; row < rows; row++, from += in.row_stride, to += out.row_stride) {
+      float single;
+      double wide;
+      memcpy(words == 1 ? (void *)&single : &wide, from, words * word);
+      vf32 repeated = words == 1 ? vf_splat(single) : (vf32)vd_splat(wide);
+      for (int64_t at = 0; at < columns * words; at += LANES) vf_store(to + at * word, repeated);
+    }
+  } else if (in.column_stride == words * word) {
+    PER_ISA(gather)
+    (&(kerf_gather){rows, columns * words, (const float *)from, in.row_stride / word, 1,
+                    (float *)to, out.row_stride / word, .pad = true});
+  } else if (words == 1) {
+    PER_ISA(gather)
+    (&(kerf_gather){rows, columns, (const float *)from, in.row_stride / word,
+                    in.column_stride / word, (float *)to, out.row_stride / word});
+  } else {
+    copy_lanes(step, bases, rows, columns, sizeof(double));
   }
 }
 
@@ -152,8 +161,8 @@ void PER_ISA(load)(const kerf_vstep *step, char *const *bases, int64_t rows, int
   switch (kerf_dtypes[step->dtype].size) {
     case 1: load_rows(step, bases, rows, columns, 1); break;
     case 2: load_rows(step, bases, rows, columns, 2); break;
-    case 8: copy_wide(step, bases, rows, columns); break;
-    default: load_words(step, bases, rows, columns); break;
+    case 8: load_lanes(step, bases, rows, columns, 2); break;
+    default: load_lanes(step, bases, rows, columns, 1); break;
   }
 }
 
@@ -161,7 +170,7 @@ void PER_ISA(store)(const kerf_vstep *step, char *const *bases, int64_t rows, in
   switch (kerf_dtypes[step->dtype].size) {
     case 1: store_rows(step, bases, rows, columns, 1); break;
     case 2: store_rows(step, bases, rows, columns, 2); break;
-    case 8: copy_wide(step, bases, rows, step->out.column_stride ? columns : 1); break;
-    default: store_rows(step, bases, rows, columns, 4); break;
+    case 8: copy_lanes(step, bases, rows, step->out.column_stride ? columns : 1, 8); break;
+    default: copy_lanes(step, bases, rows, step->out.column_stride ? columns : 1, 4); break;
   }
 }

@@ -8,6 +8,7 @@
 typedef struct tile {
   int rows, vectors;
   vf32 (*sums)[TILE_VECTORS];
+  bool wide;  // The sums are the bits of f64.
 } tile;
 
 #define FOR_EACH_SUM(t, i, j) \
@@ -20,6 +21,17 @@ INLINE vf32 add_product(vf32 sum, vf32 a, vf32 b) {
   return sum;
 #else
   return vf_multiply_add(a, b, sum);
+#endif
+}
+
+INLINE vf32 add_wide_product(vf32 sum, const float *a, vf32 b) {
+  double factor;
+  memcpy(&factor, a, sizeof factor);
+#if defined(__FMA__) && !defined(__clang__)
+  __asm__("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(vd_splat(factor)), "v"(b));
+  return sum;
+#else
+  return (vf32)vd_multiply_add(vd_splat(factor), (vf64)b, (vf64)sum);
 #endif
 }
 

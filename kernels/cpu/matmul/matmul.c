@@ -117,15 +117,19 @@ static void choose_block(matmul_kernel *self, const kerf_cpu *cpu) {
 const kerf_kernel *kerf_plan_products(const kerf_cpu *cpu, kerf_arena *arena,
                                       const kerf_matmul *matmul, kerf_left left,
                                       bool side_by_side) {
-  if (matmul->arithmetic) return kerf_plan_narrow_products(cpu, arena, matmul, left, side_by_side);
+  if (kerf_is_narrow(matmul->arithmetic))
+    return kerf_plan_narrow_products(cpu, arena, matmul, left, side_by_side);
+  int64_t words = kerf_operand_size(matmul->arithmetic) / (int64_t)sizeof(float);
   matmul_kernel *self = KERF_NEW(arena, matmul_kernel, 1);
-  *self = (matmul_kernel){.product = {matmul->k, left, matmul->packed ? NULL : &self->b},
-                          .batch = matmul->batch,
-                          .m = matmul->m,
-                          .n = matmul->n,
-                          .a = matmul->a,
-                          .b = matmul->b,
-                          .side_by_side = side_by_side};
+  *self = (matmul_kernel){
+      .product = {matmul->k * words, left, matmul->packed ? NULL : &self->b, .wide = words == 2},
+      .batch = matmul->batch,
+      .m = matmul->m,
+      .n = matmul->n,
+      .a = matmul->a,
+      .b = matmul->b,
+      .side_by_side = side_by_side};
+  for (int d = 0; d < self->batch.rank; d++) self->a.batch_strides[d] *= words;
   kerf_product *product = &self->product;
   choose_block(self, cpu);
   kerf_plan_product(product, cpu, arena, &matmul->epilogue);
@@ -142,5 +146,6 @@ const kerf_kernel *kerf_plan_matmul(const kerf_cpu *cpu, kerf_arena *arena,
   const kerf_kernel *prepacked = kerf_plan_prepacked_matmul(cpu, arena, matmul);
   if (prepacked) return prepacked;
   kerf_left left = {.row_stride = matmul->a.row_stride, .column_stride = matmul->a.column_stride};
+  if (matmul->arithmetic == KERF_F64_BY_F64) left.row_stride *= 2;
   return kerf_plan_products(cpu, arena, matmul, left, false);
 }

@@ -4,7 +4,8 @@
 
 #include "kernels/cpu/matmul/left.h"
 
-// As kerf_plan_matmul, but the rows of each left operand come from `left`. If `side_by_side`, the
+// As kerf_plan_matmul, but the rows of each left operand come from `left`, which counts an
+// f64 as two floats. If `side_by_side`, the
 // products of the batch follow one another along the epilogue's columns instead of its rows.
 const kerf_kernel *kerf_plan_products(const kerf_cpu *cpu, kerf_arena *arena,
                                       const kerf_matmul *matmul, kerf_left left, bool side_by_side);

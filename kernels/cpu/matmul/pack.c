@@ -28,6 +28,20 @@ void kerf_pack_panels(const kerf_isa *isa, const kerf_packing *packing) {
   }
 }
 
+// A panel of f64 has as many columns as one of f32, and so is twice as large.
+static void pack_wide_panels(const kerf_isa *isa, const kerf_packing *packing) {
+  const kerf_matrices *strides = packing->strides;
+  for (int64_t column = 0; column < packing->columns; column += isa->panel) {
+    int64_t columns = kerf_min(isa->panel, packing->columns - column),
+            width = kerf_round_up(columns, isa->lanes);
+    double *to = (double *)packing->panels + column * packing->depth + packing->start * width;
+    const double *from = (const double *)packing->from + column * strides->column_stride;
+    for (int64_t row = 0; row < packing->rows; row++, to += width, from += strides->row_stride)
+      for (int64_t j = 0; j < width; j++)
+        to[j] = j < columns ? from[j * strides->column_stride] : 0;
+  }
+}
+
 typedef struct pack_kernel {
   kerf_split split;
   const kerf_isa *isa;
@@ -39,32 +53,32 @@ static void pack_blocks(const kerf_share *share) {
   const pack_kernel *self = share->plan;
   const kerf_pack *pack = &self->pack;
   int64_t blocks = self->blocks_down * self->blocks_across;
+  int64_t words = kerf_operand_size(pack->arithmetic) / (int64_t)sizeof(float);
   for (int64_t item = share->first; item < share->end; item++) {
     int64_t batch = item / blocks, row = item % self->blocks_down * self->block_rows;
     int64_t column = item % blocks / self->blocks_down * self->block_columns;
-    const float *from =
-        (const float *)share->buffers[0] + kerf_batch_offset(&pack->batch, &pack->from, batch);
-    float *to = (float *)share->buffers[1] + batch * kerf_packed_count(self->isa, pack->k, pack->n);
-    kerf_pack_panels(self->isa,
-                     &(kerf_packing){.from = from + row * pack->from.row_stride +
-                                             column * pack->from.column_stride,
-                                     .strides = &pack->from,
-                                     .rows = kerf_min(self->block_rows, pack->k - row),
-                                     .columns = kerf_min(self->block_columns, pack->n - column),
-                                     .panels = to + column * pack->k,
-                                     .depth = pack->k,
-                                     .start = row});
+    int64_t from = kerf_batch_offset(&pack->batch, &pack->from, batch) +
+                   row * pack->from.row_stride + column * pack->from.column_stride;
+    int64_t to = batch * kerf_packed_count(self->isa, pack->k, pack->n) + column * pack->k;
+    (words == 2 ? pack_wide_panels : kerf_pack_panels)(
+        self->isa, &(kerf_packing){.from = (const float *)share->buffers[0] + from * words,
+                                   .strides = &pack->from,
+                                   .rows = kerf_min(self->block_rows, pack->k - row),
+                                   .columns = kerf_min(self->block_columns, pack->n - column),
+                                   .panels = (float *)share->buffers[1] + to * words,
+                                   .depth = pack->k,
+                                   .start = row});
   }
 }
 
 size_t kerf_packed_bytes(const kerf_isa *isa, const kerf_pack *pack) {
-  if (pack->arithmetic) return kerf_narrow_packed_bytes(isa, pack);
+  if (kerf_is_narrow(pack->arithmetic)) return kerf_narrow_packed_bytes(isa, pack);
   int64_t matrices = pack->winograd ? KERF_WINOGRAD_MATRICES : kerf_shape_count(&pack->batch);
-  return matrices * kerf_packed_count(isa, pack->k, pack->n) * sizeof(float);
+  return matrices * kerf_packed_count(isa, pack->k, pack->n) * kerf_operand_size(pack->arithmetic);
 }
 
 const kerf_kernel *kerf_plan_pack(const kerf_cpu *cpu, kerf_arena *arena, const kerf_pack *pack) {
-  if (pack->arithmetic) return kerf_plan_narrow_pack(cpu, arena, pack);
+  if (kerf_is_narrow(pack->arithmetic)) return kerf_plan_narrow_pack(cpu, arena, pack);
   if (pack->winograd) return kerf_plan_winograd_filter(cpu, arena, pack);
   pack_kernel *self = KERF_NEW(arena, pack_kernel, 1);
   self->isa = cpu->isa;

@@ -21,6 +21,7 @@ void kerf_plan_product(kerf_product *product, const kerf_cpu *cpu, kerf_arena *a
       product->may_be_padded ? kerf_min(product->k, SLICE_DEPTH) : kerf_slice_depth(product->k);
   product->sums_stride = kerf_round_up(product->block_columns, cpu->isa->lanes);
   product->epilogue = kerf_vplan_compile(cpu, arena, epilogue, product->sums_stride);
+  if (product->wide) product->sums_stride *= 2;
   product->chain = kerf_find_chain(cpu->isa, arena, epilogue, product->epilogue);
   product->epilogue_rows = kerf_max(product->epilogue->tile_rows, cpu->isa->tile_rows);
   // Sums that wait for a later slice need a place each. Else the same few rows serve again.
@@ -198,6 +199,7 @@ void kerf_multiply_block(const kerf_product *product, const kerf_product_block *
                start,
                kerf_min(product->depth, product->k - start),
                .strip = {.columns = block->columns,
+                         .wide = product->wide,
                          .segments = reader.segments,
                          .partial_stride = product->sums_stride,
                          .out_stride = product->sums_stride,

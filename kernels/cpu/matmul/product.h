@@ -14,6 +14,7 @@ typedef struct kerf_product {
   bool keeps_sums;     // Leaves the block's tile at the start of scratch, `sums_stride` apart.
   bool may_be_padded;  // Zeros that lengthen `k` must not move the slices, and so change the bits.
 
+  bool wide;  // Of f64, which `k`, `left` and `sums_stride` count as two floats each.
   // Set by kerf_plan_product.
   const kerf_isa *isa;
   int64_t depth, sums_stride, epilogue_rows;

@@ -203,6 +203,28 @@ static void find_clamp_to_int(rewriter *r, int root) {
   replace(r, root, with, with.a, clamped);
 }
 
+// A round of Threefry.
+static void find_rotation(rewriter *r, int root) {
+  const kerf_vinstruction mixed = r->at[root];
+  for (int n = 0; n < 4 && mixed.code == KERF_OP_XOR && mixed.dtype == KERF_U32; n++) {
+    int rotated = kerf_voperand(&mixed, n / 2);
+    const kerf_vinstruction *either = &r->at[rotated];
+    if (either->code != KERF_OP_OR) continue;
+    const kerf_vinstruction *up = &r->at[kerf_voperand(either, n % 2)],
+                            *down = &r->at[kerf_voperand(either, 1 - n % 2)];
+    if (up->code != KERF_OP_SHIFT_LEFT || down->code != KERF_OP_SHIFT_RIGHT_LOGICAL ||
+        up->a != down->a || r->at[up->b].code != KERF_V_CONSTANT ||
+        r->at[down->b].code != KERF_V_CONSTANT)
+      continue;
+    uint64_t left = r->at[up->b].immediate, right = r->at[down->b].immediate;
+    kerf_vinstruction with = {KERF_V_ROTATE_XOR, KERF_U32, up->a, up->b,
+                              kerf_voperand(&mixed, 1 - n / 2)};
+    if (left > 0 && right > 0 && left + right == 32 &&
+        replace(r, root, with, (int)kerf_min(either->a, either->b), rotated))
+      return;
+  }
+}
+
 // Some frameworks take the maximum with -infinity as well.
 static int without_floor(const rewriter *r, int value) {
   const kerf_vinstruction *self = &r->at[value];
@@ -242,6 +264,7 @@ void kerf_replace_idioms(kerf_lane_program *program, bool whole_rows) {
   rewriter r = {program->at, program->count};
   for (int i = 0; i < r.count; i++) find_gelu(&r, i);
   for (int i = 0; i < r.count; i++) find_multiply_add(&r, i);
+  for (int i = 0; i < r.count; i++) find_rotation(&r, i);
   for (int i = 0; i < r.count; i++) find_clamp(&r, i);
   for (int i = 0; i < r.count; i++) find_clamp_to_int(&r, i);
   for (int i = 0; i < r.count && whole_rows; i++) find_softmax(&r, i);

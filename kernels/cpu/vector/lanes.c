@@ -7,7 +7,7 @@
 enum {
   NO_LOOP = -1,
   LONGEST_REDUCTION = 5,
-  LONGEST_FORM = 24  // The most lane instructions that one op becomes, constants included.
+  LONGEST_FORM = 36  // The most lane instructions that one op becomes, constants included.
 };
 
 typedef struct lowering {
@@ -170,7 +170,7 @@ static int lower_uniform(const lowering *l, kerf_opcode code, kerf_dtype dtype, 
   if (code == KERF_OP_MULHI) return lower_mulhi(l, dtype, x, y);
   if (code == KERF_OP_ABS && kerf_dtypes[dtype].kind == KERF_KIND_UNSIGNED) return x;
   if (dtype == KERF_BOOL) code = opcode_on_bools(code);
-  if (!l->isa->loop(code, lane)) return NO_LOOP;
+  if (!l->isa->loop(code, lane) || (code == KERF_OP_NEXT_AFTER && lane != dtype)) return NO_LOOP;
   // These see the bits above a narrow integer's own.
   if (code == KERF_OP_SHIFT_RIGHT_ARITHMETIC) x = narrow(l, signed_dtype(dtype), x);
   if (code == KERF_OP_SHIFT_RIGHT_LOGICAL || code == KERF_OP_POPCNT || code == KERF_OP_CLZ)
@@ -191,6 +191,39 @@ static int lower_reduction(const lowering *l, kerf_opcode combiner, kerf_dtype d
   return stays_in_range(combiner, dtype) ? x : narrow(l, dtype, x);
 }
 
+static int choose(const lowering *l, kerf_dtype lane, int condition, int x, int y) {
+  lane = signed_dtype(lane);
+  return append(l, (kerf_vinstruction){KERF_OP_SELECT, lane,
+                                       convert_lanes(l, KERF_I32, condition, lane), x, y});
+}
+
+// Rounds the mantissa on the bits, and then sends what the exponent cannot hold to 0 or infinity.
+static int lower_reduce_precision(const lowering *l, const kerf_attrs *attrs, kerf_dtype dtype,
+                                  int x) {
+  if (kerf_lane_type(dtype) != dtype || attrs->precision.mantissa_bits == 0) return NO_LOOP;
+  kerf_dtype bits = signed_dtype(dtype);
+  int64_t dropped = kerf_dtypes[dtype].mantissa_bits - attrs->precision.mantissa_bits;
+  int y = x;
+  if (dropped > 0) {
+    int odd = with_integer(l, KERF_OP_AND, bits,
+                           with_integer(l, KERF_OP_SHIFT_RIGHT_LOGICAL, bits, x, dropped), 1);
+    y = with_integer(l, KERF_OP_ADD, bits, apply(l, KERF_OP_ADD, bits, x, odd),
+                     (INT64_C(1) << (dropped - 1)) - 1);
+    y = with_integer(l, KERF_OP_AND, bits, y, -(INT64_C(1) << dropped));
+  }
+  if (attrs->precision.exponent_bits < kerf_dtypes[dtype].exponent_bits) {
+    int highest = (1 << (attrs->precision.exponent_bits - 1)) - 1,
+        size = apply(l, KERF_OP_ABS, dtype, y, y);
+    for (int side = -1; side <= 1; side += 2) {
+      int limit = constant(l, dtype, (kerf_scalar){ldexp(2, side * highest)});
+      int passes = compare(l, side < 0 ? KERF_LT : KERF_GE, dtype, size, limit);
+      int factor = constant(l, dtype, (kerf_scalar){side < 0 ? 0 : INFINITY});
+      y = choose(l, dtype, passes, apply(l, KERF_OP_MULTIPLY, dtype, y, factor), y);
+    }
+  }
+  return choose(l, dtype, compare(l, KERF_NE, dtype, x, x), x, y);
+}
+
 // `op` has lane instructions as its operands. `from` is the type of the first.
 static int lower_op(const lowering *l, kerf_vinstruction op, kerf_dtype from) {
   kerf_dtype lane = kerf_lane_type(from);
@@ -201,10 +234,8 @@ static int lower_op(const lowering *l, kerf_vinstruction op, kerf_dtype from) {
     case KERF_OP_IS_FINITE:
       op.a = apply(l, KERF_OP_ABS, lane, op.a, 0);
       return compare(l, KERF_LT, lane, op.a, constant(l, lane, (kerf_scalar){INFINITY}));
-    case KERF_OP_SELECT:
-      op.dtype = signed_dtype(kerf_lane_type(op.dtype));
-      op.a = convert_lanes(l, KERF_I32, op.a, op.dtype);
-      return append(l, op);
+    case KERF_OP_SELECT: return choose(l, kerf_lane_type(op.dtype), op.a, op.b, op.c);
+    case KERF_OP_REDUCE_PRECISION: return lower_reduce_precision(l, op.attrs, from, op.a);
     default: return lower_uniform(l, op.code, from, op.a, op.b);
   }
 }

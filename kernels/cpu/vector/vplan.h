@@ -37,7 +37,11 @@ typedef struct kerf_vplan {
   const kerf_vpass *passes;
   char *constants;
   int64_t tile_rows, tile_columns;  // The most that one step covers.
-  int64_t host_stride;
+  int64_t host_stride, host_size;   // The second is of an element of the tile, in bytes.
+  // Short rows lie end to end in the registers, so that vectors are full. Every value that is not
+  // uniform then fills the tile, and a load or a reduction may write a vector past a row's end.
+  bool is_compact;
+  int64_t register_columns;
   bool reduces;
   size_t scratch_bytes;
   double element_ns;  // A rough guess.

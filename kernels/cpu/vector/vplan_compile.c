@@ -1,4 +1,4 @@
-// Compiles a vector program: picks the tile, finds what each value varies with, and gives each
+// Compiles a vector program: finds what each value varies with, and gives each
 // a place, which is its slot where it can be and else a register that is reused once it is dead.
 #include <stdlib.h>
 #include <string.h>
@@ -6,13 +6,9 @@
 #include "base/memory.h"
 #include "kernels/cpu/split.h"
 #include "kernels/cpu/vector/idioms.h"
-#include "kernels/cpu/vector/vplan.h"
+#include "kernels/cpu/vector/tiling.h"
 
-enum {
-  WORD = sizeof(float),
-  LONGEST_ROW_IN_ONE_PASS = 8192,  // A register of that size is 32 KiB.
-  STRIDED_TILE_COLUMNS = 64        // Leaves a tile enough rows to use the cache lines it reads.
-};
+enum { WORD = sizeof(float) };
 
 // What a value varies with inside a tile. Each combination has its own size of register.
 enum { BY_ROW = 1, BY_COLUMN = 2, FULL = 3 };
@@ -32,7 +28,6 @@ typedef struct compiler {
   kerf_arena *arena;
   const kerf_vprogram *program;
   kerf_vplan *plan;
-  int64_t register_columns;
   kerf_lane_program code;
   value values[KERF_MOST_LANE_INSTRUCTIONS];
   // Of the pass being compiled. An instruction has at most one step.
@@ -43,57 +38,6 @@ typedef struct compiler {
   int64_t register_bytes;
 } compiler;
 
-static bool dims_merge(const kerf_vprogram *program, int outer, int inner) {
-  for (int s = 0; s < program->slot_count; s++) {
-    const int64_t *strides = program->slots[s].row_strides;
-    if (strides[outer] != strides[inner] * program->rows.dims[inner]) return false;
-  }
-  return true;
-}
-
-static void merge_rows(kerf_vplan *plan, kerf_arena *arena, const kerf_vprogram *program) {
-  int64_t dims[KERF_MAX_RANK] = {1};
-  int innermost[KERF_MAX_RANK], rank = 0;  // The program's dimension that ends each merged one.
-  for (int d = 0; d < program->rows.rank; d++) {
-    if (program->rows.dims[d] == 1) continue;
-    if (rank == 0 || !dims_merge(program, innermost[rank - 1], d)) dims[rank++] = 1;
-    dims[rank - 1] *= program->rows.dims[d];
-    innermost[rank - 1] = d;
-  }
-  plan->rank = rank ? rank : 1;
-  plan->dims = kerf_arena_copy(arena, dims, plan->rank * sizeof *dims);
-  kerf_vslot_strides *slots = KERF_NEW(arena, kerf_vslot_strides, program->slot_count);
-  for (int s = 0; s < program->slot_count; s++) {
-    const kerf_vslot *slot = &program->slots[s];
-    int64_t size = kerf_dtypes[slot->dtype].size, *rows = KERF_NEW(arena, int64_t, plan->rank);
-    for (int d = 0; d < rank; d++) rows[d] = slot->row_strides[innermost[d]] * size;
-    slots[s] = (kerf_vslot_strides){rows, slot->column_stride * size};
-  }
-  plan->slots = slots;
-}
-
-static void choose_tile(compiler *c, const kerf_cpu *cpu) {
-  kerf_vplan *plan = c->plan;
-  // A step's operands and result, and one more live value, fill the first cache. On Zen 3, GELU
-  // ran 9% slower with a quarter of that, and with twice as much.
-  int64_t size = WORD;
-  for (int i = 0; i < c->code.count; i++)
-    size = kerf_max(size, kerf_dtypes[c->code.at[i].dtype].size);
-  int64_t elements = kerf_max((int64_t)cpu->l1_bytes / 4, 4096) / size;
-  int64_t run = plan->dims[plan->rank - 1], widest = elements;
-  for (int s = 0; s < plan->slot_count && run > 1; s++) {
-    if (llabs(c->program->slots[s].column_stride) > 1) widest = STRIDED_TILE_COLUMNS;
-  }
-  if (plan->host_stride) widest = kerf_min(widest, plan->host_stride);
-  if (plan->reduces) widest = LONGEST_ROW_IN_ONE_PASS;
-  plan->tile_columns = kerf_min(plan->columns, widest);
-  c->register_columns = kerf_round_up(plan->tile_columns, plan->lanes);
-  plan->tile_rows = kerf_max(elements / c->register_columns, 1);
-  if (plan->host_stride) plan->tile_rows = kerf_round_up(plan->tile_rows, c->isa->tile_rows);
-  plan->tile_rows = kerf_min(plan->tile_rows, run);
-  if (plan->reduces && plan->tile_columns < plan->columns) plan->tile_rows = 1;
-}
-
 static kerf_vplace slot_place(const kerf_vplan *plan, uint64_t slot) {
   const kerf_vslot_strides *strides = &plan->slots[slot];
   return (kerf_vplace){KERF_BASE_SLOTS + (int)slot, 0, strides->rows[plan->rank - 1],
@@ -101,20 +45,21 @@ static kerf_vplace slot_place(const kerf_vplan *plan, uint64_t slot) {
 }
 
 static kerf_vplace tile_place(const kerf_vplan *plan) {
-  return (kerf_vplace){KERF_BASE_TILE, 0, plan->host_stride * WORD, WORD};
+  return (kerf_vplace){KERF_BASE_TILE, 0, plan->host_stride * plan->host_size, plan->host_size};
 }
 
 static int form_of(const compiler *c, const kerf_vinstruction *instruction) {
   if (instruction->code == KERF_V_TILE) return FULL;
   if (instruction->code == KERF_V_LOAD) {
     kerf_vplace place = slot_place(c->plan, instruction->immediate);
-    return (place.row_stride ? BY_ROW : 0) | (place.column_stride ? BY_COLUMN : 0);
+    int form = (place.row_stride ? BY_ROW : 0) | (place.column_stride ? BY_COLUMN : 0);
+    return form && c->plan->is_compact ? FULL : form;
   }
   int form = instruction->code == KERF_V_SOFTMAX ? BY_COLUMN : 0;
   for (int i = 0; i < kerf_lane_operand_count(instruction); i++) {
     form |= c->values[kerf_voperand(instruction, i)].form;
   }
-  return instruction->code == KERF_V_REDUCE ? form & BY_ROW : form;
+  return instruction->code == KERF_V_REDUCE && !c->plan->is_compact ? form & BY_ROW : form;
 }
 
 static void describe_values(compiler *c) {
@@ -177,8 +122,13 @@ static bool stores_sums(const compiler *c, const kerf_vinstruction *instruction)
   return instruction->code == KERF_V_STORE && c->program->slots[instruction->immediate].sums;
 }
 
-static bool is_plain(kerf_vplace place, kerf_dtype dtype) {
-  return kerf_dtypes[dtype].size >= WORD && place.column_stride == kerf_dtypes[dtype].size;
+static bool is_gapless(const compiler *c, kerf_vplace place) {
+  return place.column_stride > 0 && place.row_stride == place.column_stride * c->plan->columns;
+}
+
+static bool is_plain(const compiler *c, kerf_vplace place, kerf_dtype dtype) {
+  return kerf_dtypes[dtype].size >= WORD && place.column_stride == kerf_dtypes[dtype].size &&
+         (!c->plan->is_compact || is_gapless(c, place));
 }
 
 // Leaves values in the memory that they come from or go to, which saves their loads and stores.
@@ -192,18 +142,19 @@ static void place_without_copies(compiler *c) {
       self->placed = true;
     } else if (instruction->code == KERF_V_TILE) {
       self->place = tile_place(c->plan);
-      self->placed = true;
+      self->placed = is_plain(c, self->place, instruction->dtype);
     } else if (instruction->code == KERF_V_LOAD) {
       self->place = slot_place(c->plan, instruction->immediate);
-      self->placed = is_plain(self->place, stored_dtype(c, instruction));
+      self->placed = is_plain(c, self->place, stored_dtype(c, instruction));
     } else if (kerf_vstores(instruction->code) && !stores_sums(c, instruction)) {
       value *source = &c->values[instruction->a];
       kerf_vplace target = store_place(c, instruction);
       bool fills_target =
           source->form == FULL || (source->form == BY_COLUMN && c->plan->tile_rows == 1);
-      if (source->placed || !fills_target || !is_plain(target, stored_dtype(c, instruction)))
+      if (source->placed || !fills_target || !is_plain(c, target, stored_dtype(c, instruction)))
         continue;
-      if (c->code.at[instruction->a].code == KERF_V_LOAD) continue;
+      kerf_vcode made_by = c->code.at[instruction->a].code;
+      if (made_by == KERF_V_LOAD || made_by == KERF_V_TILE || made_by == KERF_V_REDUCE) continue;
       if (instruction->code == KERF_V_STORE_TILE && tile_is_read_after(c, instruction->a)) continue;
       source->place = target;
       source->placed = true;
@@ -219,10 +170,14 @@ static kerf_vplace take_register(compiler *c, const value *self) {
     return dead->place;
   }
   bool by_row = self->form & BY_ROW, by_column = self->form & BY_COLUMN;
-  int64_t row_bytes = by_column ? c->register_columns * self->size : (int64_t)c->plan->lanes * WORD;
+  int64_t row_bytes =
+      by_column ? c->plan->register_columns * self->size : (int64_t)c->plan->lanes * WORD;
   kerf_vplace place = {KERF_BASE_REGISTERS, (int)c->register_bytes, by_row ? row_bytes : 0,
                        by_column ? self->size : 0};
-  c->register_bytes += row_bytes * (by_row ? c->plan->tile_rows : 1);
+  int64_t vector_bytes = (int64_t)c->plan->lanes * WORD,
+          bytes = row_bytes * (by_row ? c->plan->tile_rows : 1);
+  c->register_bytes +=
+      kerf_round_up(bytes, vector_bytes) + (c->plan->is_compact ? vector_bytes : 0);
   return place;
 }
 
@@ -256,6 +211,7 @@ static kerf_vloop loop_of(const compiler *c, const kerf_vinstruction *instructio
     case KERF_V_SCALAR: return kerf_scalar_loop;
     case KERF_V_REDUCE: return isa->reduction_loop((kerf_opcode)instruction->immediate, lane);
     case KERF_OP_CONVERT: return isa->conversion_loop((kerf_dtype)instruction->immediate, lane);
+    case KERF_V_TILE: return isa->loop(KERF_V_LOAD, lane);
     case KERF_V_STORE:
     case KERF_V_STORE_TILE:
       return isa->loop(stores_sums(c, instruction) ? KERF_V_ADD_ROWS : KERF_V_STORE, lane);
@@ -281,6 +237,8 @@ static void add_step(compiler *c, int index) {
   for (int i = 0; i < 3 && operands; i++) {
     step.in[i] = c->values[kerf_voperand(instruction, i < operands ? i : 0)].place;
   }
+  bool overruns = code == KERF_V_REDUCE && c->plan->is_compact;
+  if (overruns) self->place = take_register(c, self);
   for (int i = 0; i < operands; i++)
     release_if_dead(c, &c->values[kerf_voperand(instruction, i)], index);
   if (self->pass >= 0) {
@@ -288,17 +246,22 @@ static void add_step(compiler *c, int index) {
   } else if (code == KERF_V_LOAD) {
     step.in[0] = slot_place(c->plan, instruction->immediate);
     step.dtype = stored_dtype(c, instruction);
+  } else if (code == KERF_V_TILE) {
+    step.in[0] = tile_place(c->plan);
   }
   if (kerf_vstores(code)) {
     step.out = store_place(c, instruction);
     step.dtype = stored_dtype(c, instruction);
     if (step.out.base == step.in[0].base) return;  // The value was computed there.
   } else {
-    if (!self->placed) self->place = take_register(c, self);
+    if (!self->placed && !overruns) self->place = take_register(c, self);
     step.out = self->place;
   }
   bool is_elementwise = code < KERF_V_LOAD || (code > KERF_V_REDUCE && code != KERF_V_SOFTMAX);
   if (is_elementwise) mark_dense(c, &step, instruction, self);
+  bool copies = code == KERF_V_LOAD || (kerf_vstores(code) && !stores_sums(c, instruction));
+  if (copies && step.by_row && is_gapless(c, step.in[0]) && is_gapless(c, step.out))
+    step.dense_columns = c->plan->columns;
   c->steps[c->step_count++] = step;
 }
 
@@ -331,21 +294,25 @@ static kerf_vpass compile_pass(compiler *c, int root) {
 const kerf_vplan *kerf_vplan_compile(const kerf_cpu *cpu, kerf_arena *arena,
                                      const kerf_vprogram *program, int64_t host_stride) {
   int reductions = 0;
+  int64_t host_size = WORD;
   for (int i = 0; i < program->instruction_count; i++) {
-    reductions += program->instructions[i].code == KERF_V_REDUCE;
+    const kerf_vinstruction *instruction = &program->instructions[i];
+    reductions += instruction->code == KERF_V_REDUCE;
+    if (instruction->code == KERF_V_TILE && instruction->dtype == KERF_F64)
+      host_size = sizeof(double);
   }
   kerf_vplan *plan = KERF_NEW(arena, kerf_vplan, 1);
   *plan = (kerf_vplan){.lanes = cpu->isa->lanes,
                        .columns = program->columns,
                        .slot_count = program->slot_count,
                        .host_stride = host_stride,
+                       .host_size = host_size,
                        .reduces = reductions > 0,
                        .element_ns = kerf_memory_ns(WORD)};
   compiler c = {cpu->isa, arena, program, plan};
   kerf_lower_to_lanes(cpu->isa, program, &c.code);
-  kerf_replace_idioms(&c.code, program->columns <= LONGEST_ROW_IN_ONE_PASS);
-  merge_rows(plan, arena, program);
-  choose_tile(&c, cpu);
+  kerf_replace_idioms(&c.code, program->columns <= KERF_LONGEST_ROW_IN_ONE_PASS);
+  kerf_choose_tiling(cpu, arena, program, &c.code, plan);
   describe_values(&c);
 
   bool long_rows = plan->tile_columns < plan->columns;

@@ -16,7 +16,9 @@ static void start_at(cursor *at, const kerf_vplan *plan, const kerf_region *regi
   at->bases[KERF_BASE_REGISTERS] = region->scratch;
   at->bases[KERF_BASE_CONSTANTS] = plan->constants;
   at->bases[KERF_BASE_TILE] =
-      plan->host_stride ? (char *)(region->tile + (row - region->row) * plan->host_stride) : NULL;
+      plan->host_stride
+          ? (char *)region->tile + (row - region->row) * plan->host_stride * plan->host_size
+          : NULL;
   for (int s = 0; s < plan->slot_count; s++) {
     const kerf_vslot_strides *strides = &plan->slots[s];
     at->bases[KERF_BASE_SLOTS + s] =
@@ -27,7 +29,7 @@ static void start_at(cursor *at, const kerf_vplan *plan, const kerf_region *regi
 }
 
 static void advance(cursor *at, const kerf_vplan *plan, int64_t columns) {
-  if (plan->host_stride) at->bases[KERF_BASE_TILE] += columns * sizeof(float);
+  if (plan->host_stride) at->bases[KERF_BASE_TILE] += columns * plan->host_size;
   for (int s = 0; s < plan->slot_count; s++) {
     at->bases[KERF_BASE_SLOTS + s] += columns * plan->slots[s].column;
   }

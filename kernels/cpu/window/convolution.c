@@ -93,7 +93,8 @@ const kerf_kernel *kerf_plan_pooling(const kerf_cpu *cpu, kerf_arena *arena,
 bool kerf_convolution_packs(const kerf_convolution *convolution, kerf_pack *pack) {
   const kerf_sliding *window = &convolution->window;
   int64_t groups = convolution->groups, features = convolution->features / groups;
-  if (window->channels == groups && features == 1) return false;
+  if (window->channels == groups && features == 1 && convolution->arithmetic != KERF_F64_BY_F64)
+    return false;
   if (!convolution->arithmetic && kerf_winograd_pays(convolution)) {
     *pack = (kerf_pack){.batch = KERF_SHAPE((int64_t)KERF_FILTER_SIDE * KERF_FILTER_SIDE),
                         .k = window->channels,
@@ -131,16 +132,18 @@ const kerf_kernel *kerf_plan_convolution(const kerf_cpu *cpu, kerf_arena *arena,
                       kerf_vplan_compile(cpu, arena, &convolution->epilogue, sliding->channels));
   }
   if (pack.winograd) return kerf_plan_winograd(cpu, arena, convolution);
-  kerf_window_plan window = kerf_window_of(sliding);
-  kerf_left left = {.channels = sliding->channels / convolution->groups,
-                    .row_stride = sliding->channels,
+  kerf_sliding in_floats = *sliding;
+  if (convolution->arithmetic == KERF_F64_BY_F64) in_floats.channels *= 2;
+  kerf_window_plan window = kerf_window_of(&in_floats);
+  kerf_left left = {.channels = in_floats.channels / convolution->groups,
+                    .row_stride = in_floats.channels,
                     .column_stride = 1};
   if (!is_pointwise(sliding)) left.window = kerf_arena_copy(arena, &window, sizeof window);
   kerf_matmul matmul = {.batch = pack.batch,
                         .m = window.positions,
                         .k = pack.k,
                         .n = pack.n,
-                        .a = {.batch_strides = {left.channels}},
+                        .a = {.batch_strides = {sliding->channels / convolution->groups}},
                         .packed = true,
                         .epilogue = convolution->epilogue,
                         .arithmetic = convolution->arithmetic};

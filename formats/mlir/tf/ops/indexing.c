@@ -128,6 +128,6 @@ const mlir_rule kerf_tf_indexing_rules[] = {
     {"tf.UnsortedSegmentSum", lower_segment_sum, 3, "`scatter`"},
     {"tf.DynamicStitch", lower_dynamic_stitch, 2, "`scatter`", MLIR_MORE_OPERANDS},
     {"tf.OneHot", lower_one_hot, 4, "`iota`, `select`"},
-    {"tf.TopKV2", lower_top_k, 2, "`sort`, `slice`"},
+    {"tf.TopKV2", lower_top_k, 2, "`top_k`"},
     {NULL},
 };

@@ -43,18 +43,20 @@ static void lower_arg_extreme(mlir_site *s) {
   site_emit(s, kerf_build_convert(b, index, kerf_site_result_type(s, 0).dtype));
 }
 
-// Each element's window reaches back to the start, or on to the end.
 static void lower_cumulative(mlir_site *s) {
   kerf_value *x = s->in.at[0];
   int dim = kerf_site_dim(s, kerf_tf_integer(s, s->in.at[1]), x);
-  int64_t size = kerf_max(shape_of(x)->dims[dim], 1);
-  bool exclusive = kerf_site_int_or(s, "exclusive", 0), reverse = kerf_site_int_or(s, "reverse", 0);
-  kerf_window window = kerf_tf_point_window(rank_of(x));
-  window.size.at[dim] = size;
-  (reverse ? &window.high : &window.low)->at[dim] = size - 1 + exclusive;
-  kerf_attrs attrs = {.pool = {(kerf_opcode)site_variant(s), window}};
-  kerf_value *totals = kerf_build(s->b, KERF_OP_POOL, &attrs, &x, 1);
-  site_emit(s, kerf_nn_slice(s->b, totals, dim, exclusive && reverse, shape_of(x)->dims[dim]));
+  bool reverse = kerf_site_int_or(s, "reverse", 0);
+  kerf_attrs attrs = {.scan = {(kerf_opcode)site_variant(s), dim, reverse}};
+  if (kerf_site_int_or(s, "exclusive", 0) && shape_of(x)->dims[dim] > 0) {
+    kerf_list low = {rank_of(x)}, high = low;
+    low.at[dim] = reverse ? -1 : 1;
+    high.at[dim] = -low.at[dim];
+    double identity = attrs.scan.combiner == KERF_OP_MULTIPLY;
+    x = kerf_nn_pad(s->b, x, kerf_build_splat(s->b, &(kerf_type){x->type.dtype}, identity), low,
+                    high);
+  }
+  site_emit(s, kerf_build(s->b, KERF_OP_SCAN, &attrs, &x, 1));
 }
 
 static void lower_l2_loss(mlir_site *s) {
@@ -109,8 +111,8 @@ const mlir_rule kerf_tf_reduction_rules[] = {
     {"tf.Mean", lower_mean, 2, "`combine`, `divide`"},
     {"tf.ArgMax", lower_arg_extreme, 2, "`combine`, twice", .variant = KERF_OP_MAXIMUM},
     {"tf.ArgMin", lower_arg_extreme, 2, "`combine`, twice", .variant = KERF_OP_MINIMUM},
-    {"tf.Cumsum", lower_cumulative, 2, "`pool`", .variant = KERF_OP_ADD},
-    {"tf.Cumprod", lower_cumulative, 2, "`pool`", .variant = KERF_OP_MULTIPLY},
+    {"tf.Cumsum", lower_cumulative, 2, "`scan`", .variant = KERF_OP_ADD},
+    {"tf.Cumprod", lower_cumulative, 2, "`scan`", .variant = KERF_OP_MULTIPLY},
     {"tf.L2Loss", lower_l2_loss, 1, "`combine`"},
     {"tf.Softmax", lower_softmax, 1, "`combine` and elementwise ops"},
     {"tf.LogSoftmax", lower_softmax, 1, "`combine` and elementwise ops", .variant = true},
