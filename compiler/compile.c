@@ -65,6 +65,8 @@ static void make_launches(kerf_arena *arena, const kerf_schedule *schedule,
     kerf_launch *launch = &program->launches[step->position];
     *launch = launch_of(arena, step);
     launch->name = kerf_step_name(step);
+    if (launch->kind == KERF_LAUNCH_REFERENCE || step->has_scalar_ops)
+      launch->name = kerf_arena_printf(arena, "%s" KERF_REFERENCE_MARK, launch->name);
     launch->op = step->op;
     launch->flops = kerf_step_flops(step);
     launch->address_count = step->refs.count;

@@ -34,6 +34,8 @@ static void print_program(kerf_text *text, const kerf_vprogram *program) {
     if (instruction->code == KERF_V_REDUCE)
       kerf_text_printf(text, "%sreduce_%s", separator,
                        kerf_op_def_of(instruction->immediate)->name);
+    else if (instruction->code == KERF_V_TAKE)
+      kerf_text_printf(text, "%sgather", separator);
     else if (instruction->code < KERF_OP_COUNT)
       kerf_text_printf(text, "%s%s", separator, kerf_op_def_of(instruction->code)->name);
     else

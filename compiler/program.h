@@ -23,6 +23,9 @@ typedef enum kerf_launch_kind {
   KERF_LAUNCH_BRANCH
 } kerf_launch_kind;
 
+// It ends the name of a launch that runs an op on its reference.
+#define KERF_REFERENCE_MARK " (reference)"
+
 typedef struct kerf_launch {
   kerf_launch_kind kind;
   const char *name;

@@ -72,6 +72,7 @@ struct kerf_step {
   const kerf_dynamic_offset *dynamic;  // Of a copy or a matmul; may be NULL.
   const struct kerf_gemm *gemm;  // Of a matmul that a GPU's library does. Refs: a, b, the product.
   const kerf_kernel *kernel;     // Once the back end has planned it.
+  bool has_scalar_ops;           // Its program runs some op on the reference, element by element.
   int position;                  // In the schedule.
   union {
     kerf_vprogram vprogram;

@@ -127,7 +127,7 @@ typedef enum kerf_opcode {
   KERF_OP_ATTENTION,  // attention; see kerf_attention_attrs.
 
   // Control. These regions may use any value that was defined before their op.
-  KERF_OP_WHILE,  // Regions: the condition, the body.
+  KERF_OP_WHILE,  // trips. Regions: the condition, the body.
   KERF_OP_CASE,   // Operand: an i32 index. A region without arguments for each branch.
   // Its one operand, unchanged; but nothing is folded, merged or prepared ahead through it.
   KERF_OP_BARRIER,
@@ -233,6 +233,7 @@ typedef struct kerf_attrs {
     kerf_boundary boundary;
     kerf_attention_attrs attention;
     int64_t group;  // Unless it is 0, the `shard` ops that have it are all split alike.
+    int64_t trips;  // For estimates, where a device's loop no longer shows its counter; else 0.
     kerf_rng_algorithm rng_algorithm;
     struct {
       const void *data;  // Aligned for its elements.

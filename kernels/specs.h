@@ -24,7 +24,8 @@ typedef struct kerf_dynamic_offset {
   } starts[KERF_MAX_RANK];
 } kerf_dynamic_offset;
 
-// out[i] = table[clamp(indices[i])], on dense rows. Buffers: table, indices, out.
+// out[i] = table[clamp(indices[i])], on dense rows. Only GPUs have it. Buffers: table, indices,
+// out.
 typedef struct kerf_take {
   int64_t table_rows, index_count;
   size_t row_bytes;

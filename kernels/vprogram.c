@@ -4,7 +4,7 @@
 
 int kerf_voperand_count(kerf_vcode code) {
   if (code < KERF_OP_COUNT) return kerf_op_def_of(code)->operand_count;
-  return kerf_vstores(code) || code == KERF_V_REDUCE ? 1 : 0;
+  return kerf_vstores(code) || code == KERF_V_REDUCE || code == KERF_V_TAKE ? 1 : 0;
 }
 
 bool kerf_vprogram_reduces(const kerf_vprogram *program) {

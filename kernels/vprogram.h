@@ -18,8 +18,11 @@ enum {
   KERF_V_LOAD = KERF_OP_COUNT,  // Slot `immediate`.
   KERF_V_CONSTANT,              // The element whose bits in memory are `immediate`.
   KERF_V_TILE,                  // The tile that the host kernel has just computed.
-  KERF_V_STORE,                 // Writes `a` to slot `immediate`, and defines no value.
-  KERF_V_STORE_TILE,            // Writes `a` back to the host kernel's tile. It comes last.
+  // Loads from slot `immediate`, moved by the integer `a` times its `index_stride`. The type has 4
+  // or 8 bytes. Only the CPU has it.
+  KERF_V_TAKE,
+  KERF_V_STORE,       // Writes `a` to slot `immediate`, and defines no value.
+  KERF_V_STORE_TILE,  // Writes `a` back to the host kernel's tile. It comes last.
   // Reduces each row of `a` with the combiner `immediate`. All of the row's columns get the total.
   KERF_V_REDUCE,
   KERF_V_CODE_COUNT
@@ -45,6 +48,7 @@ typedef struct kerf_vslot {
   // The store adds up each run of KERF_V_SUMMED_ROWS rows, in order, into one dense row of f32; the
   // strides stand still within a run. Only on the CPU, and not in an epilogue.
   bool sums;
+  int64_t index_stride, largest;  // For a take, whose index is clamped to 0..largest, an i32.
 } kerf_vslot;
 
 typedef struct kerf_vprogram {

@@ -1,5 +1,6 @@
 // The CPU's back end: which ops it claims, and the kernel of each step.
 #include "backends/cpu/claims.h"
+#include "compiler/schedule/steps.h"
 
 static bool claim(kerf_selector *s, const kerf_op *op) {
   static kerf_claim *const own[KERF_OP_COUNT] = {
@@ -21,7 +22,6 @@ static const kerf_kernel *kernel_of(const kerf_cpu *cpu, kerf_arena *arena, cons
   switch (step->kind) {
     case KERF_STEP_VPROGRAM: return kerf_plan_vprogram(cpu, arena, &step->vprogram);
     case KERF_STEP_COPY: return kerf_plan_copy(cpu, arena, &step->copy);
-    case KERF_STEP_TAKE: return kerf_plan_take(cpu, arena, &step->take);
     case KERF_STEP_PACK: return kerf_plan_pack(cpu, arena, &step->pack);
     case KERF_STEP_MATMUL: return kerf_plan_matmul(cpu, arena, &step->matmul);
     case KERF_STEP_ROW_MATMUL: return kerf_plan_row_matmul(cpu, arena, &step->row_matmul);
@@ -40,8 +40,12 @@ static const kerf_kernel *kernel_of(const kerf_cpu *cpu, kerf_arena *arena, cons
 
 static void plan(const kerf_target *target, kerf_arena *arena, kerf_schedule *schedule,
                  KERF_UNUSED kerf_device_program *program) {
-  for (int i = 0; i < schedule->steps.count; i++)
-    schedule->steps.at[i]->kernel = kernel_of(&target->cpu, arena, schedule->steps.at[i]);
+  for (int i = 0; i < schedule->steps.count; i++) {
+    kerf_step *step = schedule->steps.at[i];
+    const kerf_vprogram *fused = kerf_step_program(step);
+    step->kernel = kernel_of(&target->cpu, arena, step);
+    step->has_scalar_ops = fused && kerf_count_scalar_ops(target->cpu.isa, fused) > 0;
+  }
 }
 
 const kerf_backend kerf_cpu_backend = {

@@ -43,6 +43,7 @@ static void describe_lookup(const kerf_selector *s, const kerf_op *op, const ker
 bool kerf_cpu_claim_gather(kerf_selector *s, const kerf_op *op) {
   kerf_step *step = kerf_new_step(s, KERF_STEP_LOOKUP, op);
   describe_lookup(s, op, op->results[0], kerf_view_of(s, op->operands[0])->strides, &step->lookup);
+  if (kerf_select_take(s, op, &step->lookup)) return true;
   for (int i = 0; i < 2; i++) kerf_add_ref(s, step, kerf_place(s, op->operands[i]));
   kerf_add_ref(s, step, kerf_allocate(s, op->results[0]));
   kerf_emit_step(s, step);

@@ -95,6 +95,13 @@ bool kerf_cpu_claim_dot(kerf_selector *s, const kerf_op *op) {
   if (!can_multiply(op) || !kerf_describe_matmul(s, op, KERF_F32_BY_F32, &matmul)) return false;
   kerf_describe_matmul(s, op, kerf_choose_arithmetic(s, op, matmul.k), &matmul);
   if (kerf_join_as_values(s, op, &matmul)) return true;
+  if (kerf_matmul_is_small(&matmul)) {
+    matmul.packed = false;
+    kerf_ref left = kerf_place(s, op->operands[0]);
+    kerf_open_matmul(s, op, &matmul, left, kerf_place(s, op->operands[1]));
+    kerf_home_of(s, op->results[0])->fusion->may_reduce = false;
+    return true;
+  }
   kerf_pack pack = {matmul.batch, matmul.k, matmul.n, matmul.b, .arithmetic = matmul.arithmetic};
   if (open_stacked_matmul(s, op, matmul, pack)) return true;
   kerf_ref left = place_left(s, op, &matmul);

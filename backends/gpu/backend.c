@@ -52,10 +52,39 @@ static bool claim_pool(kerf_selector *s, const kerf_op *op) {
   return true;
 }
 
+// Whether the gather picks whole rows of its table by single indices, as an embedding does.
+static bool takes_rows(const kerf_op *op) {
+  const kerf_indexing *dims = &op->attrs->indexing;
+  const kerf_shape *table = &op->operands[0]->type.shape, *result = &op->results[0]->type.shape;
+  if (!kerf_list_equal(&dims->index_map, &KERF_LIST(0)) ||
+      !kerf_list_equal(&dims->collapsed_dims, &KERF_LIST(0)) || dims->operand_batch_dims.count)
+    return false;
+  for (int d = 1; d < table->rank; d++) {
+    int at = result->rank - table->rank + d;
+    if (dims->window_dims.at[d - 1] != at || result->dims[at] != table->dims[d]) return false;
+  }
+  return true;
+}
+
+static bool claim_take(kerf_selector *s, const kerf_op *op) {
+  if (!takes_rows(op)) return false;
+  const kerf_value *table = op->operands[0], *indices = op->operands[1];
+  int64_t rows = table->type.shape.dims[0];
+  kerf_step *step = kerf_new_step(s, KERF_STEP_TAKE, op);
+  step->take = (kerf_take){rows, kerf_elements(indices),
+                           kerf_type_bytes(&table->type) / (size_t)rows, indices->type.dtype};
+  kerf_add_ref(s, step, kerf_place_dense(s, table));
+  kerf_add_ref(s, step, kerf_place_dense(s, indices));
+  kerf_add_ref(s, step, kerf_allocate(s, op->results[0]));
+  kerf_emit_step(s, step);
+  return true;
+}
+
 static bool claim(kerf_selector *s, const kerf_op *op) {
   bool can_compute = s->target->gpu->facts.has_f64 || !needs_f64(op);
   if ((can_compute && kerf_select_fusible(s, op)) || kerf_select_movement(s, op)) return true;
   if (kerf_has_empty_operand(op)) return false;
+  if (op->code == KERF_OP_GATHER) return claim_take(s, op);
   if (op->code == KERF_OP_DOT) return claim_dot(s, op);
   if (op->code == KERF_OP_CONVOLUTION)
     return kerf_has_types(op, KERF_F32, KERF_F32) && claim_convolution(s, op);

@@ -74,9 +74,9 @@ def measure(args: argparse.Namespace, folder: Path, name: str) -> float:
     for _ in range(args.rounds):
         ours = min(ours, kerf(args, "bench", folder, "--runs", math.ceil(args.ms / ours))["min_ms"])
         theirs = min(theirs, 1e3 * min(timer.repeat(3 + int(args.ms / theirs), 1)))
-    rows = report["profile"]["by_op"]
+    rows = report["profile"]["kernels"]
     slow = sum(r["ms"] for r in rows if r["is_reference"]) / sum(r["ms"] for r in rows)
-    predicted = kerf(args, "plan", folder, "--devices", 1)["predicted"]["latency_ms"]
+    predicted = kerf(args, "plan", folder)["predicted_ms"]
     print(f"{name:15}{ours:9.2f}{theirs:9.2f}{theirs / ours:9.2f}{slow:11.1%}{predicted / ours:10.2f}")
     return float(theirs / ours)
 

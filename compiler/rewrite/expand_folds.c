@@ -78,9 +78,19 @@ static kerf_tuple extreme_and_index(kerf_builder *b, kerf_tuple x, kerf_opcode c
       kerf_build_compare(b, KERF_EQ, x.at[0], kerf_nn_unreduce(b, best, dims, x.at[0]));
   if (kerf_dtype_is_float(best->type.dtype))
     hit = kerf_build_binary(b, KERF_OP_OR, hit, kerf_build_compare(b, KERF_NE, x.at[0], x.at[0]));
-  kerf_value *index =
-      kerf_build_select(b, hit, x.at[1], kerf_build_splat(b, &x.at[1]->type, INT32_MAX));
-  return (kerf_tuple){{best, kerf_build_combine(b, KERF_OP_MINIMUM, index, dims)}};
+  // f32 holds small indices exactly, and is the one type that reduces in every kernel.
+  const kerf_op *iota = kerf_made_by(x.at[1], KERF_OP_IOTA);
+  bool is_small =
+      iota && iota->attrs->iota.start + iota->attrs->type.shape.dims[dims.at[0]] <= 1 << 24;
+  kerf_value *index = x.at[1];
+  if (is_small && best->type.dtype == KERF_F32) {
+    kerf_attrs attrs = *iota->attrs;
+    attrs.type.dtype = KERF_F32;
+    index = kerf_build(b, KERF_OP_IOTA, &attrs, NULL, 0);
+  }
+  index = kerf_build_select(b, hit, index, kerf_build_splat(b, &index->type, INT32_MAX));
+  index = kerf_build_combine(b, KERF_OP_MINIMUM, index, dims);
+  return (kerf_tuple){{best, kerf_build_convert(b, index, x.at[1]->type.dtype)}};
 }
 
 // Gives the op's inputs and initial values in the types that its region works on.

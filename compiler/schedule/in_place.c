@@ -64,7 +64,8 @@ static bool reads_slot(const kerf_vprogram *program, int index, int slot) {
 
 // The terms on which kernels/vprogram.h lets a store share the memory of a load.
 static bool may_share(const kerf_vprogram *program, const kerf_vinstruction *store, int slot) {
-  if (!is_same_walk(program, &program->slots[store->immediate], &program->slots[slot]))
+  if (program->slots[slot].index_stride ||
+      !is_same_walk(program, &program->slots[store->immediate], &program->slots[slot]))
     return false;
   for (int i = 0; i < program->instruction_count; i++)
     if (program->instructions[i].code == KERF_V_REDUCE ||

@@ -14,7 +14,6 @@ typedef struct known_traffic {
 typedef struct lister {
   const kerf_target *target;
   kerf_arena *arena, *scratch;
-  double *trips;  // By value id.
   kerf_map traffic;
 } lister;
 
@@ -57,17 +56,22 @@ static void add_exchange(lister *l, kerf_timed_task *task, const kerf_step *step
 }
 
 void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_schedule *schedule) {
-  lister l = {target, arena, schedule->scratch,
-              kerf_count_trips(schedule->scratch, schedule->graph)};
+  lister l = {target, arena, schedule->scratch};
+  const kerf_step *loop_ends[KERF_MAX_NESTING + 1] = {0};  // Of the loops that are open.
+  double trips[KERF_MAX_NESTING + 1] = {1};
+  int depth = 0;
   kerf_workload *workload = target->workload;
   workload->tasks.at = KERF_NEW(arena, kerf_timed_task, schedule->steps.count);
   workload->tasks.capacity = schedule->steps.count;
   for (int i = 0; i < schedule->steps.count; i++) {
     const kerf_step *step = schedule->steps.at[i];
+    if (step->kind == KERF_STEP_LABEL && step->loop_end) {
+      loop_ends[++depth] = step->loop_end;
+      trips[depth] = trips[depth - 1] * (double)kerf_loop_trips(step->op);
+    }
+    depth -= step == loop_ends[depth];
     if (step->kind == KERF_STEP_LABEL || step->kind == KERF_STEP_BRANCH) continue;
-    const kerf_op *op = step->op;
-    kerf_timed_task task = {KERF_TASK_KERNEL, op,
-                            op && op->result_count ? l.trips[op->results[0]->id] : 1};
+    kerf_timed_task task = {KERF_TASK_KERNEL, step->op, trips[depth]};
     if (step->kind == KERF_STEP_START || step->kind == KERF_STEP_WAIT) {
       add_exchange(&l, &task, step);
     } else {

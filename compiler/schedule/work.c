@@ -2,28 +2,70 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "graph/ops.h"
 
-// In simple vector operations on one element.
-enum { FUNCTION_COST = 10, DIVISION_COST = 3, COPY_COST = 2 };
+// In simple vector operations on one element of 32 bits.
+enum {
+  FUNCTION_COST = 10,
+  DIVISION_COST = 3,
+  INTEGER_DIVISION_COST = 20,
+  COPY_COST = 2,
+  SINGLE_COST = 8,  // To move an element by itself, and not in a vector.
+  ROW_COST = 16,    // To start a row of a load, a store or a reduction.
+  INDEX_COST = 40,
+  SORT_COST = 250
+};
 
-static double cost_of_instruction(kerf_vcode code) {
-  if (code == KERF_V_CONSTANT || code == KERF_V_TILE) return 0;
-  if (code == KERF_OP_DIVIDE || code == KERF_OP_SQRT || code == KERF_OP_RSQRT) return DIVISION_COST;
-  return kerf_vcode_is_function(code) ? FUNCTION_COST : 1;
+static double words_of(kerf_dtype dtype) {
+  return kerf_dtype_size(dtype) == sizeof(double) ? 2 : 1;
 }
 
+static double cost_of_instruction(const kerf_vprogram *program,
+                                  const kerf_vinstruction *instruction) {
+  kerf_vcode code = instruction->code;
+  double words = words_of(instruction->dtype), of_row = ROW_COST / (double)program->columns;
+  if (code == KERF_V_CONSTANT || code == KERF_V_TILE) return 0;
+  if (code == KERF_V_REDUCE) return words + 3 * of_row;
+  if (code == KERF_V_LOAD || code == KERF_V_STORE || code == KERF_V_TAKE) {
+    int64_t stride = program->slots[instruction->immediate].column_stride;
+    return stride == 1 || (stride == 0 && code != KERF_V_TAKE) ? words + of_row : SINGLE_COST;
+  }
+  bool is_float = kerf_dtype_is_float(instruction->dtype);
+  if (code == KERF_OP_REMAINDER || (code == KERF_OP_DIVIDE && !is_float)) {
+    bool by_constant = program->instructions[instruction->b].code == KERF_V_CONSTANT;
+    uint64_t divisor = program->instructions[instruction->b].immediate;
+    return words * (by_constant && !is_float && !(divisor & (divisor - 1))
+                        ? 4
+                        : words * INTEGER_DIVISION_COST);
+  }
+  if (code == KERF_OP_DIVIDE || code == KERF_OP_SQRT || code == KERF_OP_RSQRT)
+    return words * words * DIVISION_COST;
+  if (code == KERF_OP_SHIFT_LEFT || code == KERF_OP_SHIFT_RIGHT_LOGICAL) return words / 2;
+  double rounding = is_float && kerf_dtype_size(instruction->dtype) < sizeof(float) ? 2 : 0;
+  return rounding + words * (kerf_vcode_is_function(code) ? FUNCTION_COST * (words + 1) / 2 : 1);
+}
+
+// What is the same along a row is computed once for it, in one vector.
 static void add_program(kerf_timed_task *task, const kerf_vprogram *program) {
-  double rows = (double)kerf_shape_count(&program->rows);
-  double elements = rows * (double)program->columns;
-  for (int i = 0; i < program->instruction_count; i++)
-    task->vector_ops += elements * cost_of_instruction(program->instructions[i].code);
-  for (int i = 0; i < program->slot_count; i++) {
-    const kerf_vslot *slot = &program->slots[i];
-    bool has_rows = program->rows.rank > 0 && slot->row_strides[program->rows.rank - 1];
-    if (has_rows && slot->column_stride)
-      task->activation_bytes += elements * (double)kerf_dtype_size(slot->dtype);
+  enum { LANES = 8 };
+  double rows = (double)kerf_shape_count(&program->rows), columns = (double)program->columns;
+  bool varies[KERF_V_MAX_INSTRUCTIONS];
+  for (int i = 0; i < program->instruction_count; i++) {
+    const kerf_vinstruction *instruction = &program->instructions[i];
+    kerf_vcode code = instruction->code;
+    bool has_slot = code == KERF_V_LOAD || code == KERF_V_STORE || code == KERF_V_TAKE;
+    const kerf_vslot *slot = has_slot ? &program->slots[instruction->immediate] : NULL;
+    bool works = code == KERF_V_TILE || (slot && slot->column_stride);
+    for (int k = 0; k < kerf_voperand_count(code); k++)
+      works |= varies[kerf_voperand(instruction, k)];
+    varies[i] = works && code != KERF_V_REDUCE;
+    task->vector_ops +=
+        rows * (works ? columns : fmin(columns, LANES)) * cost_of_instruction(program, instruction);
+    bool has_rows = slot && (program->rows.rank == 0 || slot->row_strides[program->rows.rank - 1]);
+    if (slot && works && (has_rows || code == KERF_V_TAKE))
+      task->activation_bytes += rows * columns * (double)kerf_dtype_size(slot->dtype);
   }
 }
 
@@ -37,7 +79,8 @@ static void add_matmul(kerf_timed_task *task, const kerf_matmul *matmul) {
   double batch = (double)kerf_shape_count(&matmul->batch);
   double right = batch * (double)matmul->k * (double)matmul->n;
   add_program(task, &matmul->epilogue);
-  task->activation_bytes += batch * (double)matmul->m * (double)matmul->k * sizeof(float);
+  task->activation_bytes +=
+      batch * (double)matmul->m * (double)matmul->k * (double)kerf_operand_size(matmul->arithmetic);
   *(matmul->packed ? &task->weight_bytes : &task->activation_bytes) +=
       right * packed_size(matmul->arithmetic);
   if (!matmul->packed) task->vector_ops += right * COPY_COST;
@@ -74,6 +117,12 @@ double kerf_step_flops(const kerf_step *step) {
 static void add_copy(kerf_timed_task *task, double bytes) {
   task->vector_ops = COPY_COST * bytes / sizeof(float);
   task->activation_bytes = 2 * bytes;
+}
+
+static bool has_contiguous_rows(const kerf_copy *copy) {
+  int d = copy->shape.rank - 1;
+  while (d >= 0 && copy->shape.dims[d] == 1) d--;
+  return d < 0 || (copy->to_strides[d] == 1 && llabs(copy->from_strides[d]) <= 1);
 }
 
 static void add_op(kerf_timed_task *task, const kerf_op *op) {
@@ -116,12 +165,30 @@ void kerf_describe_work(const kerf_step *step, kerf_timed_task *task) {
                          (kerf_volume(window->input) +
                           kerf_volume(window->output) * kerf_volume(window->size)));
       break;
+    case KERF_STEP_SCAN: {
+      const kerf_scan *scan = &step->scan;
+      double elements = (double)(scan->outer * scan->length * scan->inner);
+      add_copy(task, elements * (double)kerf_dtype_size(scan->dtype));
+      task->vector_ops += elements * ROW_COST / (double)scan->inner;
+      break;
+    }
+    case KERF_STEP_TOP_K: {
+      const kerf_top_k *top = &step->top_k;
+      double sorted = fmin((double)top->columns,
+                           (double)top->k * (1 + 2 * log((double)top->columns / (double)top->k)));
+      double cost = fmin(SORT_COST * words_of(top->dtype), ROW_COST * (double)top->columns);
+      task->vector_ops = (double)top->rows * (ROW_COST * (double)top->columns + cost * sorted);
+      break;
+    }
     case KERF_STEP_LOOKUP:
       add_copy(task, (double)kerf_shape_count(&step->lookup.shape) *
                          (double)kerf_dtype_size(step->lookup.dtype));
+      task->vector_ops += INDEX_COST * (double)kerf_shape_count(&step->op->operands[1]->type.shape);
       break;
     case KERF_STEP_COPY:
       add_copy(task, (double)kerf_shape_count(&step->copy.shape) * (double)step->copy.element_size);
+      if (!has_contiguous_rows(&step->copy))
+        task->vector_ops = SINGLE_COST * (double)kerf_shape_count(&step->copy.shape);
       break;
     case KERF_STEP_TAKE:
       add_copy(task, (double)step->take.index_count * (double)step->take.row_bytes);

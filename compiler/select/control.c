@@ -77,7 +77,8 @@ void kerf_select_while(kerf_selector *s, const kerf_op *loop) {
     s->homes[condition->args.at[i]->id].ref = s->homes[body->args.at[i]->id].ref = state[i];
     s->homes[body->args.at[i]->id].owner = body;
   }
-  kerf_step *top = new_label(s), *trip = new_label(s), *end = new_label(s);
+  kerf_step *top = kerf_new_step(s, KERF_STEP_LABEL, loop), *trip = new_label(s),
+            *end = new_label(s);
   kerf_emit_step(s, top);
   select_loop_region(s, condition);
   emit_branch(s, condition->results.at[0], (kerf_step *[]){end, trip}, 2);

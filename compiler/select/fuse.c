@@ -126,7 +126,8 @@ static void try_merging(kerf_selector *s, kerf_fusion *into, kerf_fusion *other,
     moved.a += shift;
     moved.b += shift;
     moved.c += shift;
-    if (moved.code == KERF_V_LOAD) moved.immediate += (uint64_t)into->accesses.count;
+    if (moved.code == KERF_V_LOAD || moved.code == KERF_V_TAKE)
+      moved.immediate += (uint64_t)into->accesses.count;
     append(s, into, moved);
   }
   for (int i = 0; i < other->accesses.count; i++) {
@@ -192,7 +193,8 @@ static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_val
   }
   if (kerf_splat_data(operand)) return constant_for(s, fusion, operand);
   for (int i = 0; i < fusion->accesses.count; i++)
-    if (fusion->accesses.at[i].value == operand) return fusion->accesses.at[i].instruction;
+    if (fusion->accesses.at[i].value == operand && !fusion->accesses.at[i].for_take)
+      return fusion->accesses.at[i].instruction;
 
   kerf_domain domain = fusion->domain;
   kerf_access load = {operand,
@@ -229,6 +231,45 @@ bool kerf_select_fusible(kerf_selector *s, const kerf_op *op) {
     fusion->reductions++;
   }
   add_member(s, fusion, op->results[0], append(s, fusion, instruction));
+  return true;
+}
+
+// The fusion that makes the indices can go on to the take, if there is one for each element.
+static kerf_fusion *fusion_of_indices(kerf_selector *s, const kerf_value *indices,
+                                      const kerf_walk_order *table) {
+  kerf_fusion *fusion = kerf_home_of(s, indices)->fusion;
+  if (!fusion || fusion->step->kind != KERF_STEP_VPROGRAM || !kerf_is_whole(s, indices) ||
+      kerf_elements(indices) != fusion->domain.elements || !has_room(fusion, NULL))
+    return NULL;
+  kerf_domain domain = fusion->domain;
+  if (!kerf_domain_add_order(&domain, table)) return NULL;
+  fusion->domain = domain;
+  return fusion;
+}
+
+bool kerf_select_take(kerf_selector *s, const kerf_op *op, const kerf_lookup *lookup) {
+  const kerf_value *table = op->operands[0], *indices = op->operands[1], *result = op->results[0];
+  kerf_access entries = {table, .order = kerf_order_of(&lookup->shape, lookup->table_strides),
+                         .for_take = true, .start = lookup->starts[0]};
+  kerf_access starts = {indices, .order = kerf_order_of(&lookup->shape, lookup->index_strides),
+                        .for_take = true};
+  kerf_domain domain = kerf_domain_of(kerf_elements(result));
+  if (lookup->start_count != 1 || entries.start.largest > INT32_MAX ||
+      kerf_dtype_size(lookup->dtype) < 4 || !kerf_domain_add_order(&domain, &entries.order) ||
+      !kerf_domain_add_order(&domain, &starts.order))
+    return false;
+  entries.ref = kerf_place(s, table);
+  bool is_elementwise = kerf_elements(indices) == kerf_elements(result);
+  kerf_fusion *fusion = is_elementwise ? fusion_of_indices(s, indices, &entries.order) : NULL;
+  int index = fusion ? instruction_for(s, fusion, indices) : 0;
+  if (!fusion) {
+    starts.ref = kerf_place(s, indices);
+    fusion = kerf_open_fusion(s, kerf_new_step(s, KERF_STEP_VPROGRAM, op), result, 0);
+    fusion->domain = domain;
+    index = add_access(s, fusion, (kerf_vinstruction){KERF_V_LOAD}, starts);
+  }
+  add_member(s, fusion, result,
+             add_access(s, fusion, (kerf_vinstruction){KERF_V_TAKE, .a = index}, entries));
   return true;
 }
 
@@ -303,6 +344,8 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
     const kerf_access *access = &fusion->accesses.at[i];
     slots[i] = kerf_domain_slot(program, access->value->type.dtype, &access->order);
     slots[i].sums = access->sums;
+    slots[i].index_stride = access->start.stride;
+    slots[i].largest = access->start.largest;
     kerf_add_ref(s, step, access->ref);
   }
   program->slots = slots;

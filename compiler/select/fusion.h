@@ -16,7 +16,9 @@ typedef struct kerf_access {
   kerf_ref ref;
   kerf_walk_order order;  // Over the whole domain.
   int instruction;
-  bool sums;  // As its slot does.
+  bool sums;                // As its slot does.
+  bool for_take;            // Then the order is not the value's own.
+  struct kerf_start start;  // Of a table.
 } kerf_access;
 
 struct kerf_fusion {

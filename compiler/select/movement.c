@@ -121,34 +121,6 @@ static bool select_dynamic_update(kerf_selector *s, const kerf_op *op) {
   return true;
 }
 
-// Whether the gather picks whole rows of its table by single indices, as an embedding does.
-static bool takes_rows(const kerf_op *op) {
-  const kerf_indexing *dims = &op->attrs->indexing;
-  const kerf_shape *table = &op->operands[0]->type.shape, *result = &op->results[0]->type.shape;
-  if (!kerf_list_equal(&dims->index_map, &KERF_LIST(0)) ||
-      !kerf_list_equal(&dims->collapsed_dims, &KERF_LIST(0)) || dims->operand_batch_dims.count)
-    return false;
-  for (int d = 1; d < table->rank; d++) {
-    int at = result->rank - table->rank + d;
-    if (dims->window_dims.at[d - 1] != at || result->dims[at] != table->dims[d]) return false;
-  }
-  return kerf_elements(op->operands[0]) > 0;
-}
-
-static bool select_gather(kerf_selector *s, const kerf_op *op) {
-  if (!takes_rows(op)) return false;
-  const kerf_value *table = op->operands[0], *indices = op->operands[1];
-  int64_t rows = table->type.shape.dims[0];
-  kerf_step *step = kerf_new_step(s, KERF_STEP_TAKE, op);
-  step->take = (kerf_take){rows, kerf_elements(indices),
-                           kerf_type_bytes(&table->type) / (size_t)rows, indices->type.dtype};
-  kerf_add_ref(s, step, kerf_place_dense(s, table));
-  kerf_add_ref(s, step, kerf_place_dense(s, indices));
-  kerf_add_ref(s, step, kerf_allocate(s, op->results[0]));
-  kerf_emit_step(s, step);
-  return true;
-}
-
 bool kerf_select_movement(kerf_selector *s, const kerf_op *op) {
   switch (op->code) {
     case KERF_OP_RESHAPE: return select_reshape(s, op);
@@ -156,7 +128,6 @@ bool kerf_select_movement(kerf_selector *s, const kerf_op *op) {
     case KERF_OP_PAD: return select_pad(s, op);
     case KERF_OP_DYNAMIC_SLICE: return select_dynamic_slice(s, op);
     case KERF_OP_DYNAMIC_UPDATE_SLICE: return select_dynamic_update(s, op);
-    case KERF_OP_GATHER: return select_gather(s, op);
     case KERF_OP_BITCAST: return select_bitcast(s, op);
     default: return false;
   }

@@ -48,6 +48,7 @@ static kerf_status unchanged_shape(const kerf_op *op, kerf_inferred *out) {
 const kerf_op_def kerf_control_ops[] = {
     {.code = KERF_OP_WHILE,
      .name = "while",
+     .attrs = KERF_ATTRS(KERF_ATTR("trips", INT, trips)),
      .traits = KERF_CONTROL_FLOW,
      .operand_count = KERF_ANY_COUNT,
      .region_count = 2,

@@ -21,7 +21,7 @@ static double step_of(const kerf_block *body, int index) {
   return constant_value(next->operands[0]);
 }
 
-int64_t kerf_loop_trips(const kerf_op *loop) {
+static int64_t counted_trips(const kerf_op *loop) {
   const kerf_block *condition = loop->regions[0];
   const kerf_op *test = condition->results.at[0]->op;
   if (!test || test->code != KERF_OP_COMPARE || test->attrs->compare.direction == KERF_EQ) return 1;
@@ -39,8 +39,13 @@ int64_t kerf_loop_trips(const kerf_op *loop) {
   return kerf_max((int64_t)(includes_limit ? floor(steps) + 1 : ceil(steps)), 0);
 }
 
+int64_t kerf_loop_trips(const kerf_op *loop) {
+  int64_t counted = counted_trips(loop);
+  return counted == 1 && loop->attrs->trips > 0 ? loop->attrs->trips : counted;
+}
+
 bool kerf_loop_counts_up(const kerf_op *loop) {
-  if (kerf_loop_trips(loop) < 2) return false;
+  if (counted_trips(loop) < 2) return false;
   const kerf_op *test = loop->regions[0]->results.at[0]->op;
   const kerf_value *counter = test->operands[0];
   return test->attrs->compare.direction == KERF_LT && !counter->op &&

@@ -89,7 +89,8 @@ kerf_value *kerf_emit_broadcast(kerf_rewriter *r, kerf_value *x, const kerf_shap
 }
 
 static bool is_passed_along(const kerf_op *loop, int index) {
-  return loop->regions[1]->results.at[index] == loop->regions[1]->args.at[index];
+  const kerf_value *next = loop->regions[1]->results.at[index];
+  return next == loop->regions[1]->args.at[index] || next == loop->operands[index];
 }
 
 static kerf_block *rewrite_loop_region(kerf_rewriter *r, const kerf_op *loop, int region) {

@@ -44,9 +44,11 @@ typedef struct kerf_kernel {
 const kerf_kernel *kerf_plan_vprogram(const kerf_cpu *cpu, kerf_arena *arena,
                                       const kerf_vprogram *program);
 
+// How many of its ops have no vector form.
+int kerf_count_scalar_ops(const kerf_isa *isa, const kerf_vprogram *program);
+
 // kernels/specs.h says what these compute, and lists their buffers.
 const kerf_kernel *kerf_plan_copy(const kerf_cpu *cpu, kerf_arena *arena, const kerf_copy *copy);
-const kerf_kernel *kerf_plan_take(const kerf_cpu *cpu, kerf_arena *arena, const kerf_take *take);
 const kerf_kernel *kerf_plan_matmul(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_matmul *matmul);
 const kerf_kernel *kerf_plan_row_matmul(const kerf_cpu *cpu, kerf_arena *arena,
@@ -77,6 +79,8 @@ typedef struct kerf_pack {
 } kerf_pack;
 size_t kerf_packed_bytes(const kerf_isa *isa, const kerf_pack *pack);
 const kerf_kernel *kerf_plan_pack(const kerf_cpu *cpu, kerf_arena *arena, const kerf_pack *pack);
+// Whether it is a batch of products so small that they are better not packed, even in f64.
+bool kerf_matmul_is_small(const kerf_matmul *matmul);
 // Returns true, and says how, if the kernel takes its filter packed by kerf_plan_pack. That
 // depends neither on the batch nor on the epilogue.
 bool kerf_convolution_packs(const kerf_convolution *convolution, kerf_pack *pack);

@@ -57,6 +57,17 @@ typedef struct kerf_strip {
   bool wide;  // All is f64, without links. Depths and strides still count floats.
 } kerf_strip;
 
+// Products of f32, or `wide` ones of f64, that are too small to be worth packing. The right
+// operands have contiguous rows. The results follow one another, in rows of whole vectors.
+typedef struct kerf_small_products {
+  int64_t count, m, k, n;
+  bool wide;
+  const char *a, *b;
+  int64_t a_step, a_row_stride, a_column_stride, b_step, b_row_stride;  // In bytes, as is the last.
+  char *out;
+  int64_t out_stride;
+} kerf_small_products;
+
 // The instructions that only lane programs have (see vector/lanes.h), by their number of operands.
 enum {
   KERF_V_ROUND_TO_F16 = KERF_V_CODE_COUNT,
@@ -100,6 +111,7 @@ struct kerf_vstep {
   bool by_row, by_column;  // What the result varies with; it is computed once for the rest.
   int lanes;               // How many elements of the result fill a vector.
   const void *context;     // Of KERF_V_SCALAR.
+  int64_t index_stride;    // Of KERF_V_TAKE, in bytes. Its table is `in[1]`.
   int64_t dense_columns;   // With this many columns, the rows follow one another without gaps.
 };
 
@@ -199,6 +211,7 @@ struct kerf_isa {
   int lanes;
   int tile_rows, panel;  // A tile of a product has so many rows and columns, summed in registers.
   void (*multiply)(const kerf_strip *strip);
+  void (*multiply_small)(const kerf_small_products *products);
   // The loops of a lane program. The first two return NULL if there is none.
   kerf_vloop (*loop)(kerf_vcode code, kerf_dtype lane);
   kerf_vloop (*conversion_loop)(kerf_dtype from, kerf_dtype to);

@@ -4,7 +4,6 @@
 
 #include "graph/ops.h"
 #include "kernels/cpu/split.h"
-#include "kernels/cpu/vector/lanes.h"
 
 enum {
   BLOCK = 512,
@@ -32,7 +31,6 @@ typedef struct lookup_kernel {
   int64_t block, blocks_in_line, blocks;
   int64_t owned;  // Each item of a scatter updates the runs that start in this much of the table.
   kerf_scatter_loop scatter;
-  kerf_vloop combine;
 } lookup_kernel;
 
 // A part of a line.
@@ -66,6 +64,7 @@ static inline __attribute__((always_inline)) int64_t start_at(kerf_dtype dtype, 
     memcpy(&start, indices + at * (int64_t)sizeof start, sizeof start);
     return start;
   }
+  if (dtype == KERF_U8) return (uint8_t)indices[at];
   int64_t start;
   if (dtype == KERF_I64)
     memcpy(&start, indices + at * (int64_t)sizeof start, sizeof start);
@@ -82,20 +81,20 @@ static inline __attribute__((always_inline)) void locate_as(const lookup_kernel 
   const kerf_lookup *spec = &self->spec;
   const int64_t count = b->count, step = self->line.index, table = b->table,
                 across = self->line.table;
-  for (int64_t j = 0; j < count; j++) offsets[j] = table + j * across;
+  for (int64_t j = 0; j < count && spec->start_count == 0; j++) offsets[j] = table + j * across;
   for (int i = 0; i < spec->start_count; i++) {
     const int64_t at = b->index + i * spec->vector_stride, stride = spec->starts[i].stride;
-    const int64_t largest = spec->starts[i].largest;
-    for (int64_t j = 0; j < count && !spec->scatters; j++)
-      offsets[j] +=
-          kerf_min(kerf_max(start_at(dtype, indices, at + j * step), 0), largest) * stride;
     const int64_t reach = self->run.start == i ? self->run.size - 1 : 0;
     const int64_t shift = b->shifts[i] + reach, slope = self->line.start == i;
     const uint64_t room = (uint64_t)(self->extents[i] + reach);
-    for (int64_t j = 0; j < count && spec->scatters; j++) {
-      int64_t start = start_at(dtype, indices, at + j * step);
-      bool inside = (uint64_t)(start + shift + j * slope) < room && offsets[j] != OUTSIDE;
-      offsets[j] = inside ? offsets[j] + start * stride : OUTSIDE;
+    for (int64_t j = 0; j < count; j++) {
+      int64_t start = start_at(dtype, indices, at + j * step),
+              before = i ? offsets[j] : table + j * across;
+      if (__builtin_expect((uint64_t)(start + shift + j * slope) < room && before != OUTSIDE, 1))
+        offsets[j] = before + start * stride;
+      else
+        offsets[j] =
+            spec->scatters ? OUTSIDE : before + (start < 0 ? 0 : spec->starts[i].largest * stride);
     }
   }
 }
@@ -104,6 +103,7 @@ static void locate(const lookup_kernel *self, const char *indices, const block *
                    int64_t *offsets) {
   switch (self->spec.index_dtype) {
     case KERF_I32: locate_as(self, KERF_I32, indices, b, offsets); break;
+    case KERF_U8: locate_as(self, KERF_U8, indices, b, offsets); break;
     case KERF_I64: locate_as(self, KERF_I64, indices, b, offsets); break;
     default: locate_as(self, self->spec.index_dtype, indices, b, offsets); break;
   }
@@ -143,43 +143,41 @@ static void gather_blocks(const kerf_share *share) {
   }
 }
 
-static void update_run(const lookup_kernel *self, char *table, char *updates, int64_t count) {
-  const kerf_lookup *spec = &self->spec;
-  if (spec->combiner == KERF_REPLACE) {
-    memcpy(table, updates, count * self->size);
-  } else if (self->combine) {
-    kerf_vplace old = {0, .column_stride = self->size}, next = {1, .column_stride = self->size};
-    self->combine(&(kerf_vstep){.out = old, .in = {old, next, old}}, (char *[]){table, updates}, 1,
-                  count);
-  } else {
-    for (int64_t i = 0; i < count; i++)
-      kerf_store(spec->dtype, table, i,
-                 kerf_apply_binary(spec->combiner, spec->dtype, kerf_load(spec->dtype, table, i),
-                                   kerf_load(spec->dtype, updates, i)));
+// For the 16-bit floats, which have no loop.
+static void update_slowly(const kerf_lookup *spec, const kerf_scatter_block *b) {
+  for (int64_t i = 0; i < b->count; i++) {
+    for (int64_t j = 0, at = b->offsets[i]; at >= 0 && j < b->run; j++) {
+      kerf_scalar old = kerf_load(spec->dtype, b->table, at + j);
+      kerf_scalar next = kerf_load(spec->dtype, b->updates, i * b->run + j);
+      kerf_store(spec->dtype, b->table, at + j,
+                 kerf_apply_binary(spec->combiner, spec->dtype, old, next));
+    }
   }
 }
 
-static void scatter_runs(const kerf_share *share, const block *b, const int64_t *offsets) {
+// `first` counts the updates' elements.
+static void update_runs(const kerf_share *share, int64_t first, const int64_t *offsets,
+                        int64_t count, int64_t run) {
+  const lookup_kernel *self = share->plan;
+  kerf_scatter_block b = {share->buffers[2], (char *)share->buffers[0] + first * self->size,
+                          offsets, count, run};
+  if (self->scatter)
+    self->scatter(&b);
+  else
+    update_slowly(&self->spec, &b);
+}
+
+// Each run may hang over the table's edge.
+static void update_clipped_runs(const kerf_share *share, const block *b, const int64_t *offsets) {
   const lookup_kernel *self = share->plan;
   const axis *run = &self->run;
-  char *table = share->buffers[2];
-  for (int64_t j = 0, size = self->size; j < b->count; j++) {
+  for (int64_t j = 0; j < b->count; j++) {
     if (offsets[j] == OUTSIDE) continue;
-    int64_t first = 0, end = run->size;
-    if (run->start >= 0) {  // The run may hang over the table's edge.
-      int64_t at = b->index + j * self->line.index + run->start * self->spec.vector_stride;
-      int64_t start = start_at(self->spec.index_dtype, share->buffers[1], at);
-      first = kerf_max(-start, 0);
-      end = kerf_min(end, self->extents[run->start] - start);
-    } else if (offsets[j] < share->first * self->owned || offsets[j] >= share->end * self->owned) {
-      continue;
-    }
-    if (j + RUNS_AHEAD < b->count && offsets[j + RUNS_AHEAD] >= 0)
-      prefetch_run(table + offsets[j + RUNS_AHEAD] * size, end * run->dense * size);
-    update_run(
-        self, table + (offsets[j] + first * run->dense) * size,
-        (char *)share->buffers[0] + (b->dense + j * self->line.dense + first * run->dense) * size,
-        (end - first) * run->dense);
+    int64_t at = b->index + j * self->line.index + run->start * self->spec.vector_stride;
+    int64_t start = start_at(self->spec.index_dtype, share->buffers[1], at);
+    int64_t skipped = kerf_max(-start, 0) * run->dense, offset = offsets[j] + skipped;
+    int64_t end = kerf_min(run->size, self->extents[run->start] - start) * run->dense;
+    update_runs(share, b->dense + j * self->line.dense + skipped, &offset, 1, end - skipped);
   }
 }
 
@@ -189,12 +187,13 @@ static void scatter_blocks(const kerf_share *share) {
   for (int64_t number = 0; number < self->blocks; number++) {
     block b = block_at(self, number);
     locate(self, share->buffers[1], &b, offsets);
-    if (self->scatter)
-      self->scatter(&(kerf_scatter_block){share->buffers[2],
-                                          (char *)share->buffers[0] + b.dense * self->size, offsets,
-                                          b.count, self->run.size});
+    for (int64_t j = 0; j < b.count && self->split.items > 1; j++)
+      if (offsets[j] < share->first * self->owned || offsets[j] >= share->end * self->owned)
+        offsets[j] = OUTSIDE;
+    if (self->run.start >= 0)
+      update_clipped_runs(share, &b, offsets);
     else
-      scatter_runs(share, &b, offsets);
+      update_runs(share, b.dense, offsets, b.count, self->run.size * self->run.dense);
   }
 }
 
@@ -252,28 +251,12 @@ const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
   if (!lookup->scatters)
     return kerf_split_work(&self->split, cpu,
                            (kerf_cpu_work){gather_blocks, self->blocks, block_ns});
-  if (kerf_lane_type(lookup->dtype) == lookup->dtype && lookup->combiner != KERF_REPLACE)
-    self->combine = cpu->isa->loop((kerf_vcode)lookup->combiner, lookup->dtype);
-  bool has_vectors = run >= cpu->isa->lanes && (self->combine || lookup->combiner == KERF_REPLACE);
-  if (!has_vectors && self->run.start < 0 && self->run.dense == 1)
-    self->scatter = cpu->isa->scatter_loop(lookup->combiner, lookup->dtype);
+  self->scatter = cpu->isa->scatter_loop(lookup->combiner, lookup->dtype);
   // Two runs are then the same or apart, so each element gets its updates in order from one thread.
-  bool shares = !overlaps && !self->scatter && run >= SHORTEST_SHARED_RUN;
+  bool shares = !overlaps && run >= SHORTEST_SHARED_RUN;
   int64_t items = shares ? kerf_pool_threads(cpu->pool) : 1;
   self->owned = kerf_ceil_div(lookup->table_elements, items);
   return kerf_split_work(
       &self->split, cpu,
       (kerf_cpu_work){scatter_blocks, items, block_ns * (double)self->blocks / (double)items});
-}
-
-const kerf_kernel *kerf_plan_take(const kerf_cpu *cpu, kerf_arena *arena, const kerf_take *take) {
-  int64_t bytes = (int64_t)take->row_bytes;
-  return kerf_plan_lookup(cpu, arena,
-                          &(kerf_lookup){KERF_SHAPE(take->index_count, bytes),
-                                         {0, 1},
-                                         {1, 0},
-                                         .dtype = KERF_U8,
-                                         .index_dtype = take->index_dtype,
-                                         .start_count = 1,
-                                         .starts = {{take->table_rows - 1, bytes, KERF_NO_DIM}}});
 }

@@ -28,11 +28,15 @@ typedef struct top_k_kernel {
 } top_k_kernel;
 
 static void sort_by_ranks(const entry *from, entry *to, int64_t count) {
+  uint64_t keys[MOST_RANKED];
+  for (int64_t i = 0; i < count; i++) keys[i] = from[i].key;
+  uint32_t taken = 0;  // A bit for each rank. Equal keys take the free ones in turn.
   for (int64_t i = 0; i < count; i++) {
-    int64_t rank = 0;
-    for (int64_t j = 0; j < i; j++) rank += from[j].key <= from[i].key;
-    for (int64_t j = i + 1; j < count; j++) rank += from[j].key < from[i].key;
-    to[rank] = from[i];
+    int rank = 0;
+    for (int64_t j = 0; j < count; j++) rank += keys[j] < keys[i];
+    rank += __builtin_ctz(~taken >> rank);
+    taken |= 1U << rank;
+    to[rank] = (entry){keys[i], from[i].index};
   }
 }
 

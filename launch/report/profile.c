@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/execute/execute.h"
+
 static void forget(void *context, const kerf_event *event) { (void)context, (void)event; }
 
 kerf_status kerf_profile_start(kerf_profile *profile) {
@@ -101,11 +103,13 @@ json_t *kerf_profile_json(const kerf_profile *profile) {
   for (int i = 0; i < profile->rows.count; i++) {
     const kerf_profile_row *row = profile->rows.at[i];
     json_array_append_new(
-        kernels, json_pack("{so, so, si, sf, sf, sf, so}", "kernel", kerf_json_text(row->kernel),
-                           "layer", kerf_json_text(row->layer), "line", row->line, "calls",
-                           row->calls / profile->runs, "ms", 1e3 * row->seconds / profile->runs,
-                           "gflops", 1e-9 * rate_of(row), "share_of_peak",
-                           has_peak ? json_real(rate_of(row) / profile->peak_flops) : json_null()));
+        kernels,
+        json_pack("{so, sb, so, si, sf, sf, sf, so}", "kernel", kerf_json_text(row->kernel),
+                  "is_reference", strstr(row->kernel, KERF_REFERENCE_MARK) != NULL, "layer",
+                  kerf_json_text(row->layer), "line", row->line, "calls",
+                  row->calls / profile->runs, "ms", 1e3 * row->seconds / profile->runs, "gflops",
+                  1e-9 * rate_of(row), "share_of_peak",
+                  has_peak ? json_real(rate_of(row) / profile->peak_flops) : json_null()));
   }
   return json_pack("{so, so}", "peak_gflops",
                    has_peak ? json_real(1e-9 * profile->peak_flops) : json_null(), "kernels",

@@ -99,7 +99,8 @@ static void lower_control_flow(kerf_lowering *l, const kerf_op *op) {
   for (int r = 0; r < op->region_count; r++)
     regions[r] = lower_region(l, op, r, is_loop ? state : NULL, trips);
   kerf_enter_stage(l, kerf_control_stage(l->assignment, op));
-  kerf_op_spec spec = {op->code, operands.count, op->region_count, operands.at, regions, op->attrs};
+  kerf_attrs attrs = {.trips = is_loop ? kerf_min(kerf_loop_trips(op), KERF_MAX_ELEMENTS) : 0};
+  kerf_op_spec spec = {op->code, operands.count, op->region_count, operands.at, regions, &attrs};
   const kerf_op *local = kerf_takes_part(l) ? kerf_build_op(&l->e.builder, &spec) : NULL;
   for (int i = 0, own = 0; !l->e.builder.status && i < op->result_count; i++) {
     const kerf_node *tie = enter_node(l, op, i);

@@ -4,6 +4,8 @@
 
 // A kernel that touches less finds its activations in cache.
 static const double CACHED_BYTES = 8 << 20;
+// Past a core's own cache they come from the shared one, so many times as fast as from memory.
+static const double OWN_CACHE_BYTES = 1 << 20, SHARED_CACHE_SPEEDUP = 2;
 // What a message costs its sender or its receiver, as a part of the latency within a host.
 static const double MESSAGE_OVERHEAD = 0.25;
 // A byte for another host passes through the system's network stack, at both ends.
@@ -13,6 +15,8 @@ double kerf_kernel_seconds(const kerf_timed_task *task, const kerf_rank_rates *r
   const double *rate = rates->per_second;
   double arithmetic = task->flops / rate[task->rate] + task->vector_ops / rate[KERF_RATE_VECTOR];
   double uncached = task->weight_bytes + fmax(task->activation_bytes - CACHED_BYTES, 0);
+  double shared = fmin(task->activation_bytes, CACHED_BYTES) - OWN_CACHE_BYTES;
+  uncached += fmax(shared, 0) / SHARED_CACHE_SPEEDUP;
   // Prefetching hides the smaller of the two, but never quite when they are about equal.
   return task->trips *
          (1 / rate[KERF_RATE_LAUNCHES] + hypot(arithmetic, uncached / rate[KERF_RATE_MEMORY]));

@@ -42,7 +42,8 @@ static void limit_memory(kerf_rank_rates *rank, size_t limit) {
 
 static kerf_cluster figures_for(const kerf_runner *runner, kerf_arena *arena, int ranks,
                                 const char **source) {
-  if (!runner->cluster) return kerf_session_cluster(runner->session, arena, ranks, source);
+  if (!runner->cluster)
+    return kerf_session_cluster(runner->session, arena, ranks, runner->imagines_ranks, source);
   *source = runner->cluster_path;
   return kerf_cluster_resized(arena, runner->cluster, ranks);
 }

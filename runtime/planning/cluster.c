@@ -40,8 +40,8 @@ static void rate_gpus(const kerf_session *session, kerf_cluster *cluster) {
 }
 
 // One file for each set of hosts, kernels, threads and GPUs. NULL if there is no folder for caches.
-static const char *saved_path(const kerf_session *session, kerf_arena *arena, int ranks) {
-  bool is_own = ranks == kerf_session_size(session);
+static const char *saved_path(const kerf_session *session, kerf_arena *arena, int ranks,
+                              bool is_own) {
   uint64_t hash = 0;
   for (int rank = 0; rank < ranks; rank++) {
     const kerf_rank_info *info = &session->ranks[is_own ? rank : 0];
@@ -55,9 +55,10 @@ static const char *saved_path(const kerf_session *session, kerf_arena *arena, in
   return cache ? kerf_arena_printf(arena, "%s/cluster-%016" PRIx64 ".yaml", cache, hash) : NULL;
 }
 
-static kerf_cluster default_cluster(const kerf_session *session, kerf_arena *arena, int ranks) {
+static kerf_cluster default_cluster(const kerf_session *session, kerf_arena *arena, int ranks,
+                                    bool is_own) {
   kerf_cluster cluster = kerf_cluster_of(arena, ranks, kerf_default_rates(session->ranks->isa, 1));
-  if (ranks != kerf_session_size(session)) return cluster;
+  if (!is_own) return cluster;
   for (int rank = 0; rank < ranks; rank++) {
     cluster.ranks[rank] =
         kerf_default_rates(session->ranks[rank].isa, session->ranks[rank].threads);
@@ -84,13 +85,14 @@ static bool read_saved(const kerf_session *session, kerf_arena *arena, const cha
 }
 
 kerf_cluster kerf_session_cluster(const kerf_session *session, kerf_arena *arena, int ranks,
-                                  const char **source) {
-  kerf_cluster cluster = default_cluster(session, arena, ranks);
+                                  bool is_imagined, const char **source) {
+  bool is_own = !is_imagined && ranks == kerf_session_size(session);
+  kerf_cluster cluster = default_cluster(session, arena, ranks, is_own);
   rate_gpus(session, &cluster);
-  const char *path = saved_path(session, arena, ranks);
+  const char *path = saved_path(session, arena, ranks, is_own);
   *source = path;
   if (read_saved(session, arena, path, &cluster)) return cluster;
-  bool is_probed = ranks == kerf_session_size(session) && session->far_link.latency > 0;
+  bool is_probed = is_own && session->far_link.latency > 0;
   if (is_probed) cluster.links[KERF_FAR] = session->far_link;
   *source = is_probed ? "default rates and a quick measurement of the link" : "default rates";
   return cluster;
@@ -102,7 +104,7 @@ static double rounded(double value, double base, int steps) {
 }
 
 static kerf_status look_for_saved(kerf_arena *scratch, const kerf_session *session, int *out) {
-  const char *path = saved_path(session, scratch, kerf_session_size(session));
+  const char *path = saved_path(session, scratch, kerf_session_size(session), true);
   *out = path && kerf_path_exists(path);
   return NULL;
 }
@@ -174,9 +176,9 @@ static kerf_status make_room(measurement *m) {
   kerf_session *session = m->session;
   m->ranks = KERF_NEW(&session->arena, kerf_rank_rates, kerf_session_size(session));
   if (kerf_session_rank(session) != 0) return NULL;
-  m->cluster = default_cluster(session, &session->arena, kerf_session_size(session));
+  m->cluster = default_cluster(session, &session->arena, kerf_session_size(session), true);
   if (!m->path) {
-    m->path = saved_path(session, &session->arena, kerf_session_size(session));
+    m->path = saved_path(session, &session->arena, kerf_session_size(session), true);
     if (!m->path)
       return KERF_ERROR(KERF_INVALID,
                         "neither XDG_CACHE_HOME nor HOME is set; name a file to write");

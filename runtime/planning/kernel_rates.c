@@ -10,8 +10,8 @@
 #include "runtime/execute/engine.h"
 #include "runtime/planning/rates.h"
 
-enum { MOST_RUNS = 256, FEWEST_RUNS = 5 };
-static const double SECONDS_PER_PROBE = 0.12;
+enum { MOST_RUNS = 256, FEWEST_RUNS = 5, PASSES = 4 };
+static const double SECONDS_PER_PROBE = 0.04;
 // Sums of about a thousand products keep their size, so nothing overflows or turns subnormal.
 static const float FILLER = 0x1p-10F;
 
@@ -139,7 +139,8 @@ static kerf_status time_program(const bench *run, double *seconds) {
         kerf_rank_program_run(run->program, (const void *const *)run->args, &run->result, NULL));
     times[count++] = kerf_now() - start;
   }
-  *seconds = kerf_quantile(times, count, 0.25);  // A passing load should not be saved.
+  double typical = kerf_quantile(times, count, 0.25);
+  if (*seconds == 0 || typical < *seconds) *seconds = typical;
   return NULL;
 }
 
@@ -162,7 +163,10 @@ static void fit_rates(const bench *run, kerf_rank_rates *rates) {
 kerf_status kerf_measure_kernels(kerf_session *session, kerf_rank_rates *out) {
   bench run = {session};
   kerf_status status = NULL;
-  for (kerf_rate rate = 0; rate < KERF_RATE_COUNT && !status; rate++) {
+  // A passing load should not be saved, so each probe gets several turns, and its best one counts.
+  for (int turn = 0; turn < PASSES * KERF_RATE_COUNT && !status; turn++) {
+    kerf_rate rate = (kerf_rate)(turn % KERF_RATE_COUNT);
+    run.workloads[rate] = (kerf_workload){0};
     status = kerf_session_agree(session, set_up_guarded(&run, rate));
     if (!status) status = kerf_session_agree(session, time_program(&run, &run.seconds[rate]));
     kerf_rank_program_destroy(run.program);

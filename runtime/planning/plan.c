@@ -291,6 +291,10 @@ static kerf_status report(kerf_arena *scratch, kerf_runner *runner, int ranks,
   return NULL;
 }
 
+static kerf_status report_guarded(kerf_runner *runner, int ranks, const kerf_plan_info **out) {
+  KERF_RETURN_GUARDED(scratch, report(scratch, runner, ranks, out));
+}
+
 kerf_status kerf_runner_plan(kerf_runner *runner, int ranks, const kerf_plan_info **out) {
   KERF_USE_OWN_MODES;
   *out = NULL;
@@ -298,5 +302,8 @@ kerf_status kerf_runner_plan(kerf_runner *runner, int ranks, const kerf_plan_inf
     return KERF_ERROR(KERF_INVALID, "a plan may be for 1 to %d ranks, not %d", KERF_MAX_DEVICES,
                       ranks);
   kerf_arena_release(&runner->plan_arena);
-  KERF_RETURN_GUARDED(scratch, report(scratch, runner, ranks, out));
+  runner->imagines_ranks = ranks > 0 && kerf_session_size(runner->session) == 1;
+  kerf_status status = report_guarded(runner, ranks, out);
+  runner->imagines_ranks = false;
+  return status;
 }

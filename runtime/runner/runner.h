@@ -100,6 +100,7 @@ struct kerf_runner {
   const kerf_usage **usage_list;
   kerf_trace trace;
   kerf_arena plan_arena;
+  bool imagines_ranks;  // While a single process plans for a number of ranks that it was given.
 };
 
 static inline bool kerf_runner_leads(const kerf_runner *runner) {

@@ -101,6 +101,24 @@ fault_other_weights_accepted() {
       -n 1 -wdir "$PWD/h0" "${embed[@]}" : -n 1 -wdir "$PWD/h1" "${embed[@]}" </dev/null
 }
 
+# Each of these two would take hours or minutes if its time were quadratic.
+fault_cumsum_quadratic() {
+  timeout 20 "$FAULT_KERF" run f32_1000000.mlir --input 1000000xf32=1 --json |
+    jq -e '[.results[0].values] | flatten[0] == 1000000' &&
+    kerf run i32_40000.mlir --input 40000xi32=1 --json | jq -e '[.results[0].values] | flatten[0] == 40000'
+}
+
+fault_loop_update_copies_table() {
+  sed 's/8000/64000/g; s/7999/63999/g' set_8000.mlir >large.mlir &&
+    timeout 20 "$FAULT_KERF" run large.mlir --input 64000x256xf32=1 --json |
+    jq -e '[.results[0].values] | flatten[0] == 512'
+}
+
+fault_plan_one_device() {
+  local plan=(plan model --input 1x128xi64 --json)
+  diff <(kerf "${plan[@]}" --devices 1 | jq .predicted_ms) <(kerf "${plan[@]}" --threads 1 | jq .predicted_ms)
+}
+
 in_copy_of_fault() ( # FOLDER FUNCTION
   FAULT_KERF=$(realpath "$KERF")
   work=$(mktemp -d)

@@ -45,7 +45,14 @@ static bool check_take(const kerf_cpu *cpu, kerf_random *random) {
     kerf_store(take.index_dtype, indices, i, (kerf_scalar){.i = index});
     memcpy(want + i * row_bytes, table + row * row_bytes, row_bytes);
   }
-  run_kernel(kerf_plan_take(cpu, &test_arena, &take), (void *[]){table, indices, got});
+  kerf_lookup lookup = {KERF_SHAPE(take.index_count, row_bytes),
+                        {0, 1},
+                        {1, 0},
+                        .dtype = KERF_U8,
+                        .index_dtype = take.index_dtype,
+                        .start_count = 1,
+                        .starts = {{take.table_rows - 1, row_bytes, KERF_NO_DIM}}};
+  run_kernel(kerf_plan_lookup(cpu, &test_arena, &lookup), (void *[]){table, indices, got});
   return memcmp(got, want, take.index_count * row_bytes) == 0;
 }
 static void takes_rows_and_clamps_indices(void) { check_everywhere(check_take, 24); }

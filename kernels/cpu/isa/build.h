@@ -10,6 +10,7 @@
 
 extern const kerf_narrow_loops PER_ISA(narrow);
 void PER_ISA(load)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns);
+void PER_ISA(take)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns);
 void PER_ISA(store)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns);
 void PER_ISA(softmax)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns);
 void PER_ISA(gelu)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns);
@@ -22,6 +23,7 @@ kerf_vloop PER_ISA(reduction_loop)(kerf_opcode combiner, kerf_dtype lane);
 kerf_scan_loop PER_ISA(scan_loop)(kerf_opcode combiner, kerf_dtype dtype);
 kerf_scatter_loop PER_ISA(scatter_loop)(kerf_opcode combiner, kerf_dtype dtype);
 void PER_ISA(multiply)(const kerf_strip *strip);
+void PER_ISA(multiply_small)(const kerf_small_products *products);
 void PER_ISA(attend)(const kerf_attend *block);
 void PER_ISA(scale_panel)(float *panel, int64_t rows, const float *factors);
 void PER_ISA(slide)(const kerf_slide *slide);

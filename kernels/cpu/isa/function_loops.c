@@ -2,6 +2,8 @@
 //
 // Those that models spend their time in are kerf's own, in functions.h. The rest come from the C
 // library: as vectors from glibc's libmvec where it has them, and otherwise a lane at a time.
+#include <math.h>
+
 #include "graph/ops/common/special.h"
 #include "kernels/cpu/isa/functions.h"
 #include "kernels/cpu/isa/map.h"
@@ -28,7 +30,6 @@
 #define UNARY(T, name) LANE_BY_LANE(v##T, name, name(a[i]))
 #define BINARY(T, name) LANE_BY_LANE(v##T, name, name(a[i], b[i]))
 #endif
-#define ONLY_SCALAR(T, name) LANE_BY_LANE(v##T, name, name(a[i], b[i]))
 
 // X(type, code, kind, the C library's name). `f` ends the names of the type's functions.
 #define EACH_OF_BOTH_TYPES(X, T, f) \
@@ -47,15 +48,13 @@
   X(T, OP_ACOSH, UNARY, acosh##f)   \
   X(T, OP_ATANH, UNARY, atanh##f)   \
   X(T, OP_POWER, BINARY, pow##f)    \
-  X(T, OP_ATAN2, BINARY, atan2##f)  \
-  X(T, OP_REMAINDER, ONLY_SCALAR, fmod##f)
+  X(T, OP_ATAN2, BINARY, atan2##f)
 
 #define EACH_OF_THE_LIBRARY(X)  \
   EACH_OF_BOTH_TYPES(X, f32, f) \
   EACH_OF_BOTH_TYPES(X, f64, )  \
   X(f64, OP_EXP, UNARY, exp)    \
   X(f64, OP_LOG, UNARY, log)    \
-  X(f64, OP_TANH, UNARY, tanh)  \
   X(f64, OP_ERF, UNARY, erf)    \
   X(f64, OP_ERFC, UNARY, erfc)
 
@@ -67,6 +66,30 @@ INLINE vf64 vd_logistic(vf64 x) {
   vf64 small = library_exp(-vd_abs(x), x);
   return SELECT(x < 0, small, vd_splat(1)) / (1 + small);
 }
+
+// t / (t + 2), where t = e^2x - 1 comes from Taylor's series on what is left after powers of two.
+INLINE vf64 vd_tanh(vf64 x) {
+  const double rounder = 0x1.8p52 + 1023, ln2_high = 0x1.62e42fee00000p-1,
+               ln2_low = 0x1.a39ef35793c76p-33;
+  vf64 twice = 2 * vd_abs(x);
+  twice = SELECT(twice > 40, vd_splat(40), twice);
+  vf64 rounded = twice * M_LOG2E + rounder, n = rounded - rounder,
+       r = twice - n * ln2_high - n * ln2_low;
+  double coefficient = 1.0 / 6227020800;  // 13!
+  vf64 sum = vd_splat(coefficient);
+  UNROLL for (int k = 13; k > 2; k--) sum = vd_multiply_add(sum, r, vd_splat(coefficient *= k));
+  vf64 power = (vf64)((vu64)rounded << 52);
+  vf64 t = vd_multiply_add(vd_multiply_add(sum, r * r, r), power, power - 1);
+  return vd_with_sign_of(t / (t + 2), x);
+}
+
+// The C library takes a step for each bit of the quotient. An FMA is exact where that is small.
+INLINE double quick_fmod(double a, double b) {
+  double quotient = trunc(fabs(a / b)), rest = fma(-quotient, fabs(b), fabs(a));
+  return quotient < 0x1p52 && rest >= 0 && rest < fabs(b) ? copysign(rest, a) : fmod(a, b);
+}
+LANE_BY_LANE(vf32, fmodf, (float)quick_fmod(a[i], b[i]))
+LANE_BY_LANE(vf64, fmod, quick_fmod(a[i], b[i]))
 
 // The lanes that are not `usual` get the reference's answer.
 INLINE vf64 patched(vf64 y, vi64 usual, vf64 x, double (*exact)(double)) {
@@ -134,6 +157,9 @@ INLINE vf32 through_f64(vf32 x, vf64 (*function)(vf64)) {
 
 #define EACH_OWN_FUNCTION(X)                           \
   X(f32, OP_ERF_INV, 2, vf_erf_inv(a))                 \
+  X(f64, OP_TANH, 2, vd_tanh(a))                       \
+  X(f32, OP_REMAINDER, 1, library_fmodf(a, b))         \
+  X(f64, OP_REMAINDER, 1, library_fmod(a, b))          \
   X(f64, OP_ERF_INV, 1, vd_erf_inv(a))                 \
   X(f32, OP_LGAMMA, 1, through_f64(a, rough_lgamma))   \
   X(f32, OP_DIGAMMA, 1, through_f64(a, rough_digamma)) \

@@ -129,6 +129,7 @@ kerf_vloop PER_ISA(loop)(kerf_vcode code, kerf_dtype lane) {
       [KERF_V_ADD_ROWS][KERF_F32] = PER_ISA(add_rows),
       EACH_TYPED_LOOP(LIST_LOOP)};
   if (code == KERF_V_LOAD) return PER_ISA(load);
+  if (code == KERF_V_TAKE) return PER_ISA(take);
   if (code == KERF_V_STORE) return PER_ISA(store);
   if (loops[code][lane]) return loops[code][lane];
   if (kerf_dtype_is_float(lane)) return PER_ISA(function_loop)(code, lane);

@@ -35,18 +35,32 @@
 
 // Compilers make vectors of a loop with this constant count.
 enum { CHUNK = 16 };
+enum { RUNS_AHEAD = 6 };
 
-#define DEFINE_SCATTER(D, T, A, code, result)                           \
-  typedef T D##_##code##_element __attribute__((aligned(1)));           \
-  typedef A D##_##code##_running;                                       \
-  INLINE A D##_##code(KERF_UNUSED A a, A b) { return result; }          \
-  static void scatter_##D##_##code(const kerf_scatter_block *block) {   \
-    const kerf_scatter_block s = *block;                                \
-    D##_##code##_element *table = s.table;                              \
-    const D##_##code##_element *update = s.updates;                     \
-    for (int64_t i = 0; i < s.count; i++, update += s.run)              \
-      for (int64_t j = 0, at = s.offsets[i]; at >= 0 && j < s.run; j++) \
-        table[at + j] = (T)D##_##code(table[at + j], update[j]);        \
+#define DEFINE_SCATTER(D, T, A, code, result)                                                    \
+  typedef T D##_##code##_element __attribute__((aligned(1)));                                    \
+  typedef A D##_##code##_running;                                                                \
+  INLINE A D##_##code(KERF_UNUSED A a, A b) { return result; }                                   \
+  INLINE void update_##D##_##code(D##_##code##_element *restrict table,                          \
+                                  const D##_##code##_element *restrict updates, int64_t count) { \
+    for (int64_t j = 0; j < count; j++) table[j] = (T)D##_##code(table[j], updates[j]);          \
+  }                                                                                              \
+  static void scatter_##D##_##code(const kerf_scatter_block *block) {                            \
+    const kerf_scatter_block s = *block;                                                         \
+    D##_##code##_element *table = s.table;                                                       \
+    const D##_##code##_element *updates = s.updates;                                             \
+    for (int64_t i = 0; i < s.count && s.run == 1; i++)                                          \
+      if (s.offsets[i] >= 0) update_##D##_##code(table + s.offsets[i], updates + i, 1);          \
+    for (int64_t i = 0; i < s.count && s.run > 1; i++, updates += s.run) {                       \
+      int64_t j = 0, at = s.offsets[i],                                                          \
+              next = kerf_max(s.offsets[kerf_min(i + RUNS_AHEAD, s.count - 1)], 0);              \
+      if (at < 0) continue;                                                                      \
+      for (; j + CHUNK <= s.run; j += CHUNK) {                                                   \
+        __builtin_prefetch(table + next + j);                                                    \
+        update_##D##_##code(table + at + j, updates + j, CHUNK);                                 \
+      }                                                                                          \
+      update_##D##_##code(table + at + j, updates + j, s.run - j);                               \
+    }                                                                                            \
   }
 
 #define DEFINE_SCAN(D, T, A, code, result)                                                      \

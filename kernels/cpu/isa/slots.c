@@ -174,3 +174,42 @@ void PER_ISA(store)(const kerf_vstep *step, char *const *bases, int64_t rows, in
     default: copy_lanes(step, bases, rows, step->out.column_stride ? columns : 1, 4); break;
   }
 }
+
+INLINE const char *entry_at(const kerf_vstep *step, const char *table, const char *index) {
+  int32_t at;
+  memcpy(&at, index, sizeof at);
+  return table + at * step->index_stride;
+}
+
+INLINE void take_rows(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns,
+                      int64_t size) {
+  enum { ROWS_AHEAD = 4, PREFETCHED_BYTES = 512 };
+  const kerf_vstep s = *step;  // The stores cannot alias a copy.
+  const int64_t bytes = columns * size, across = s.in[1].column_stride;
+  for (int64_t row = 0; row < rows; row++) {
+    const char *indices = kerf_row_of(&s.in[0], bases, row),
+               *table = kerf_row_of(&s.in[1], bases, row);
+    char *to = kerf_row_of(&s.out, bases, row);
+    if (s.in[0].column_stride == 0 && across == size) {
+      const char *from = entry_at(&s, table, indices);
+      const char *ahead =
+          entry_at(&s, table, kerf_row_of(&s.in[0], bases, kerf_min(row + ROWS_AHEAD, rows - 1)));
+      for (int64_t at = 0; at < kerf_min(bytes, PREFETCHED_BYTES); at += KERF_CACHE_LINE)
+        __builtin_prefetch(ahead + at);
+      int64_t at = 0;
+      for (; at + (int64_t)sizeof(vf32) <= bytes; at += sizeof(vf32))
+        vf_store(to + at, vf_load(from + at));
+      for (; at < bytes; at += size) memcpy(to + at, from + at, size);
+      continue;
+    }
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < columns; i++) memcpy(
+        to + i * size, entry_at(&s, table + i * across, indices + i * s.in[0].column_stride), size);
+  }
+}
+
+void PER_ISA(take)(const kerf_vstep *step, char *const *bases, int64_t rows, int64_t columns) {
+  if (kerf_dtypes[step->dtype].size == sizeof(float))
+    take_rows(step, bases, rows, columns, sizeof(float));
+  else
+    take_rows(step, bases, rows, columns, sizeof(double));
+}

@@ -143,6 +143,8 @@ const kerf_kernel *kerf_plan_products(const kerf_cpu *cpu, kerf_arena *arena,
 
 const kerf_kernel *kerf_plan_matmul(const kerf_cpu *cpu, kerf_arena *arena,
                                     const kerf_matmul *matmul) {
+  if (!matmul->packed && kerf_matmul_is_small(matmul))
+    return kerf_plan_small_matmul(cpu, arena, matmul);
   const kerf_kernel *prepacked = kerf_plan_prepacked_matmul(cpu, arena, matmul);
   if (prepacked) return prepacked;
   kerf_left left = {.row_stride = matmul->a.row_stride, .column_stride = matmul->a.column_stride};

@@ -10,4 +10,8 @@
 const kerf_kernel *kerf_plan_products(const kerf_cpu *cpu, kerf_arena *arena,
                                       const kerf_matmul *matmul, kerf_left left, bool side_by_side);
 
+// For one that is not packed, and that kerf_matmul_is_small.
+const kerf_kernel *kerf_plan_small_matmul(const kerf_cpu *cpu, kerf_arena *arena,
+                                          const kerf_matmul *matmul);
+
 #endif

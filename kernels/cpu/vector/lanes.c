@@ -31,6 +31,7 @@ int kerf_lane_operand_count(const kerf_vinstruction *instruction) {
 
 double kerf_vector_ns(kerf_vcode code) {
   if (code == KERF_V_SCALAR) return 100;
+  if (code == KERF_V_TAKE) return 6;
   if (code == KERF_V_LOAD || kerf_vstores(code)) return 2;
   bool is_function = kerf_vcode_is_function(code) || code == KERF_V_GELU ||
                      code == KERF_V_TANH_GELU || code == KERF_V_SOFTMAX;
@@ -162,6 +163,26 @@ static int lower_mulhi(const lowering *l, kerf_dtype dtype, int x, int y) {
   return narrow(l, dtype, convert_lanes(l, KERF_I64, high, KERF_I32));
 }
 
+// Divides by a constant power of two with shifts. A negative number is first raised by all but one.
+static int lower_division(const lowering *l, kerf_opcode code, kerf_dtype lane, int x, int y) {
+  uint64_t divisor = l->out->at[y].immediate;
+  int bits = kerf_dtype_bits(lane), shift = __builtin_ctzll(divisor | UINT64_C(1) << 63);
+  if (l->out->at[y].code != KERF_V_CONSTANT || divisor != UINT64_C(1) << shift || shift == 0 ||
+      shift == bits - 1)
+    return apply(l, code, lane, x, y);
+  int raised = x;
+  if (kerf_dtype_is_signed(lane)) {
+    int sign = with_integer(l, KERF_OP_SHIFT_RIGHT_ARITHMETIC, lane, x, bits - 1);
+    raised = apply(l, KERF_OP_ADD, lane, x,
+                   with_integer(l, KERF_OP_AND, lane, sign, (int64_t)divisor - 1));
+  }
+  if (code == KERF_OP_REMAINDER)
+    return apply(l, KERF_OP_SUBTRACT, lane, x,
+                 with_integer(l, KERF_OP_AND, lane, raised, -(int64_t)divisor));
+  return with_integer(l, raised == x ? KERF_OP_SHIFT_RIGHT_LOGICAL : KERF_OP_SHIFT_RIGHT_ARITHMETIC,
+                      lane, raised, shift);
+}
+
 // An op whose operands and result have one type.
 static int lower_uniform(const lowering *l, kerf_opcode code, kerf_dtype dtype, int x, int y) {
   kerf_dtype lane = kerf_lane_type(dtype);
@@ -175,7 +196,9 @@ static int lower_uniform(const lowering *l, kerf_opcode code, kerf_dtype dtype, 
   if (code == KERF_OP_SHIFT_RIGHT_ARITHMETIC) x = narrow(l, signed_dtype(dtype), x);
   if (code == KERF_OP_SHIFT_RIGHT_LOGICAL || code == KERF_OP_POPCNT || code == KERF_OP_CLZ)
     x = narrow(l, kerf_unsigned_dtype(dtype), x);
-  x = apply(l, code, lane, x, y);
+  bool divides =
+      (code == KERF_OP_DIVIDE || code == KERF_OP_REMAINDER) && !kerf_dtype_is_float(lane);
+  x = divides ? lower_division(l, code, lane, x, y) : apply(l, code, lane, x, y);
   if (code == KERF_OP_CLZ && lane != dtype)
     return with_integer(l, KERF_OP_SUBTRACT, lane, x, 32 - kerf_dtype_bits(dtype));
   return stays_in_range(code, dtype) ? x : narrow(l, dtype, x);
@@ -240,6 +263,13 @@ static int lower_op(const lowering *l, kerf_vinstruction op, kerf_dtype from) {
   }
 }
 
+// Clamps to 0..largest, as an i32.
+static int lower_index(const lowering *l, kerf_dtype dtype, int x, int64_t largest) {
+  kerf_dtype lane = kerf_lane_type(dtype);
+  if (kerf_dtype_is_signed(dtype)) x = with_integer(l, KERF_OP_MAXIMUM, lane, x, 0);
+  return convert_lanes(l, lane, with_integer(l, KERF_OP_MINIMUM, lane, x, largest), KERF_I32);
+}
+
 static int lower_instruction(const lowering *l, int index, const int *lowered) {
   kerf_vinstruction op = l->program->instructions[index];
   kerf_dtype dtype = op.dtype, lane = kerf_lane_type(dtype);
@@ -251,15 +281,18 @@ static int lower_instruction(const lowering *l, int index, const int *lowered) {
   op.a = operands > 0 ? lowered[op.a] : 0;
   op.b = operands > 1 ? lowered[op.b] : op.a;
   op.c = operands > 2 ? lowered[op.c] : op.a;
+  if (op.code == KERF_V_TAKE)
+    op.a = lower_index(l, from, op.a, l->program->slots[op.immediate].largest);
   if (op.code >= KERF_V_LOAD && op.code != KERF_V_REDUCE) {
     op.dtype = lane;
     return append(l, op);
   }
   if (op.code == KERF_V_REDUCE) return lower_reduction(l, (kerf_opcode)op.immediate, dtype, op.a);
 
-  // Any later op can still be one scalar instruction; a reduction needs its whole form.
-  int first = l->out->count, needed = LONGEST_FORM + l->program->instruction_count - index +
-                                      KERF_V_MAX_REDUCTIONS * LONGEST_REDUCTION;
+  // Any later op can still be one scalar instruction; a reduction or a take needs its whole form.
+  int first = l->out->count,
+      needed = LONGEST_FORM + l->program->instruction_count - index +
+               (KERF_V_MAX_REDUCTIONS + KERF_V_MAX_SLOTS) * LONGEST_REDUCTION;
   bool has_room = first + needed <= KERF_MOST_LANE_INSTRUCTIONS || op.code == KERF_OP_BITCAST;
   int result = has_room ? lower_op(l, op, from) : NO_LOOP;
   if (result == NO_LOOP)

@@ -9,7 +9,7 @@
 
 #include "kernels/cpu/isa.h"
 
-enum { KERF_MOST_LANE_INSTRUCTIONS = 384 };
+enum { KERF_MOST_LANE_INSTRUCTIONS = 576 };
 
 typedef struct kerf_lane_program {
   int count;

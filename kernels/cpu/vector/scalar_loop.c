@@ -34,3 +34,11 @@ void kerf_scalar_loop(const kerf_vstep *step, char *const *bases, int64_t rows, 
     }
   }
 }
+
+int kerf_count_scalar_ops(const kerf_isa *isa, const kerf_vprogram *program) {
+  kerf_lane_program code;
+  kerf_lower_to_lanes(isa, program, &code);
+  int count = 0;
+  for (int i = 0; i < code.count; i++) count += code.at[i].code == KERF_V_SCALAR;
+  return count;
+}

@@ -5,6 +5,7 @@
 enum {
   STRIDED_TILE_COLUMNS = 64,  // Leaves a tile enough rows to use the cache lines it reads.
   SMALL_TILE = 64,
+  LONG_PROGRAM = 64,
   WIDEST_COMPACT_ROW = 48
 };
 
@@ -76,6 +77,7 @@ void kerf_choose_tiling(const kerf_cpu *cpu, kerf_arena *arena, const kerf_vprog
   int64_t size = sizeof(float);
   for (int i = 0; i < code->count; i++) size = kerf_max(size, kerf_dtypes[code->at[i].dtype].size);
   int64_t elements = kerf_max((int64_t)cpu->l1_bytes / 4, 4096) / size;
+  if (code->count > LONG_PROGRAM) elements /= 2;  // It has more values live at once.
   int64_t run = plan->dims[plan->rank - 1], widest = elements;
   for (int s = 0; s < plan->slot_count && run > 1; s++) {
     if (llabs(program->slots[s].column_stride) > 1) widest = STRIDED_TILE_COLUMNS;

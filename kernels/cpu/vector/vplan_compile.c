@@ -50,12 +50,12 @@ static kerf_vplace tile_place(const kerf_vplan *plan) {
 
 static int form_of(const compiler *c, const kerf_vinstruction *instruction) {
   if (instruction->code == KERF_V_TILE) return FULL;
-  if (instruction->code == KERF_V_LOAD) {
-    kerf_vplace place = slot_place(c->plan, instruction->immediate);
-    int form = (place.row_stride ? BY_ROW : 0) | (place.column_stride ? BY_COLUMN : 0);
-    return form && c->plan->is_compact ? FULL : form;
-  }
   int form = instruction->code == KERF_V_SOFTMAX ? BY_COLUMN : 0;
+  if (instruction->code == KERF_V_LOAD || instruction->code == KERF_V_TAKE) {
+    kerf_vplace place = slot_place(c->plan, instruction->immediate);
+    form = (place.row_stride ? BY_ROW : 0) | (place.column_stride ? BY_COLUMN : 0);
+    if (form && c->plan->is_compact) form = FULL;
+  }
   for (int i = 0; i < kerf_lane_operand_count(instruction); i++) {
     form |= c->values[kerf_voperand(instruction, i)].form;
   }
@@ -237,7 +237,9 @@ static void add_step(compiler *c, int index) {
   for (int i = 0; i < 3 && operands; i++) {
     step.in[i] = c->values[kerf_voperand(instruction, i < operands ? i : 0)].place;
   }
-  bool overruns = code == KERF_V_REDUCE && c->plan->is_compact;
+  // Such a step would overwrite operands that it has yet to read.
+  bool overruns =
+      (code == KERF_V_REDUCE && c->plan->is_compact) || (code == KERF_V_TAKE && !self->placed);
   if (overruns) self->place = take_register(c, self);
   for (int i = 0; i < operands; i++)
     release_if_dead(c, &c->values[kerf_voperand(instruction, i)], index);
@@ -248,6 +250,9 @@ static void add_step(compiler *c, int index) {
     step.dtype = stored_dtype(c, instruction);
   } else if (code == KERF_V_TILE) {
     step.in[0] = tile_place(c->plan);
+  } else if (code == KERF_V_TAKE) {
+    step.in[1] = slot_place(c->plan, instruction->immediate);
+    step.index_stride = c->program->slots[instruction->immediate].index_stride * self->size;
   }
   if (kerf_vstores(code)) {
     step.out = store_place(c, instruction);
