@@ -36,6 +36,7 @@ typedef struct kerf_timed_task {
   kerf_rate rate;
   double flops, vector_ops;
   double weight_bytes, activation_bytes;  // That it touches.
+  bool reuses_weights;                    // Each of its trips reads the same ones.
   // A start and its wait have the same, as do the other members' starts and waits.
   uint64_t meeting;
   int piece;  // Of a collective that is cut up.

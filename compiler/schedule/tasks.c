@@ -1,4 +1,6 @@
 // Lists a schedule as the tasks that the planner's cost model puts a time on.
+#include <math.h>
+
 #include "base/map.h"
 #include "compiler/schedule/collectives.h"
 #include "compiler/schedule/work.h"
@@ -55,6 +57,18 @@ static void add_exchange(lister *l, kerf_timed_task *task, const kerf_step *step
   task->traffic = &known->traffic;
 }
 
+// A stencil reads one buffer several times over, and all but once from the cache.
+static double bytes_in_reach(const kerf_step *step) {
+  double bytes = 0;
+  for (int i = 0; i < step->refs.count; i++) {
+    const kerf_buffer *buffer = step->refs.at[i].buffer;
+    for (int k = 0; k < i && k < KERF_V_MAX_SLOTS; k++)
+      if (step->refs.at[k].buffer == buffer) buffer = NULL;
+    if (buffer) bytes += (double)buffer->bytes;
+  }
+  return bytes;
+}
+
 void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_schedule *schedule) {
   lister l = {target, arena, schedule->scratch};
   const kerf_step *loop_ends[KERF_MAX_NESTING + 1] = {0};  // Of the loops that are open.
@@ -77,6 +91,8 @@ void kerf_list_tasks(const kerf_target *target, kerf_arena *arena, const kerf_sc
     } else {
       kerf_describe_work(step, &task);
       target->backend->cost(target, step, &task);
+      task.reuses_weights = task.trips > 1 && !step->dynamic;
+      task.activation_bytes = fmin(task.activation_bytes, bytes_in_reach(step));
     }
     KERF_PUSH(arena, workload->tasks, task);
   }

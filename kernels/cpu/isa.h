@@ -195,12 +195,13 @@ typedef struct kerf_scan_block {
 } kerf_scan_block;
 typedef void (*kerf_scan_loop)(const kerf_scan_block *block);
 
-// Updates `count` runs of the table from dense ones, but for those whose offset is negative.
+// Updates `count` runs of the table from ones that lie `step` apart, but for those whose offset is
+// negative.
 typedef struct kerf_scatter_block {
   void *table;
   const void *updates;
   const int64_t *offsets;
-  int64_t count, run;
+  int64_t count, run, step;
 } kerf_scatter_block;
 typedef void (*kerf_scatter_loop)(const kerf_scatter_block *block);
 

@@ -148,7 +148,7 @@ static void update_slowly(const kerf_lookup *spec, const kerf_scatter_block *b) 
   for (int64_t i = 0; i < b->count; i++) {
     for (int64_t j = 0, at = b->offsets[i]; at >= 0 && j < b->run; j++) {
       kerf_scalar old = kerf_load(spec->dtype, b->table, at + j);
-      kerf_scalar next = kerf_load(spec->dtype, b->updates, i * b->run + j);
+      kerf_scalar next = kerf_load(spec->dtype, b->updates, i * b->step + j);
       kerf_store(spec->dtype, b->table, at + j,
                  kerf_apply_binary(spec->combiner, spec->dtype, old, next));
     }
@@ -159,8 +159,9 @@ static void update_slowly(const kerf_lookup *spec, const kerf_scatter_block *b) 
 static void update_runs(const kerf_share *share, int64_t first, const int64_t *offsets,
                         int64_t count, int64_t run) {
   const lookup_kernel *self = share->plan;
-  kerf_scatter_block b = {share->buffers[2], (char *)share->buffers[0] + first * self->size,
-                          offsets, count, run};
+  kerf_scatter_block b = {
+      share->buffers[2], (char *)share->buffers[0] + first * self->size, offsets, count, run,
+      self->line.dense};
   if (self->scatter)
     self->scatter(&b);
   else
@@ -220,11 +221,25 @@ static bool list_axes(lookup_kernel *self) {
   return overlaps;
 }
 
+// Where windows overlap, the one with the later index must come later.
+static void put_windows_inside(lookup_kernel *self) {
+  int last = self->outer_rank - 1;
+  while (last >= 0 && self->outer[last].index == 0 && self->outer[last].table != 0) last--;
+  for (int d = last - 1; d >= 0; d--) {
+    axis window = self->outer[d];
+    if (window.start < 0) continue;
+    memmove(&self->outer[d], &self->outer[d + 1], (size_t)(last - d) * sizeof window);
+    self->outer[last--] = window;
+  }
+}
+
 static void choose_run_and_line(lookup_kernel *self) {
   self->run = self->line = (axis){1, .dense = 1, .start = -1};
   while (self->outer_rank > 0 && self->run.start < 0) {
     const axis *last = &self->outer[self->outer_rank - 1];
-    if (last->index != 0 || last->table != last->dense) break;
+    if (last->index != 0 || last->table != last->dense ||
+        last->dense != self->run.size * self->run.dense)
+      break;
     self->run = self->outer[--self->outer_rank];
   }
   if (self->outer_rank > 0) self->line = self->outer[--self->outer_rank];
@@ -241,6 +256,7 @@ const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
   lookup_kernel *self = KERF_NEW(arena, lookup_kernel, 1);
   *self = (lookup_kernel){.spec = *lookup, .size = (int64_t)kerf_dtype_size(lookup->dtype)};
   bool overlaps = list_axes(self);
+  put_windows_inside(self);
   choose_run_and_line(self);
   int64_t run = self->run.size * self->run.dense;
   self->block =

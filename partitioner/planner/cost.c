@@ -14,8 +14,11 @@ static const double FAR_COPIES = 3;
 double kerf_kernel_seconds(const kerf_timed_task *task, const kerf_rank_rates *rates) {
   const double *rate = rates->per_second;
   double arithmetic = task->flops / rate[task->rate] + task->vector_ops / rate[KERF_RATE_VECTOR];
-  double uncached = task->weight_bytes + fmax(task->activation_bytes - CACHED_BYTES, 0);
-  double shared = fmin(task->activation_bytes, CACHED_BYTES) - OWN_CACHE_BYTES;
+  // The weights of a loop are as likely to be in cache as its activations.
+  double reused = task->activation_bytes + (task->reuses_weights ? task->weight_bytes : 0);
+  double uncached =
+      (task->reuses_weights ? 0 : task->weight_bytes) + fmax(reused - CACHED_BYTES, 0);
+  double shared = fmin(reused, CACHED_BYTES) - OWN_CACHE_BYTES;
   uncached += fmax(shared, 0) / SHARED_CACHE_SPEEDUP;
   // Prefetching hides the smaller of the two, but never quite when they are about equal.
   return task->trips *

@@ -100,4 +100,4 @@ kerf 0 plan "$BERT" --mesh model=2 --devices 1 --device cuda --json
 plan_is '["task:0/device:GPU:0", "task:0/device:GPU:1"]'
 json_holds '.fallbacks == []'
 kerf 0 plan "$ROOT/tests/backends/host_steps.mlir" --device cuda --json
-json_holds '[.fallbacks[] | [.op, .runs_on]] == [["sort", "host"]]'
+json_holds '[.fallbacks[] | [.op, .runs_on]] == [["top_k", "host"]]'

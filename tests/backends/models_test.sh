@@ -39,7 +39,7 @@ CUDA_VISIBLE_DEVICES=0 RANKS=2 kerf 0 run "${CHECKED[@]}" --mesh model=2
 
 # The third run finds the state that the others left on the device.
 kerf 0 bench "$ROOT/tests/backends/host_steps.mlir" --device "$DEVICE" --runs 1 --output state.npy
-says_once 'sort has no GPU kernel'
+says_once 'top_k has no GPU kernel'
 echo 'func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> { return %x : tensor<3xf32> }' >echo.mlir
 kerf 0 run echo.mlir --input state.npy
 prints '10.*11.*12'

@@ -158,7 +158,7 @@ void gen_offer(generator *g, tracked t) {
   if (!is_float) t = (tracked){t.value};
   if (t.bound > 8) t = gen_scaled(g, t, power_of_two_within(8 / t.bound));
   // A tolerance that is a large part of the values would let a wrong answer through.
-  if (is_float && t.error > t.bound * (kerf_dtypes[type->dtype].size == 2 ? 0.05 : 1e-3)) return;
+  if (is_float && t.error > t.bound * (kerf_dtypes[type->dtype].size == 2 ? 0.05 : 3e-4)) return;
   KERF_PUSH(g->arena, g->pool, t);
 }
 

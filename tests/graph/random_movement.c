@@ -1,4 +1,5 @@
 // The generator's steps that move or pick elements: layout, indexing, sorting and random bits.
+#include "graph/nn/nn.h"
 #include "graph/ops/common/family.h"
 #include "tests/graph/generator.h"
 
@@ -166,6 +167,7 @@ static void add_scatter(generator *g) {
   bool is_sum = kerf_dtypes[attrs.type.dtype].size != 2 && gen_one_in(g, 2);
   kerf_block *region =
       binary_region(g->b, is_sum ? KERF_OP_ADD : KERF_OP_MAXIMUM, attrs.type.dtype);
+  if (!is_sum && gen_one_in(g, 2)) region->results.at[0] = region->args.at[1];
   kerf_value *operands[] = {x.value, indices, updates.value};
   kerf_op *op =
       kerf_build_op(g->b, &(kerf_op_spec){KERF_OP_SCATTER, 3, 1, operands, &region, &attrs});
@@ -186,6 +188,26 @@ static void add_sort(generator *g) {
   kerf_op *op = kerf_build_op(g->b, &(kerf_op_spec){KERF_OP_SORT, 2, 1, operands, &region, &attrs});
   if (op && x.error == 0) gen_offer(g, (tracked){op->results[1]});
   if (op) gen_offer(g, gen_moved(op->results[0], x));
+}
+
+static void add_top_k(generator *g) {
+  tracked x = pick_any(g, 1);
+  int64_t k = part_of(g, x.value->type.shape.dims[x.value->type.shape.rank - 1]);
+  kerf_value *found[2];
+  kerf_nn_top_k(g->b, x.value, k, gen_one_in(g, 2), found);
+  // The total order tells the zeros apart, and arithmetic may give either.
+  if (x.error == 0 && !kerf_dtype_is_float(x.value->type.dtype)) gen_offer(g, (tracked){found[1]});
+  gen_offer(g, gen_moved(found[0], x));
+}
+
+static void add_scan(generator *g) {
+  tracked x = pick_any(g, 1);
+  bool is_sum = kerf_dtypes[x.value->type.dtype].size != 2 && gen_one_in(g, 2);
+  int64_t dim = gen_between(g, 0, x.value->type.shape.rank - 1);
+  kerf_attrs attrs = {.scan = {is_sum ? KERF_OP_ADD : KERF_OP_MINIMUM, dim, gen_one_in(g, 2)}};
+  kerf_value *y = kerf_build(g->b, KERF_OP_SCAN, &attrs, &x.value, 1);
+  gen_offer(
+      g, is_sum ? gen_summed(y, x.value->type.shape.dims[dim], x.bound, x.error) : gen_moved(y, x));
 }
 
 // Keeps the larger value, and of equal ones the lower index.
@@ -251,6 +273,6 @@ gen_recipe gen_movement_recipe(generator *g) {
       add_reshape,   add_reshape,       add_reshape, add_transpose, add_transpose,   add_reverse,
       add_broadcast, add_slice,         add_slice,   add_pad,       add_concatenate, add_take,
       add_gather,    add_dynamic_slice, add_scatter, add_sort,      add_argmax,      add_map,
-      add_bitcast,   add_random_bits,   add_marker};
+      add_bitcast,   add_random_bits,   add_marker,  add_top_k,     add_scan};
   return GEN_CHOICE(g, recipes);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/nn/nn.h"
 #include "tests/partitioner/devices.h"
 #include "tests/partitioner/sketch.h"
 
@@ -51,5 +52,25 @@ static void an_argmax_gathers_only_each_device_s_pick(void) {
   }
 }
 
-TEST_MAIN(TEST(a_table_split_by_rows_is_never_gathered),
+static void top_k_gathers_only_each_device_s_best(void) {
+  static const char *const layouts[] = {",a", ",ba", "a,b"};
+  for (size_t i = 0; i < 2 * KERF_COUNT(layouts); i++) {
+    int64_t columns =
+        i % 2 ? 601 : 7;  // Of the short rows, some devices have fewer than k, or none.
+    sketch *s = sketch_on("a=2,b=3");
+    kerf_value *found[2],
+        *x = sketch_shard(s, sketch_input(s, "x", KERF_SHAPE(2, columns)), layouts[i / 2]);
+    kerf_nn_top_k(&s->b, x, 3, true, found);
+    for (int r = 0; r < 2; r++) sketch_return(s, found[r]);
+    float *data = s->args.at[0].data;
+    data[1] = data[columns - 1] = 100;  // A tie between devices.
+    kerf_plan *plan = plan_for(s, NULL);
+    CU_ASSERT(costs(plan, "all_gather=2"));
+    CU_ASSERT(bytes_moved(plan) <= (int64_t)sizeof(float[2][2][3]));
+    CU_ASSERT(runs_right(s, plan));
+  }
+}
+
+TEST_MAIN(TEST(top_k_gathers_only_each_device_s_best),
+          TEST(a_table_split_by_rows_is_never_gathered),
           TEST(an_argmax_gathers_only_each_device_s_pick))

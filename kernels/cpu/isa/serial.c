@@ -50,8 +50,8 @@ enum { RUNS_AHEAD = 6 };
     D##_##code##_element *table = s.table;                                                       \
     const D##_##code##_element *updates = s.updates;                                             \
     for (int64_t i = 0; i < s.count && s.run == 1; i++)                                          \
-      if (s.offsets[i] >= 0) update_##D##_##code(table + s.offsets[i], updates + i, 1);          \
-    for (int64_t i = 0; i < s.count && s.run > 1; i++, updates += s.run) {                       \
+      if (s.offsets[i] >= 0) update_##D##_##code(table + s.offsets[i], updates + i * s.step, 1); \
+    for (int64_t i = 0; i < s.count && s.run > 1; i++, updates += s.step) {                      \
       int64_t j = 0, at = s.offsets[i],                                                          \
               next = kerf_max(s.offsets[kerf_min(i + RUNS_AHEAD, s.count - 1)], 0);              \
       if (at < 0) continue;                                                                      \

@@ -238,8 +238,8 @@ static void add_step(compiler *c, int index) {
     step.in[i] = c->values[kerf_voperand(instruction, i < operands ? i : 0)].place;
   }
   // Such a step would overwrite operands that it has yet to read.
-  bool overruns =
-      (code == KERF_V_REDUCE && c->plan->is_compact) || (code == KERF_V_TAKE && !self->placed);
+  bool overruns = (code == KERF_V_REDUCE && c->plan->is_compact) ||
+                  ((code == KERF_V_TAKE || code == KERF_V_SCALAR) && !self->placed);
   if (overruns) self->place = take_register(c, self);
   for (int i = 0; i < operands; i++)
     release_if_dead(c, &c->values[kerf_voperand(instruction, i)], index);
