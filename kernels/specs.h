@@ -51,6 +51,9 @@ typedef struct kerf_lookup {
   } starts[KERF_MAX_RANK];
   bool scatters;
   kerf_opcode combiner;
+  // If it has instructions, it makes a scatter's updates, of f32, and ends by storing its tile.
+  // Each of its rows is a whole window, along the last dimension, which no start moves along.
+  kerf_vprogram prologue;
 } kerf_lookup;
 
 // Combines along the middle of a dense outer x length x inner tensor, in order, and writes each

@@ -1,5 +1,6 @@
 // The CPU's steps for general gathers, and for scatters that replace or combine.
 #include "backends/cpu/claims.h"
+#include "compiler/select/fusion.h"
 #include "graph/ops.h"
 #include "graph/ops/common/family.h"
 
@@ -61,9 +62,14 @@ bool kerf_cpu_claim_scatter(kerf_selector *s, const kerf_op *op) {
   describe_lookup(s, op, updates, kerf_view_of(s, result)->strides, &step->lookup);
   step->lookup.scatters = true;
   step->lookup.combiner = combiner;
-  kerf_add_ref(s, step, kerf_place_dense(s, updates));
+  kerf_add_ref(s, step, (kerf_ref){0});
   kerf_add_ref(s, step, kerf_place(s, op->operands[1]));
   kerf_add_ref(s, step, kerf_start_as(s, result, op->operands[0]));
+  // A prologue saves storing the updates, but runs on one thread.
+  bool has_few_threads = !s->target->cpu.pool || kerf_pool_threads(s->target->cpu.pool) <= 2;
+  if (has_few_threads && kerf_fusion_feeds_scatter(s, step)) return true;
+  kerf_ref dense = kerf_place_dense(s, updates);
+  step->refs.at[0] = dense;
   kerf_emit_step(s, step);
   return true;
 }

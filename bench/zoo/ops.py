@@ -81,7 +81,7 @@ def measure(kerf: Path, function: Any, dtype: str, elements: int) -> tuple[float
         return None
     with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
         print(text.as_text(), file=file, flush=True)
-        words = [str(kerf), "bench", file.name, "--threads=1", "--runs=2", "--warmup=1"]
+        words = [str(kerf), "bench", file.name, "--threads=1", "--runs=2"]
         report = json.loads(subprocess.check_output([*words, "--profile", "--json"]))
     is_reference = any(row["is_reference"] for row in report["profile"]["kernels"])
     return 1e6 * report["min_ms"] / elements, is_reference

@@ -6,7 +6,7 @@
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
-enum { MOST_KEYS = 8, MOST_VISITS = 4096 };
+enum { MOST_KEYS = 8, MOST_VISITS = 4096, LONGEST_NETWORK = 9, FEWEST_ROWS_FOR_A_NETWORK = 256 };
 
 typedef struct key {
   const kerf_value *left;  // In the comparator, of its even arguments.
@@ -65,6 +65,29 @@ static kerf_value *in_total_order(kerf_builder *b, kerf_value *x, const key *k) 
   return kerf_build_select(b, is_nan, last, kerf_build_with(b, KERF_OP_ADD, x, 0));
 }
 
+// For many short rows, as in a median filter: a network that swaps neighbours, with vectors across
+// the rows. The last of the `count` tensors is the key. The others are replaced.
+static void sort_by_network(kerf_builder *b, kerf_value **x, int count, int dim, bool descends) {
+  int size = (int)x[0]->type.shape.dims[dim];
+  kerf_attrs order = {
+      .compare = {descends ? KERF_GT : KERF_LT, kerf_dtype_is_float(x[count - 1]->type.dtype)}};
+  kerf_value *at[KERF_WIDEST_TUPLE][LONGEST_NETWORK];
+  for (int n = 0; n < count * size; n++)
+    at[n / size][n % size] = kerf_nn_slice(b, x[n / size], dim, n % size, 1);
+  for (int round = 0; round < size; round++) {
+    for (int i = round % 2; i + 1 < size; i += 2) {
+      kerf_value *swaps = kerf_build(b, KERF_OP_COMPARE, &order,
+                                     (kerf_value *[]){at[count - 1][i + 1], at[count - 1][i]}, 2);
+      for (int t = 0; t < count; t++) {
+        kerf_value *first = at[t][i], *second = at[t][i + 1];
+        at[t][i] = kerf_build_select(b, swaps, second, first);
+        at[t][i + 1] = kerf_build_select(b, swaps, first, second);
+      }
+    }
+  }
+  for (int t = 0; t < count; t++) x[t] = kerf_build_concatenate(b, at[t], size, dim);
+}
+
 // The sorts are stable, so several keys are one sort for each, from the least significant.
 bool kerf_expand_sort(kerf_builder *b, const kerf_op *op, kerf_value *const *x, kerf_value **out) {
   const kerf_block *region = op->regions[0];
@@ -78,6 +101,16 @@ bool kerf_expand_sort(kerf_builder *b, const kerf_op *op, kerf_value *const *x, 
   for (int i = 0; i < region->args.count; i++) args[i] = x[i / 2];
   kerf_value **table = kerf_lift_region(b, region, args), *order = NULL, *keys = NULL,
              *sorted[2] = {0};
+  if (p.count == 1 && size <= LONGEST_NETWORK && op->result_count < KERF_WIDEST_TUPLE &&
+      kerf_shape_count(&x[0]->type.shape) >= size * FEWEST_ROWS_FOR_A_NETWORK) {
+    int count = op->result_count;
+    for (int i = 0; i < count; i++) args[i] = x[i];
+    keys = in_total_order(b, kerf_lifted(table, p.keys->left), p.keys);
+    if (keys != args[count - 1]) args[count++] = keys;
+    sort_by_network(b, args, count, dim, p.keys->descends);
+    for (int i = 0; i < op->result_count; i++) out[i] = args[i];
+    return true;
+  }
   for (int i = p.count - 1; i >= 0; i--) {
     keys = in_total_order(b, kerf_lifted(table, p.keys[i].left), &p.keys[i]);
     kerf_value *rows = kerf_nn_move_dim(b, keys, dim, last);

@@ -69,7 +69,8 @@ static void limit_scatters(timed_step *steps, const flights *scattered) {
 }
 
 static bool may_write(kerf_step *step, int ref) {
-  if (step->kind != KERF_STEP_ROW_MATMUL && kerf_step_program(step))
+  if (step->kind != KERF_STEP_ROW_MATMUL && step->kind != KERF_STEP_LOOKUP &&
+      kerf_step_program(step))
     return kerf_store_to(step, ref);
   if (step->kind == KERF_STEP_OP) return ref >= step->op->operand_count;
   if (step->kind == KERF_STEP_COPY) return ref == 1;

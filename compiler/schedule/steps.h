@@ -23,6 +23,7 @@ static inline kerf_vprogram *kerf_step_program(kerf_step *step) {
     case KERF_STEP_MATMUL: return step->gemm ? NULL : &step->matmul.epilogue;
     case KERF_STEP_ROW_MATMUL: return &step->row_matmul.scores.epilogue;
     case KERF_STEP_CONVOLUTION: return &step->convolution.epilogue;
+    case KERF_STEP_LOOKUP: return step->lookup.prologue.columns ? &step->lookup.prologue : NULL;
     default: return NULL;
   }
 }

@@ -183,6 +183,7 @@ void kerf_describe_work(const kerf_step *step, kerf_timed_task *task) {
     case KERF_STEP_LOOKUP:
       add_copy(task, (double)kerf_shape_count(&step->lookup.shape) *
                          (double)kerf_dtype_size(step->lookup.dtype));
+      add_program(task, &step->lookup.prologue);
       task->vector_ops += INDEX_COST * (double)kerf_shape_count(&step->op->operands[1]->type.shape);
       break;
     case KERF_STEP_COPY:

@@ -6,19 +6,15 @@
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
-enum {
-  MOST_OPERANDS = 3,
-  FEWEST_SUMMED_RUNS = 16  // A thread takes whole runs of such a program, and so needs several.
-};
+enum { MOST_OPERANDS = 3 };
 
-// Returns the index of the new instruction.
-static int append(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction) {
+int kerf_fusion_append(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction) {
   KERF_PUSH(s->scratch, fusion->code, instruction);
   return fusion->code.count - 1;
 }
 
-static void add_member(kerf_selector *s, kerf_fusion *fusion, const kerf_value *value,
-                       int instruction) {
+void kerf_fusion_add_member(kerf_selector *s, kerf_fusion *fusion, const kerf_value *value,
+                            int instruction) {
   kerf_home *home = &s->homes[value->id];
   home->fusion = fusion;
   home->instruction = instruction;
@@ -37,8 +33,9 @@ kerf_fusion *kerf_open_fusion(kerf_selector *s, kerf_step *step, const kerf_valu
   fusion->may_reduce = step->kind == KERF_STEP_VPROGRAM;
   if (columns) kerf_domain_fix_columns(&fusion->domain, columns);
   if (step->kind != KERF_STEP_VPROGRAM)
-    add_member(s, fusion, first,
-               append(s, fusion, (kerf_vinstruction){KERF_V_TILE, first->type.dtype}));
+    kerf_fusion_add_member(
+        s, fusion, first,
+        kerf_fusion_append(s, fusion, (kerf_vinstruction){KERF_V_TILE, first->type.dtype}));
   return fusion;
 }
 
@@ -72,8 +69,7 @@ static bool operands_line_up(const kerf_selector *s, const kerf_fusion *fusion, 
   return !fusion->product;
 }
 
-// With room for one more op, its loads, and a store for each member that might need one.
-static bool has_room(const kerf_fusion *fusion, const kerf_fusion *merged) {
+bool kerf_fusion_has_room(const kerf_fusion *fusion, const kerf_fusion *merged) {
   int stores = fusion->live_members + (merged ? merged->live_members : 0) + 2;
   int loads = fusion->accesses.count + (merged ? merged->accesses.count : 0) + MOST_OPERANDS;
   int length = fusion->code.count + (merged ? merged->code.count : 0);
@@ -84,7 +80,7 @@ static bool has_room(const kerf_fusion *fusion, const kerf_fusion *merged) {
 
 // Widens the fusion's domain for `op`, if the op can join.
 static bool make_way(const kerf_selector *s, kerf_fusion *fusion, const kerf_op *op) {
-  if (!operands_line_up(s, fusion, op) || !has_room(fusion, NULL)) return false;
+  if (!operands_line_up(s, fusion, op) || !kerf_fusion_has_room(fusion, NULL)) return false;
   kerf_domain domain = fusion->domain;
   int64_t columns = kerf_reduced_columns(op);
   bool is_hosted = fusion->step->kind != KERF_STEP_VPROGRAM;
@@ -115,7 +111,7 @@ static void try_merging(kerf_selector *s, kerf_fusion *into, kerf_fusion *other,
   kerf_domain domain = into->domain;
   if (other->step->kind != KERF_STEP_VPROGRAM ||
       (other->reductions && !may_take_reductions(into, other)) || !operands_line_up(s, other, op) ||
-      !has_room(into, other) || !kerf_domain_merge(&domain, &other->domain))
+      !kerf_fusion_has_room(into, other) || !kerf_domain_merge(&domain, &other->domain))
     return;
   into->domain = domain;
   into->reductions += other->reductions;
@@ -128,7 +124,7 @@ static void try_merging(kerf_selector *s, kerf_fusion *into, kerf_fusion *other,
     moved.c += shift;
     if (moved.code == KERF_V_LOAD || moved.code == KERF_V_TAKE)
       moved.immediate += (uint64_t)into->accesses.count;
-    append(s, into, moved);
+    kerf_fusion_append(s, into, moved);
   }
   for (int i = 0; i < other->accesses.count; i++) {
     other->accesses.at[i].instruction += shift;
@@ -164,11 +160,11 @@ static kerf_fusion *choose_fusion(kerf_selector *s, const kerf_op *op) {
                           kerf_reduced_columns(op));
 }
 
-static int add_access(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction,
-                      kerf_access access) {
+int kerf_fusion_add_access(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction,
+                           kerf_access access) {
   instruction.dtype = access.value->type.dtype;
   instruction.immediate = (uint64_t)fusion->accesses.count;
-  access.instruction = append(s, fusion, instruction);
+  access.instruction = kerf_fusion_append(s, fusion, instruction);
   KERF_PUSH(s->scratch, fusion->accesses, access);
   return access.instruction;
 }
@@ -182,10 +178,10 @@ static int constant_for(kerf_selector *s, kerf_fusion *fusion, const kerf_value 
         known->immediate == constant.immediate)
       return i;
   }
-  return append(s, fusion, constant);
+  return kerf_fusion_append(s, fusion, constant);
 }
 
-static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_value *operand) {
+int kerf_fusion_operand(kerf_selector *s, kerf_fusion *fusion, const kerf_value *operand) {
   const kerf_home *home = kerf_home_of(s, operand);
   if (home->fusion == fusion) {
     kerf_use_member(s, operand);
@@ -206,7 +202,7 @@ static int instruction_for(kerf_selector *s, kerf_fusion *fusion, const kerf_val
     load.ref = kerf_place_dense(s, operand);
     load.order = over_domain(&fusion->domain, operand, kerf_dense_order(kerf_elements(operand)));
   }
-  return add_access(s, fusion, (kerf_vinstruction){KERF_V_LOAD}, load);
+  return kerf_fusion_add_access(s, fusion, (kerf_vinstruction){KERF_V_LOAD}, load);
 }
 
 static bool is_instruction(const kerf_op *op) {
@@ -221,7 +217,7 @@ bool kerf_select_fusible(kerf_selector *s, const kerf_op *op) {
   kerf_fusion *fusion = choose_fusion(s, op);
   int operands[MOST_OPERANDS] = {0};
   for (int i = 0; i < op->operand_count; i++)
-    operands[i] = instruction_for(s, fusion, op->operands[i]);
+    operands[i] = kerf_fusion_operand(s, fusion, op->operands[i]);
   kerf_vinstruction instruction = {op->code,    op->results[0]->type.dtype,
                                    operands[0], operands[1],
                                    operands[2], .attrs = op->attrs};
@@ -230,80 +226,7 @@ bool kerf_select_fusible(kerf_selector *s, const kerf_op *op) {
     instruction.immediate = op->attrs->combine.combiner;
     fusion->reductions++;
   }
-  add_member(s, fusion, op->results[0], append(s, fusion, instruction));
-  return true;
-}
-
-// The fusion that makes the indices can go on to the take, if there is one for each element.
-static kerf_fusion *fusion_of_indices(kerf_selector *s, const kerf_value *indices,
-                                      const kerf_walk_order *table) {
-  kerf_fusion *fusion = kerf_home_of(s, indices)->fusion;
-  if (!fusion || fusion->step->kind != KERF_STEP_VPROGRAM || !kerf_is_whole(s, indices) ||
-      kerf_elements(indices) != fusion->domain.elements || !has_room(fusion, NULL))
-    return NULL;
-  kerf_domain domain = fusion->domain;
-  if (!kerf_domain_add_order(&domain, table)) return NULL;
-  fusion->domain = domain;
-  return fusion;
-}
-
-bool kerf_select_take(kerf_selector *s, const kerf_op *op, const kerf_lookup *lookup) {
-  const kerf_value *table = op->operands[0], *indices = op->operands[1], *result = op->results[0];
-  kerf_access entries = {table, .order = kerf_order_of(&lookup->shape, lookup->table_strides),
-                         .for_take = true, .start = lookup->starts[0]};
-  kerf_access starts = {indices, .order = kerf_order_of(&lookup->shape, lookup->index_strides),
-                        .for_take = true};
-  kerf_domain domain = kerf_domain_of(kerf_elements(result));
-  if (lookup->start_count != 1 || entries.start.largest > INT32_MAX ||
-      kerf_dtype_size(lookup->dtype) < 4 || !kerf_domain_add_order(&domain, &entries.order) ||
-      !kerf_domain_add_order(&domain, &starts.order))
-    return false;
-  entries.ref = kerf_place(s, table);
-  bool is_elementwise = kerf_elements(indices) == kerf_elements(result);
-  kerf_fusion *fusion = is_elementwise ? fusion_of_indices(s, indices, &entries.order) : NULL;
-  int index = fusion ? instruction_for(s, fusion, indices) : 0;
-  if (!fusion) {
-    starts.ref = kerf_place(s, indices);
-    fusion = kerf_open_fusion(s, kerf_new_step(s, KERF_STEP_VPROGRAM, op), result, 0);
-    fusion->domain = domain;
-    index = add_access(s, fusion, (kerf_vinstruction){KERF_V_LOAD}, starts);
-  }
-  add_member(s, fusion, result,
-             add_access(s, fusion, (kerf_vinstruction){KERF_V_TAKE, .a = index}, entries));
-  return true;
-}
-
-static bool sums_whole_runs(const kerf_pooling *pooling) {
-  const kerf_sliding *w = &pooling->window;
-  for (int d = 0; d < KERF_SPATIAL_RANK; d++) {
-    int64_t run = d == KERF_SPATIAL_RANK - 1 ? KERF_V_SUMMED_ROWS : 1;
-    if (w->size[d] != run || w->strides[d] != run || w->input[d] != run * w->output[d] ||
-        w->padding[d] != 0 || w->dilations[d] != 1 || w->input_dilations[d] != 1)
-      return false;
-  }
-  return pooling->combine == KERF_OP_ADD && w->output[KERF_SPATIAL_RANK - 1] > 1;
-}
-
-bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_pooling *pooling) {
-  const kerf_value *operand = pool->operands[0], *result = pool->results[0];
-  const kerf_home *home = kerf_home_of(s, operand);
-  kerf_fusion *fusion = home->fusion;
-  int64_t columns = pooling->window.channels, runs = kerf_elements(result) / columns;
-  if (!fusion || fusion->step->kind != KERF_STEP_VPROGRAM || !sums_whole_runs(pooling) ||
-      runs < FEWEST_SUMMED_RUNS || columns == 1 || columns > KERF_V_MOST_SUMMED_COLUMNS ||
-      !kerf_is_whole(s, operand) || kerf_elements(operand) != fusion->domain.elements ||
-      !has_room(fusion, NULL))
-    return false;
-  kerf_walk_order order =
-      kerf_order_of(&KERF_SHAPE(runs, KERF_V_SUMMED_ROWS, columns), (int64_t[]){columns, 0, 1});
-  kerf_domain domain = fusion->domain;
-  if (!kerf_domain_fix_columns(&domain, columns) || !kerf_domain_add_order(&domain, &order))
-    return false;
-  fusion->domain = domain;
-  kerf_use_member(s, operand);
-  add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, .a = home->instruction},
-             (kerf_access){result, kerf_allocate(s, result), order, .sums = true});
-  kerf_close_fusion(s, fusion);
+  kerf_fusion_add_member(s, fusion, op->results[0], kerf_fusion_append(s, fusion, instruction));
   return true;
 }
 
@@ -320,7 +243,6 @@ static void finish_row_matmul(kerf_selector *s, kerf_fusion *fusion) {
   }
   s->homes[fusion->product->id].fusion = NULL;
   kerf_add_ref(s, step, kerf_allocate(s, fusion->product));
-  append(s, fusion, (kerf_vinstruction){KERF_V_STORE_TILE, KERF_F32, fusion->multiplied});
 }
 
 void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
@@ -332,11 +254,15 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion) {
     kerf_access store = {
         value, kerf_allocate(s, value),
         over_domain(&fusion->domain, value, kerf_dense_order(kerf_elements(value)))};
-    add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, .a = home->instruction}, store);
+    kerf_fusion_add_access(s, fusion, (kerf_vinstruction){KERF_V_STORE, .a = home->instruction},
+                           store);
   }
   kerf_step *step = fusion->step;
   if (step->kind == KERF_STEP_MATMUL && fusion->reductions) finish_row_matmul(s, fusion);
 
+  if (fusion->product || step->kind == KERF_STEP_LOOKUP)
+    kerf_fusion_append(s, fusion,
+                       (kerf_vinstruction){KERF_V_STORE_TILE, KERF_F32, fusion->handed_on});
   kerf_vprogram *program = kerf_step_program(step);
   kerf_domain_describe(&fusion->domain, program);
   kerf_vslot *slots = KERF_NEW(s->scratch, kerf_vslot, fusion->accesses.count);

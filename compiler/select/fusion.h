@@ -29,17 +29,26 @@ struct kerf_fusion {
   KERF_ARRAY(kerf_vinstruction) code;
   KERF_ARRAY(kerf_access) accesses;
   KERF_ARRAY(const kerf_value *) members;
-  int live_members;  // Those with uses outside, which would have to be stored.
-  int touched_at;    // By the selector's clock.
-  // Once a second matmul has joined: its result, and the instruction that it multiplies.
-  const kerf_value *product;
-  int multiplied;
-  kerf_row_matmul second;  // Without its `scores`.
+  int live_members;           // Those with uses outside, which would have to be stored.
+  int touched_at;             // By the selector's clock.
+  const kerf_value *product;  // Of a second matmul, once that has joined.
+  int handed_on;              // The instruction whose value that matmul, or a scatter, takes.
+  kerf_row_matmul second;     // Without its `scores`.
 };
 
 // `step` is a vector program, or a host whose product has `columns`.
 kerf_fusion *kerf_open_fusion(kerf_selector *s, kerf_step *step, const kerf_value *first,
                               int64_t columns);
+// These three return the index of an instruction. The last loads the value, unless it is a member.
+int kerf_fusion_append(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction);
+int kerf_fusion_add_access(kerf_selector *s, kerf_fusion *fusion, kerf_vinstruction instruction,
+                           kerf_access access);
+int kerf_fusion_operand(kerf_selector *s, kerf_fusion *fusion, const kerf_value *operand);
+void kerf_fusion_add_member(kerf_selector *s, kerf_fusion *fusion, const kerf_value *value,
+                            int instruction);
+// For one more op, its loads, and a store for each member that might need one. `merged` may be
+// NULL.
+bool kerf_fusion_has_room(const kerf_fusion *fusion, const kerf_fusion *merged);
 // Records that a member of the value's own fusion uses it.
 void kerf_use_member(kerf_selector *s, const kerf_value *value);
 // Emits the step, which stores the members that have uses outside.
@@ -49,6 +58,9 @@ void kerf_close_fusion(kerf_selector *s, kerf_fusion *fusion);
 // it, and closes it. The bits are the same.
 bool kerf_fusion_takes_sums(kerf_selector *s, const kerf_op *pool, const kerf_pooling *pooling);
 
+// If a vector program that is still open makes the scatter's updates, and little else, makes it the
+// step's prologue, and emits the step. Its refs are there already.
+bool kerf_fusion_feeds_scatter(kerf_selector *s, kerf_step *step);
 // If the reshape's operand is a row matmul's second product, transposed, and has no other use, has
 // that kernel write the reshape's result directly.
 bool kerf_values_take_layout(kerf_selector *s, const kerf_op *reshape);

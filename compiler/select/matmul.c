@@ -78,7 +78,7 @@ bool kerf_join_as_values(kerf_selector *s, const kerf_op *op, const kerf_matmul 
   fusion->second.values = matmul->b;
   fusion->second.out = matrices_of(s, result);
   kerf_use_member(s, weights);
-  fusion->multiplied = home->instruction;
+  fusion->handed_on = home->instruction;
   fusion->product = result;
   s->homes[result->id].fusion = fusion;
   KERF_PUSH(s->scratch, s->unfinished, result);

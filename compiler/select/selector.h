@@ -105,7 +105,7 @@ bool kerf_has_types(const kerf_op *op, kerf_dtype operands, kerf_dtype result);
 bool kerf_select_fusible(kerf_selector *s, const kerf_op *op);   // fuse.c
 bool kerf_select_movement(kerf_selector *s, const kerf_op *op);  // movement.c
 
-// fuse.c: a gather with one start for each window, as an instruction of a vector program.
+// fuse_ends.c: a gather with one start for each window, as an instruction of a vector program.
 bool kerf_select_take(kerf_selector *s, const kerf_op *op, const kerf_lookup *lookup);
 // matmul.c. Returns false unless the dot is a plain matmul. A weight on the right counts as packed.
 bool kerf_describe_matmul(const kerf_selector *s, const kerf_op *op, kerf_arithmetic arithmetic,

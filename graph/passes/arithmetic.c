@@ -100,9 +100,10 @@ kerf_value *kerf_name_reduction(kerf_rewriter *r, const kerf_op *op) {
 
 // PyTorch spells the square in a norm, and the cube in tanh GELU, as powers.
 kerf_value *kerf_expand_power(kerf_rewriter *r, const kerf_op *op) {
-  if (op->code != KERF_OP_POWER || op->results[0]->type.dtype != KERF_F32) return NULL;
+  kerf_dtype dtype = op->results[0]->type.dtype;
+  if (op->code != KERF_OP_POWER || (dtype != KERF_F32 && dtype != KERF_F64)) return NULL;
   const void *element = kerf_splat_data(op->operands[1]);
-  double exponent = element ? kerf_load(KERF_F32, element, 0).f : 0;
+  double exponent = element ? kerf_load(dtype, element, 0).f : 0;
   if (exponent != 2 && exponent != 3) return NULL;
   kerf_value *x = op->operands[0], *power = x;
   for (int i = 1; i < (int)exponent; i++)

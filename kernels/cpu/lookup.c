@@ -4,10 +4,12 @@
 
 #include "graph/ops.h"
 #include "kernels/cpu/split.h"
+#include "kernels/cpu/vector/vplan.h"
 
 enum {
   BLOCK = 512,
   BLOCK_BYTES = 1 << 16,
+  TILE_BYTES = 1 << 14,
   SHORT_LINE = 16,
   // Scatters of shorter runs spend their time on the indices, which every thread would read.
   SHORTEST_SHARED_RUN = 64,
@@ -31,6 +33,7 @@ typedef struct lookup_kernel {
   int64_t block, blocks_in_line, blocks;
   int64_t owned;  // Each item of a scatter updates the runs that start in this much of the table.
   kerf_scatter_loop scatter;
+  const kerf_vplan *prologue;  // Its tile starts the scratch.
 } lookup_kernel;
 
 // A part of a line.
@@ -162,6 +165,12 @@ static void update_runs(const kerf_share *share, int64_t first, const int64_t *o
   kerf_scatter_block b = {
       share->buffers[2], (char *)share->buffers[0] + first * self->size, offsets, count, run,
       self->line.dense};
+  if (self->prologue) {
+    b.updates = share->scratch;
+    kerf_vplan_run(self->prologue,
+                   &(kerf_region){first / run, count, 0, run, (float *)share->scratch,
+                                  share->buffers + 3, share->scratch + TILE_BYTES});
+  }
   if (self->scatter)
     self->scatter(&b);
   else
@@ -261,6 +270,10 @@ const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
   int64_t run = self->run.size * self->run.dense;
   self->block =
       kerf_min(kerf_min(BLOCK, self->line.size), kerf_ceil_div(BLOCK_BYTES, run * self->size));
+  if (lookup->prologue.columns) {
+    self->prologue = kerf_vplan_compile(cpu, arena, &lookup->prologue, run);
+    self->block = kerf_min(self->block, TILE_BYTES / (run * self->size));
+  }
   self->blocks = self->blocks_in_line = kerf_ceil_div(self->line.size, self->block);
   for (int d = 0; d < self->outer_rank; d++) self->blocks *= self->outer[d].size;
   double block_ns = (double)self->block * (2 + kerf_memory_ns(2 * (double)(run * self->size)));
@@ -269,10 +282,11 @@ const kerf_kernel *kerf_plan_lookup(const kerf_cpu *cpu, kerf_arena *arena,
                            (kerf_cpu_work){gather_blocks, self->blocks, block_ns});
   self->scatter = cpu->isa->scatter_loop(lookup->combiner, lookup->dtype);
   // Two runs are then the same or apart, so each element gets its updates in order from one thread.
-  bool shares = !overlaps && run >= SHORTEST_SHARED_RUN;
+  bool shares = !overlaps && !self->prologue && run >= SHORTEST_SHARED_RUN;
   int64_t items = shares ? kerf_pool_threads(cpu->pool) : 1;
   self->owned = kerf_ceil_div(lookup->table_elements, items);
   return kerf_split_work(
       &self->split, cpu,
-      (kerf_cpu_work){scatter_blocks, items, block_ns * (double)self->blocks / (double)items});
+      (kerf_cpu_work){scatter_blocks, items, block_ns * (double)self->blocks / (double)items,
+                      self->prologue ? TILE_BYTES + self->prologue->scratch_bytes : 0});
 }

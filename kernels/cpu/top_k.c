@@ -7,7 +7,8 @@
 #include "kernels/cpu/split.h"
 
 enum {
-  MOST_RANKED = 32,  // So few are sorted by counting, for each, those that come before it.
+  MOST_MERGED = 400,
+  MOST_RANKED = 12,  // So few are sorted by counting, for each, those that come before it.
   SPARE_ROOM = 24,
   FEWEST_FOR_WIDE_DIGITS = 2048,
   NARROW_DIGIT = 8,
@@ -58,12 +59,33 @@ static void swap(entry *both[2]) {
   both[1] = first;
 }
 
+static void merge(const entry *from, entry *to, int64_t middle, int64_t count) {
+  const entry *left = from, *right = from + middle;
+  while (left < from + middle && right < from + count) {
+    bool right_first = right->key < left->key;
+    *to++ = *(right_first ? right : left);
+    right += right_first;
+    left += !right_first;
+  }
+  while (left < from + middle) *to++ = *left++;
+  while (right < from + count) *to++ = *right++;
+}
+
+static void sort_by_merging(entry *both[2], int64_t count) {
+  int64_t run = count;
+  while (run > MOST_RANKED) run = kerf_ceil_div(run, 2);
+  for (int64_t at = 0; at < count; at += run)
+    sort_by_ranks(both[0] + at, both[1] + at, kerf_min(run, count - at));
+  for (swap(both); run < count; run *= 2, swap(both))
+    for (int64_t at = 0; at < count; at += 2 * run)
+      merge(both[0] + at, both[1] + at, kerf_min(run, count - at), kerf_min(2 * run, count - at));
+}
+
 // A stable sort of `both[0]`, with `both[1]` as spare; the two may change places. It goes digit by
 // digit over the highest bits that differ, and then sorts each run that those leave tied.
 static void sort_entries(entry *both[2], int64_t count) {
-  if (count <= MOST_RANKED) {
-    sort_by_ranks(both[0], both[1], count);
-    swap(both);
+  if (count <= MOST_MERGED) {
+    sort_by_merging(both, count);
     return;
   }
   uint64_t differing = 0;

@@ -10,60 +10,16 @@
 #include "base/text.h"
 #include "kerf/shards.h"
 #include "partitioner/config/config.h"
-#include "runtime/bindings/lineage.h"
-#include "runtime/runner/runner.h"
+#include "runtime/bindings/matching.h"
 
-enum { NO_RESULT = -1, MOST_LISTED = 200 };
-
-typedef enum evidence { BY_ORDER, BY_PATH, STATED } evidence;
-
-typedef struct member {
-  const kerf_slot *slot;
-  const char *root, *path;  // "opt" and ".mu.w" of "opt.mu.w". Both are empty without a name.
-  int result;
-  int place;            // The result that order gives it; it may be past the last.
-  bool lacks_namesake;  // The rest of its tree was found by name, and it was not.
-  evidence evidence;    // For `result`. A whole name in common is as good as the config's word.
-  int rival;            // Another result that would do as well.
-} member;
-
-typedef struct matching {
-  kerf_arena *arena;
-  const kerf_runner *runner;
-  const kerf_port *results;
-  int result_count;
-  bool *is_taken;              // By result.
-  KERF_ARRAY(member) members;  // In the order of the arguments.
-  kerf_lineage lineage;
-} matching;
-
-static const char *result_name(const matching *m, int result) {
-  return m->results[result].name ? m->results[result].name : "";
-}
-
-static bool has_type_of(const matching *m, const member *who, int result) {
-  const kerf_type *have = &who->slot->port->type, *next = &m->results[result].type;
-  return have->dtype == next->dtype && (kerf_shape_admits(&have->shape, &next->shape) ||
-                                        kerf_shape_admits(&next->shape, &have->shape));
-}
-
-static bool fits(const matching *m, const member *who, int result) {
-  return !m->is_taken[result] && has_type_of(m, who, result);
-}
-
-static void take(const matching *m, member *who, int result, evidence why) {
-  who->result = result;
-  who->evidence = why;
-  m->is_taken[result] = true;
-}
+enum { MOST_LISTED = 200 };
 
 static kerf_status take_stated(const matching *m, const kerf_names *results, const kerf_yaml *key,
                                const kerf_yaml *value) {
   kerf_slot *slot;
   KERF_TRY(kerf_find_slot(m->runner, key->text, key->loc, &slot));
-  member *who = m->members.at, *end = who + m->members.count;
-  while (who < end && who->slot != slot) who++;
-  if (who == end)
+  member *who = m->by_argument[slot - m->runner->slots];
+  if (!who)
     return KERF_ERROR_AT(key->loc, KERF_INVALID, "'%s' is not an argument of the state", key->text);
   int result;
   KERF_TRY(kerf_names_find(results, value->text, value->loc, &result));
@@ -91,120 +47,6 @@ static kerf_status match_by_config(const matching *m, const kerf_yaml *map) {
   for (int i = 0; i < map->items.count; i += 2)
     KERF_TRY(take_stated(m, &results, map->items.at[i], map->items.at[i + 1]));
   return NULL;
-}
-
-// The arguments with one root, and the subtrees of the results that hold some of them: the
-// argument "opt.mu.w" is found as "result.1.mu.w" in the subtree "result.1".
-typedef KERF_ARRAY(member *) tree;
-
-typedef struct subtree {
-  const char *name;
-  size_t length;
-  int found;
-  bool has_root_name;  // As "result.opt" has.
-} subtree;
-
-// The length of the subtree's name in which the result would be the member's namesake; or -1.
-static int64_t subtree_length(const matching *m, const member *who, int result) {
-  const char *name = result_name(m, result);
-  int64_t length = (int64_t)strlen(name) - (int64_t)strlen(who->path);
-  bool is_namesake = length > 0 && strcmp(name + length, who->path) == 0;
-  return is_namesake && fits(m, who, result) ? length : -1;
-}
-
-static bool ends_with_part(const char *name, size_t length, const char *part) {
-  size_t size = strlen(part);
-  return size <= length && memcmp(name + length - size, part, size) == 0 &&
-         (size == length || name[length - size - 1] == '.');
-}
-
-static int score_of(const subtree *s) { return s ? 2 * s->found + s->has_root_name : 0; }
-
-// NULL if there is none, or if two are as good.
-static const subtree *best_subtree(const matching *m, const tree *arguments) {
-  kerf_map by_name = {0};
-  const subtree *best = NULL;
-  bool is_tied = false;
-  for (int i = 0; i < arguments->count; i++) {
-    const member *who = arguments->at[i];
-    for (int r = 0; r < m->result_count; r++) {
-      const char *name = result_name(m, r);
-      int64_t length = subtree_length(m, who, r);
-      bool has_root_name = length > 0 && ends_with_part(name, length, who->root);
-      if (length < 0 || (!*who->path && !has_root_name)) continue;
-      subtree *s = kerf_map_get(&by_name, name, length);
-      if (!s) {
-        s = kerf_arena_copy(m->arena, &(subtree){name, length, 0, has_root_name}, sizeof *s);
-        kerf_map_put(&by_name, m->arena, name, length, s);
-      }
-      s->found++;
-      if (score_of(s) < score_of(best)) continue;
-      is_tied = s != best && score_of(s) == score_of(best);
-      best = s;
-    }
-  }
-  return is_tied ? NULL : best;
-}
-
-// The number of a result that is an item of the returned tuple, and has no other name; else -1.
-static long item_number(const matching *m, int result) {
-  const char *name = result_name(m, result);
-  if (strncmp(name, "result.", strlen("result.")) == 0) name += strlen("result.");
-  return *name && !name[strspn(name, "0123456789")] ? strtol(name, NULL, 10) : -1;
-}
-
-// JAX leaves out the arguments that a step does not read, but not their results. So a lone argument
-// such as `key` that is the state's third tree has the third item's place.
-static void find_places(const matching *m) {
-  for (int i = 0, trees = 0; i < m->members.count; i++) {
-    member *who = &m->members.at[i];
-    trees += i > 0 && strcmp(who->root, who[-1].root) != 0;
-    who->place = i;
-    for (int r = i; *who->root && !*who->path && r < m->result_count; r++)
-      if (item_number(m, r) == trees) who->place = r;
-  }
-}
-
-static bool fits_its_place(const matching *m, const member *who) {
-  return who->place < m->result_count && fits(m, who, who->place);
-}
-
-// A lone argument such as `step` may have a namesake among the metrics, and its own next value in
-// its own place.
-static bool is_in_its_place(const matching *m, const member *who) {
-  return !*who->path && fits_its_place(m, who) && item_number(m, who->place) >= 0;
-}
-
-static void match_tree(const matching *m, const tree *arguments) {
-  const subtree *best = is_in_its_place(m, arguments->at[0]) ? NULL : best_subtree(m, arguments);
-  for (int i = 0; best && i < arguments->count; i++) {
-    member *who = arguments->at[i];
-    for (int r = 0; r < m->result_count && who->result == NO_RESULT; r++)
-      if (subtree_length(m, who, r) == (int64_t)best->length &&
-          memcmp(result_name(m, r), best->name, best->length) == 0)
-        take(m, who, r, best->has_root_name ? STATED : BY_PATH);
-    who->lacks_namesake = who->result == NO_RESULT;
-  }
-}
-
-static int largest_first(const void *left, const void *right) {
-  const tree *a = left, *b = right;
-  return a->count != b->count ? b->count - a->count : (int)(a->at[0] - b->at[0]);
-}
-
-// An optimizer's state holds copies of the weights' tree, so it has to claim them first.
-static void match_by_name(const matching *m) {
-  tree *trees = KERF_NEW(m->arena, tree, m->members.count);
-  int count = 0;
-  for (member *who = m->members.at; who < m->members.at + m->members.count; who++) {
-    if (!*who->root || who->result != NO_RESULT) continue;
-    int t = 0;
-    while (t < count && strcmp(trees[t].at[0]->root, who->root) != 0) t++;
-    count += t == count;
-    KERF_PUSH(m->arena, trees[t], who);
-  }
-  qsort(trees, count, sizeof *trees, largest_first);
-  for (int t = 0; t < count; t++) match_tree(m, &trees[t]);
 }
 
 // With a learning rate at the end of the state, the types would line up with the loss.
@@ -236,7 +78,10 @@ static int distance(const matching *m, const member *who, int result) {
 // `is_settled` marks the results that are beyond doubt some other argument's.
 static int find_rival(const matching *m, const member *who, const bool *is_settled) {
   int own = distance(m, who, who->result);
-  for (int r = 0; r < m->result_count; r++) {
+  const kerf_descendants *related = &m->lineage.descendants[who->slot - m->runner->slots];
+  bool any_may_do = own == KERF_UNRELATED && who->evidence == BY_ORDER;
+  for (int i = 0; i < (any_may_do ? m->result_count : related->count); i++) {
+    int r = any_may_do ? i : related->at[i].result;
     if (is_settled[r] || !has_type_of(m, who, r)) continue;
     if (m->lineage.values[r] == m->lineage.values[who->result]) continue;
     int other = distance(m, who, r);
@@ -336,6 +181,9 @@ static kerf_status list_members(matching *m, const char *const *names, int count
                   NO_RESULT, .rival = NO_RESULT};
     if (is_named[i]) KERF_PUSH(m->arena, m->members, who);
   }
+  m->by_argument = KERF_NEW(m->arena, member *, runner->slot_count);
+  for (int i = 0; i < m->members.count; i++)
+    m->by_argument[m->members.at[i].slot - runner->slots] = &m->members.at[i];
   return NULL;
 }
 
@@ -348,15 +196,13 @@ static kerf_status match(kerf_arena *scratch, const kerf_runner *runner, const c
   KERF_TRY(list_members(&m, names, count, slots));
   if (runner->config && runner->config->feedback)
     KERF_TRY(match_by_config(&m, runner->config->feedback));
-  find_places(&m);
-  match_by_name(&m);
+  kerf_match_by_name(&m);
   bool is_whole = match_in_order(&m);
   if (m.members.count) KERF_TRY(kerf_trace_lineage(scratch, runner->model, function, &m.lineage));
   if (!confirm(&m) || !is_whole) return refuse(&m);
   for (int i = 0; i < count; i++) {
-    results[i] = NO_RESULT;
-    for (int k = 0; k < m.members.count; k++)
-      if (m.members.at[k].slot == slots[i]) results[i] = m.members.at[k].result;
+    const member *who = slots[i] ? m.by_argument[slots[i] - runner->slots] : NULL;
+    results[i] = who ? who->result : NO_RESULT;
   }
   return NULL;
 }

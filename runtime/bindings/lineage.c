@@ -1,5 +1,6 @@
 #include "runtime/bindings/lineage.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FARTHEST = 32 };
@@ -26,10 +27,11 @@ static void walk(tracer *t, const kerf_value *value, int distance) {
   t->seen_at[value->id] = (uint8_t)distance;
   const kerf_op *op = value->op;
   if (!op && value->block == t->graph->body) {
-    uint8_t *known =
-        &t->lineage->distances[(size_t)value->index * t->lineage->result_count + t->result];
-    int found = distance ? distance : KERF_UNCHANGED;
-    if (found < *known) *known = (uint8_t)found;
+    kerf_descendants *known = &t->lineage->descendants[value->index];
+    if (!known->count || known->at[known->count - 1].result != t->result)
+      KERF_PUSH(t->graph->arena, *known, (kerf_descendant){t->result, KERF_UNRELATED});
+    int *nearest = &known->at[known->count - 1].distance;
+    *nearest = (int)kerf_min(*nearest, distance ? distance : KERF_UNCHANGED);
   }
   if (!op || op->code == KERF_OP_DOT || op->code == KERF_OP_CONVOLUTION) return;
   if (op->code == KERF_OP_WHILE) {
@@ -60,9 +62,8 @@ static kerf_type *guess_types(kerf_arena *arena, const kerf_function *function) 
 kerf_status kerf_trace_lineage(kerf_arena *arena, const kerf_model *model,
                                const kerf_function *function, kerf_lineage *out) {
   int results = function->result_count;
-  size_t pairs = (size_t)function->arg_count * results;
-  *out = (kerf_lineage){results, KERF_NEW(arena, uint8_t, pairs), KERF_NEW(arena, int, results)};
-  memset(out->distances, KERF_UNRELATED, pairs);
+  *out = (kerf_lineage){KERF_NEW(arena, kerf_descendants, function->arg_count),
+                        KERF_NEW(arena, int, results)};
   for (int r = 0; r < results; r++) out->values[r] = r;
   kerf_graph *graph;
   kerf_status status =
@@ -78,4 +79,16 @@ kerf_status kerf_trace_lineage(kerf_arena *arena, const kerf_model *model,
     walk(&t, value, 0);
   }
   return NULL;
+}
+
+static int by_result(const void *left, const void *right) {
+  return ((const kerf_descendant *)left)->result - ((const kerf_descendant *)right)->result;
+}
+
+int kerf_lineage_distance(const kerf_lineage *lineage, int argument, int result) {
+  const kerf_descendants *known = &lineage->descendants[argument];
+  const kerf_descendant *found = known->count ? bsearch(&(kerf_descendant){result}, known->at,
+                                                        known->count, sizeof *found, by_result)
+                                              : NULL;
+  return found ? found->distance : KERF_UNRELATED;
 }

@@ -10,18 +10,20 @@
 // A distance counts ops. These two lie beyond all that do.
 enum { KERF_UNCHANGED = 254, KERF_UNRELATED = 255 };
 
+typedef struct kerf_descendant {
+  int result, distance;
+} kerf_descendant;
+typedef KERF_ARRAY(kerf_descendant) kerf_descendants;
+
 typedef struct kerf_lineage {
-  int result_count;
-  uint8_t *distances;  // By argument, then by result.
-  int *values;         // By result. Two results that are one value have the same number.
+  kerf_descendants *descendants;  // By argument: the results that are related to it, ascending.
+  int *values;                    // By result. Two results that are one value have the same number.
 } kerf_lineage;
 
 // If no graph can be built without the inputs' types, all are unrelated. Call it under a guard.
 KERF_MUST_USE kerf_status kerf_trace_lineage(kerf_arena *arena, const kerf_model *model,
                                              const kerf_function *function, kerf_lineage *out);
 
-static inline int kerf_lineage_distance(const kerf_lineage *lineage, int argument, int result) {
-  return lineage->distances[(size_t)argument * lineage->result_count + result];
-}
+int kerf_lineage_distance(const kerf_lineage *lineage, int argument, int result);
 
 #endif

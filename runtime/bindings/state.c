@@ -125,6 +125,7 @@ static kerf_status bind_state(kerf_runner *runner, const char *name, int index) 
   outlet->state = slot;
   slot->bound_result = index;
   slot->weight.is_mutable = true;
+  runner->state->is_current = false;
   kerf_variable first = {.type = slot->input.type};
   if (slot->filling != KERF_BY_WEIGHT)
     kerf_slot_assign(runner, slot, slot->filling == KERF_BY_INPUT ? &first : NULL);
@@ -136,16 +137,21 @@ kerf_status kerf_runner_bind_state(kerf_runner *runner, const char *name, int in
   return kerf_session_agree(runner->session, bind_state(runner, name, index));
 }
 
-int kerf_runner_state_count(const kerf_runner *runner) {
-  int count = 0;
-  for (int i = 0; i < runner->slot_count; i++) count += runner->slots[i].weight.is_mutable;
-  return count;
+// The list is made again when it is first needed after a change.
+static const kerf_state_list *state_list(const kerf_runner *runner) {
+  kerf_state_list *list = runner->state;
+  if (list->is_current) return list;
+  *list = (kerf_state_list){list->slots, .is_current = true};
+  for (int i = 0; i < runner->slot_count; i++)
+    if (runner->slots[i].weight.is_mutable) list->slots[list->count++] = &runner->slots[i];
+  return list;
 }
 
+int kerf_runner_state_count(const kerf_runner *runner) { return state_list(runner)->count; }
+
 static kerf_slot *state_slot(const kerf_runner *runner, int state) {
-  for (kerf_slot *slot = runner->slots; slot < runner->slots + runner->slot_count; slot++)
-    if (slot->weight.is_mutable && state-- == 0) return slot;
-  return NULL;
+  const kerf_state_list *list = state_list(runner);
+  return state >= 0 && state < list->count ? list->slots[state] : NULL;
 }
 
 static void drop_reader(kerf_runner *runner) {

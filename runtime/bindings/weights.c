@@ -42,6 +42,7 @@ static kerf_status bind(kerf_runner *runner, kerf_slot *slot, const char *name,
   KERF_TRY(kerf_slot_admit(slot, &weight->type, "weight", weight->loc));
   slot->weight.is_mutable |= slot->is_frozen;
   slot->is_frozen = false;
+  runner->state->is_current = false;
   KERF_TRY(kerf_slot_keep_name(runner, slot, name));
   slot->filling = KERF_BY_WEIGHT;
   kerf_slot_assign(runner, slot, weight);
@@ -55,6 +56,7 @@ static kerf_status bind_stored(kerf_runner *runner, kerf_slot *slot, const char 
   KERF_TRY(bind(runner, slot, name, tensor));
   slot->is_frozen = slot->weight.is_mutable && slot->weight.is_only_read;
   slot->weight.is_mutable &= !slot->is_frozen;
+  runner->state->is_current = false;
   return NULL;
 }
 

@@ -104,6 +104,8 @@ static void make_slots(kerf_runner *runner) {
   const kerf_function *function = runner->function;
   runner->slot_count = function->arg_count + runner->model->variables.count;
   runner->slots = KERF_NEW(&runner->arena, kerf_slot, runner->slot_count);
+  runner->state = KERF_NEW(&runner->arena, kerf_state_list, 1);
+  runner->state->slots = KERF_NEW(&runner->arena, kerf_slot *, runner->slot_count);
   for (int i = 0; i < runner->model->variables.count; i++) {
     kerf_slot *slot = &runner->slots[function->arg_count + i];
     slot->declared = &runner->model->variables.at[i];

@@ -59,6 +59,13 @@ typedef struct kerf_input_type {
 
 typedef struct kerf_executable kerf_executable;
 
+// The slots that are mutable, in order.
+typedef struct kerf_state_list {
+  kerf_slot **slots;
+  int count;
+  bool is_current;
+} kerf_state_list;
+
 struct kerf_runner {
   kerf_arena arena;
   kerf_session *session;
@@ -99,6 +106,7 @@ struct kerf_runner {
   kerf_usage usage, *all_usage;
   const kerf_usage **usage_list;
   kerf_trace trace;
+  kerf_state_list *state;
   kerf_arena plan_arena;
   bool imagines_ranks;  // While a single process plans for a number of ranks that it was given.
 };

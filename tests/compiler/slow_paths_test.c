@@ -240,6 +240,36 @@ static void scatters_take_every_combiner_and_window(void) {
   }
 }
 
+static void a_gather_a_product_and_a_scatter_are_one_kernel(void) {
+  kerf_builder b = start();
+  kerf_value *table = input(&b, KERF_F32, KERF_SHAPE(9, 40));
+  kerf_value *rows = kerf_build_take(&b, table, input(&b, KERF_I64, KERF_SHAPE(3, 333)));
+  kerf_value *x[] = {
+      table, input(&b, KERF_I32, KERF_SHAPE(3, 333)),
+      kerf_nn_with_rows(&b, KERF_OP_MULTIPLY, rows, input(&b, KERF_F32, KERF_SHAPE(3, 333)))};
+  kerf_block *region = kerf_build_binary_region(&b, KERF_OP_ADD, NULL, KERF_F32);
+  kerf_attrs attrs = {.indexing = {KERF_LIST(2), KERF_LIST(0), .index_map = KERF_LIST(0), 2}};
+  give_all(&b, &(kerf_op_spec){KERF_OP_SCATTER, 3, 1, x, &region, &attrs});
+  check(&b, 10, false);
+  CU_ASSERT_STRING_EQUAL(launch_names(b.graph), "copy lookup");
+}
+
+static void many_short_rows_are_sorted_side_by_side(void) {
+  EACH_DTYPE(dtype) {
+    kerf_builder b = start();
+    kerf_shape shape = KERF_SHAPE(300, 2 + dtype % 8);
+    kerf_value *x[] = {input(&b, dtype, shape),
+                       kerf_build_iota(&b, &(kerf_type){KERF_I32, shape}, 1)};
+    kerf_block *region = b.block = kerf_block_new(&b);
+    for (int i = 0; i < 4; i++) input(&b, x[i / 2]->type.dtype, (kerf_shape){0});
+    give(&b, kerf_build_compare(&b, dtype % 2 ? KERF_GT : KERF_LT, region->args.at[0],
+                                region->args.at[1]));
+    b.block = b.graph->body;
+    give_all(&b, &(kerf_op_spec){KERF_OP_SORT, 2, 1, x, &region, &(kerf_attrs){.dim = 1}});
+    check(&b, 3, false);
+  }
+}
+
 static void add_convolution(kerf_builder *b, kerf_dtype dtype, int64_t channels, int64_t groups,
                             int64_t features) {
   kerf_list ones = KERF_LIST(1, 1);
@@ -303,5 +333,7 @@ TEST_MAIN(TEST(scans_and_reductions_run_along_any_dimension), TEST(windows_of_an
           TEST(a_region_that_is_not_associative_is_folded_in_order),
           TEST(argmax_takes_the_first_of_the_best_or_the_first_nan), TEST(top_k_selects_or_sorts),
           TEST(a_sort_may_have_several_keys), TEST(scatters_take_every_combiner_and_window),
-          TEST(products_take_every_type_and_size), TEST(the_generators_give_the_reference_s_bits),
+          TEST(a_gather_a_product_and_a_scatter_are_one_kernel),
+          TEST(many_short_rows_are_sorted_side_by_side), TEST(products_take_every_type_and_size),
+          TEST(the_generators_give_the_reference_s_bits),
           TEST(division_by_a_power_of_two_rounds_toward_zero))

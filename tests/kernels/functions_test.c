@@ -148,6 +148,11 @@ static bool check_type(const kerf_cpu *cpu, kerf_random *random) {
     passed &= check_op(cpu, (kerf_vinstruction){KERF_OP_COMPARE, KERF_BOOL, .attrs = &attrs}, dtype,
                        x, y, PAIRS);
   }
+  for (int i = 0; i < 12 && kerf_dtype_is_float(dtype); i++) {
+    kerf_attrs attrs = {.precision = {2 + 3 * (i % 4), 1 + 8 * (i / 4)}};
+    passed &= check_op(cpu, (kerf_vinstruction){KERF_OP_REDUCE_PRECISION, dtype, .attrs = &attrs},
+                       dtype, x, y, PAIRS);
+  }
   for (kerf_dtype to = 0; to < KERF_DTYPE_COUNT; to++)
     passed &= check_op(cpu, (kerf_vinstruction){KERF_OP_CONVERT, to, .attrs = &(kerf_attrs){{to}}},
                        dtype, x, y, PAIRS);

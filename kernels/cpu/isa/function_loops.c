@@ -47,7 +47,6 @@
   X(T, OP_ASINH, UNARY, asinh##f)   \
   X(T, OP_ACOSH, UNARY, acosh##f)   \
   X(T, OP_ATANH, UNARY, atanh##f)   \
-  X(T, OP_POWER, BINARY, pow##f)    \
   X(T, OP_ATAN2, BINARY, atan2##f)
 
 #define EACH_OF_THE_LIBRARY(X)  \
@@ -90,6 +89,18 @@ INLINE double quick_fmod(double a, double b) {
 }
 LANE_BY_LANE(vf32, fmodf, (float)quick_fmod(a[i], b[i]))
 LANE_BY_LANE(vf64, fmod, quick_fmod(a[i], b[i]))
+
+// The library takes its slow path for a negative base, so the sign is dealt with here.
+#define DEFINE_POWER(T, F, name)                                                                  \
+  BINARY(T, name)                                                                                 \
+  INLINE v##T power_##T(v##T a, v##T b) {                                                         \
+    v##T size = library_##name(F##_abs(a), b), half = b * 0.5f;                                   \
+    v##T y =                                                                                      \
+        SELECT((F##_floor(b) == b) & (F##_floor(half) != half), F##_with_sign_of(size, a), size); \
+    return SELECT((a < 0) & (a > -INFINITY) & (F##_floor(b) != b), F##_splat(NAN), y);            \
+  }
+DEFINE_POWER(f32, vf, powf)
+DEFINE_POWER(f64, vd, pow)
 
 // The lanes that are not `usual` get the reference's answer.
 INLINE vf64 patched(vf64 y, vi64 usual, vf64 x, double (*exact)(double)) {
@@ -160,6 +171,8 @@ INLINE vf32 through_f64(vf32 x, vf64 (*function)(vf64)) {
   X(f64, OP_TANH, 2, vd_tanh(a))                       \
   X(f32, OP_REMAINDER, 1, library_fmodf(a, b))         \
   X(f64, OP_REMAINDER, 1, library_fmod(a, b))          \
+  X(f32, OP_POWER, 1, power_f32(a, b))                 \
+  X(f64, OP_POWER, 1, power_f64(a, b))                 \
   X(f64, OP_ERF_INV, 1, vd_erf_inv(a))                 \
   X(f32, OP_LGAMMA, 1, through_f64(a, rough_lgamma))   \
   X(f32, OP_DIGAMMA, 1, through_f64(a, rough_digamma)) \

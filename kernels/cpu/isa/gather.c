@@ -1,7 +1,13 @@
 // Copying and transposing matrices of 32-bit elements, which need not be floats nor aligned.
+#include <string.h>
+
 #include "kernels/cpu/isa/build.h"
 
-static void copy_rows(kerf_gather g) {
+INLINE void copy_rows(kerf_gather g) {
+  if (g.pad && g.columns <= LANES) {
+    for (; g.rows > 0; g.rows--, g.from += g.row_stride, g.to += g.to_stride)
+      vf_store(g.to, vf_load_first(g.from, (int)g.columns));
+  }
   for (int64_t row = 0; row < g.rows; row++) {
     const float *from = g.from + row * g.row_stride;
     float *to = g.to + row * g.to_stride;
@@ -30,7 +36,7 @@ static void copy_elements(kerf_gather g, int64_t first_row, int64_t first_column
     const float *from = g.from + row * g.row_stride;
     float *to = g.to + row * g.to_stride;
     if (g.pad && g.columns % LANES) vf_store(to + g.columns / LANES * LANES, vf_splat(0));
-    for (int64_t at = first_column; at < g.columns; at++) {
+    _Pragma("GCC unroll 4") for (int64_t at = first_column; at < g.columns; at++) {
       memcpy((void *)(to + at), (const void *)(from + at * g.column_stride), sizeof *to);
     }
   }

@@ -99,6 +99,12 @@ INLINE vu64 smear_u64(vu64 x) {
   return x;
 }
 
+// Of the even lanes of 32 bits, and of the odd ones.
+INLINE vu64 high_products(vu64 a, vu64 b) {
+  return ((a & UINT32_MAX) * (b & UINT32_MAX)) >> 32 |
+         (((a >> 32) * (b >> 32)) & ~(uint64_t)UINT32_MAX);
+}
+
 INLINE vf32 clamp(vf32 x, vf32 low, vf32 high) { return vf_at_most(vf_at_least(x, low), high); }
 INLINE vf32 without_nan(vf32 x) { return (vf32)((vi32)x & (x <= INFINITY)); }
 
@@ -114,6 +120,7 @@ INLINE vf32 without_nan(vf32 x) { return (vf32)((vi32)x & (x <= INFINITY)); }
   X(u32, V_ROTATE_XOR, 4, (a << (b & 31) | a >> (-b & 31)) ^ c)                            \
   X(f32, OP_NEXT_AFTER, 1, NEXT_AFTER(vu32, a, b))                                         \
   X(f64, OP_NEXT_AFTER, 1, NEXT_AFTER(vu64, a, b))                                         \
+  X(u32, OP_MULHI, 2, high_products((vu64)a, (vu64)b))                                     \
   X(f32, V_ROUND_TO_F16, 2, vf_round_to_f16(a))                                            \
   X(f32, V_ROUND_TO_BF16, 2, vf_round_to_bf16(a))                                          \
   X(f32, V_CLAMP, 4, clamp(a + b * 0.0f, b, c)) /* A -0 becomes 0 unless b is negative. */ \

@@ -1,6 +1,12 @@
 // The vector interpreter's reductions: along rows, and of runs of rows.
 #include "kernels/cpu/isa/map.h"
 
+INLINE vf32 across(vf32 all, vf32 (*combine)(vf32, vf32), int words) {
+  UNROLL for (int level = words - 1; level < __builtin_ctz(LANES); level++) all =
+      combine(all, vf_swap(all, 1 << level));
+  return all;
+}
+
 // Four vectors of partial results hide the latency, and shorten each chain of roundings. A
 // column's partial result depends on its index alone, so zeros that pad a row leave its sum as it
 // is. `flip` is XORed into the operands and the result. The second operand is the identity.
@@ -8,6 +14,17 @@ INLINE void reduce(const kerf_vstep *step, char *const *bases, int64_t rows, int
                    vf32 (*combine)(vf32, vf32), uint32_t flip, int words) {
   const int64_t in_step = step->in[0].column_stride * (LANES / words), block = 4 * (int64_t)LANES;
   const vf32 identity = (vf32)((vu32)vf_load(kerf_row_of(&step->in[1], bases, 0)) ^ flip);
+  if (columns * words <= LANES) {
+    const kerf_vplace from = step->in[0], to = step->out;
+    const char *in = kerf_row_of(&from, bases, 0);
+    char *out = kerf_row_of(&to, bases, 0);
+    const vi32 inside = lanes_below(columns * words);
+    for (; rows > 0; rows--, in += from.row_stride, out += to.row_stride) {
+      vf32 x =
+          vf_select(inside, (vf32)((vu32)vf_load_first(in, (int)columns * words) ^ flip), identity);
+      vf_store(out, (vf32)((vu32)across(x, combine, words) ^ flip));
+    }
+  }
   for (int64_t row = 0; row < rows; row++) {
     const char *in = kerf_row_of(&step->in[0], bases, row);
     vf32 parts[4] = {identity, identity, identity, identity};
@@ -22,13 +39,8 @@ INLINE void reduce(const kerf_vstep *step, char *const *bases, int64_t rows, int
       vf32 x = (vf32)((vu32)vf_load_lanes(in, left) ^ flip);
       parts[u] = combine(parts[u], vf_select(lanes_below(left), x, identity));
     }
-    vf32 all = columns * words <= LANES
-                   ? parts[0]
-                   : combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
-    UNROLL for (int level = words - 1; level < __builtin_ctz(LANES); level++) {
-      all = combine(all, vf_swap(all, 1 << level));
-    }
-    vf_store(kerf_row_of(&step->out, bases, row), (vf32)((vu32)all ^ flip));
+    vf32 all = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+    vf_store(kerf_row_of(&step->out, bases, row), (vf32)((vu32)across(all, combine, words) ^ flip));
   }
 }
 

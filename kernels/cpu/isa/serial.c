@@ -2,16 +2,25 @@
 #include "graph/ops/common/elementwise.h"
 #include "kernels/cpu/isa/build.h"
 
-// IEEE's: a NaN wins, and -0 is below +0.
-#define EXTREME(a, b, beats, sign) \
-  (((a)beats(b)) | ((a) != (a)) | (((a) == (b)) & (sign(1, a) beats sign(1, b))) ? (a) : (b))
+// IEEE's, without a branch, as vec.h has it for vectors.
+#define DEFINE_MINIMUM(T, U)                    \
+  INLINE T minimum_##T(T a, T b) {              \
+    union {                                     \
+      T value;                                  \
+      U bits;                                   \
+    } x = {b < a ? b : a}, y = {a < b ? a : b}; \
+    x.bits |= y.bits;                           \
+    return x.value;                             \
+  }
+DEFINE_MINIMUM(float, uint32_t)
+DEFINE_MINIMUM(double, uint64_t)
 
 // X(dtype, element, running value, combiner, result of a and b)
-#define EACH_OF_FLOATS(X, D, T, sign)         \
-  X(D, T, double, ADD, a + b)                 \
-  X(D, T, double, MULTIPLY, (a) * (b))        \
-  X(D, T, T, MAXIMUM, EXTREME(a, b, >, sign)) \
-  X(D, T, T, MINIMUM, EXTREME(a, b, <, sign))
+#define EACH_OF_FLOATS(X, D, T)             \
+  X(D, T, double, ADD, a + b)               \
+  X(D, T, double, MULTIPLY, (a) * (b))      \
+  X(D, T, T, MAXIMUM, -minimum_##T(-a, -b)) \
+  X(D, T, T, MINIMUM, minimum_##T(a, b))
 #define EACH_EXTREME(X, D, T) X(D, T, T, MAXIMUM, a > b ? a : b) X(D, T, T, MINIMUM, a < b ? a : b)
 // The unsigned type's loops serve the signed one too, but for the extremes.
 #define EACH_OF_INTEGERS(X, bits, A)                 \
@@ -21,12 +30,12 @@
   X(U##bits, uint##bits##_t, A, MULTIPLY, (a) * (b)) \
   X(U##bits, uint##bits##_t, A, AND, (a) & (b))      \
   X(U##bits, uint##bits##_t, A, OR, a | b)
-#define EACH_COMBINER(X)                   \
-  EACH_OF_FLOATS(X, F32, float, copysignf) \
-  EACH_OF_FLOATS(X, F64, double, copysign) \
-  EACH_OF_INTEGERS(X, 8, uint32_t)         \
-  EACH_OF_INTEGERS(X, 16, uint32_t)        \
-  EACH_OF_INTEGERS(X, 32, uint32_t)        \
+#define EACH_COMBINER(X)            \
+  EACH_OF_FLOATS(X, F32, float)     \
+  EACH_OF_FLOATS(X, F64, double)    \
+  EACH_OF_INTEGERS(X, 8, uint32_t)  \
+  EACH_OF_INTEGERS(X, 16, uint32_t) \
+  EACH_OF_INTEGERS(X, 32, uint32_t) \
   EACH_OF_INTEGERS(X, 64, uint64_t)
 #define EACH_REPLACEMENT(X)             \
   X(U8, uint8_t, uint8_t, SELECT, b)    \
@@ -41,9 +50,12 @@ enum { RUNS_AHEAD = 6 };
   typedef T D##_##code##_element __attribute__((aligned(1)));                                    \
   typedef A D##_##code##_running;                                                                \
   INLINE A D##_##code(KERF_UNUSED A a, A b) { return result; }                                   \
+  INLINE T D##_##code##_update(KERF_UNUSED T a, T b) {                                           \
+    return sizeof(T) < 4 ? (T)D##_##code(a, b) : (T)(result);                                    \
+  }                                                                                              \
   INLINE void update_##D##_##code(D##_##code##_element *restrict table,                          \
                                   const D##_##code##_element *restrict updates, int64_t count) { \
-    for (int64_t j = 0; j < count; j++) table[j] = (T)D##_##code(table[j], updates[j]);          \
+    for (int64_t j = 0; j < count; j++) table[j] = D##_##code##_update(table[j], updates[j]);    \
   }                                                                                              \
   static void scatter_##D##_##code(const kerf_scatter_block *block) {                            \
     const kerf_scatter_block s = *block;                                                         \

@@ -120,12 +120,34 @@ static int lower_compare(const lowering *l, const kerf_attrs *attrs, kerf_dtype 
   return compare(l, attrs->compare.direction, lane, x, y);
 }
 
+// Clears so many low bits, and sets the next if any of them was set. Rounding to fewer bits than
+// are left then gives what it would have given before.
+static int round_to_odd(const lowering *l, int x, int bits) {
+  int64_t low = (INT64_C(1) << bits) - 1;
+  int sticky =
+      with_integer(l, KERF_OP_ADD, KERF_U64, with_integer(l, KERF_OP_AND, KERF_U64, x, low), low);
+  return with_integer(l, KERF_OP_AND, KERF_U64, apply(l, KERF_OP_OR, KERF_U64, x, sticky), ~low);
+}
+
+// An f64 that f32 holds exactly, and that rounds to a 16-bit float as `x` does.
+static int short_f64(const lowering *l, kerf_dtype from, int x) {
+  if (from == KERF_I64 || from == KERF_U64) {
+    int size = from == KERF_I64 ? apply(l, KERF_OP_ABS, from, x, x) : x;
+    int is_long = with_integer(l, KERF_OP_SHIFT_RIGHT_LOGICAL, KERF_U64, size, 53);
+    int odd = round_to_odd(l, x, 11);
+    x = append(l, (kerf_vinstruction){KERF_OP_SELECT, KERF_I64, is_long, odd, x});
+  }
+  return round_to_odd(l, convert_lanes(l, from, x, KERF_F64), 40);
+}
+
 static int lower_convert(const lowering *l, kerf_dtype from, int x, kerf_dtype to) {
   kerf_dtype from_lane = kerf_lane_type(from), to_lane = kerf_lane_type(to);
   if (to == KERF_BOOL) return compare(l, KERF_NE, from_lane, x, constant_bits(l, from_lane, 0));
   bool is_narrow = kerf_dtype_size(to) < 4;
-  if (is_narrow && kerf_dtype_is_float(to) && kerf_dtype_size(from) >= 4 && from != KERF_F32)
-    return NO_LOOP;  // Going through f32 would round twice.
+  if (is_narrow && kerf_dtype_is_float(to) && kerf_dtype_size(from) >= 4 && from != KERF_F32) {
+    x = short_f64(l, from, x);
+    from_lane = KERF_F64;
+  }
   x = convert_lanes(l, from_lane, x, to_lane);
   if (from == KERF_BOOL) return x;
   if (!is_narrow || !kerf_dtype_is_float(from) || kerf_dtype_is_float(to)) return narrow(l, to, x);
@@ -156,6 +178,7 @@ static bool stays_in_range(kerf_opcode code, kerf_dtype dtype) {
 
 static int lower_mulhi(const lowering *l, kerf_dtype dtype, int x, int y) {
   if (is_wide(dtype)) return NO_LOOP;
+  if (dtype == KERF_U32) return apply(l, KERF_OP_MULHI, dtype, x, y);
   x = convert_lanes(l, kerf_lane_type(dtype), x, KERF_I64);
   y = convert_lanes(l, kerf_lane_type(dtype), y, KERF_I64);
   int high = with_integer(l, KERF_OP_SHIFT_RIGHT_LOGICAL, KERF_I64,
@@ -223,7 +246,8 @@ static int choose(const lowering *l, kerf_dtype lane, int condition, int x, int 
 // Rounds the mantissa on the bits, and then sends what the exponent cannot hold to 0 or infinity.
 static int lower_reduce_precision(const lowering *l, const kerf_attrs *attrs, kerf_dtype dtype,
                                   int x) {
-  if (kerf_lane_type(dtype) != dtype || attrs->precision.mantissa_bits == 0) return NO_LOOP;
+  if (dtype == KERF_F16 || attrs->precision.mantissa_bits == 0) return NO_LOOP;
+  dtype = kerf_lane_type(dtype);
   kerf_dtype bits = signed_dtype(dtype);
   int64_t dropped = kerf_dtypes[dtype].mantissa_bits - attrs->precision.mantissa_bits;
   int y = x;
