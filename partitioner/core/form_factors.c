@@ -1,5 +1,6 @@
 #include "partitioner/core/form_factors.h"
 
+#include "graph/nn/folds.h"
 #include "partitioner/core/slide.h"
 
 static int add_form_factor(kerf_rule *rule, int64_t size, kerf_factor_kind kind) {
@@ -113,6 +114,10 @@ static void add_halo_factors(const kerf_op *op, kerf_rule *rule) {
   const kerf_shape *result = &op->results[0]->type.shape;
   bool has_window =
       kerf_is_convolution(op) || op->code == KERF_OP_POOL || op->code == KERF_OP_REDUCE_WINDOW;
+  // A scan's halo would be all that comes before it.
+  if (op->code == KERF_OP_REDUCE_WINDOW &&
+      kerf_window_scans(&op->attrs->window, &op->operands[0]->type.shape, &(kerf_scan_window){0}))
+    return;
   for (int d = kerf_is_convolution(op); d < result->rank - kerf_is_convolution(op); d++) {
     if (rule->results[0][d].count > 0 || (has_window && kerf_slide_of(op, d).reach < 1)) continue;
     bool sums = kerf_splits_taps(op, d);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Builds base/, kernels/ and the kernels' tests without CMake or CUnit, and runs each test.
+# Builds base/, graph/, kernels/ and the kernels' tests without CMake or CUnit, and runs each test.
 # The caller sets the arrays `compiler` (a command and its options) and `runner`.
 
 compile() { # OBJECT SOURCE [OPTION...]
@@ -21,8 +21,10 @@ compile_isa() { # FOLDER NAME [OPTION...]
 # FOLDER holds the objects of the instruction sets. The options go to the other sources.
 run_kernel_tests() { # FOLDER [OPTION...]
   local source program
-  for source in base/*.c kernels/cpu/*.c tests/support/test.c tests/kernels/*.c; do
-    [[ $source == *_test.c || $source == base/library.c ]] || compile "$1/${source//\//-}.o" "$source" -DKERF_EXTENSIONS "${@:2}"
+  for source in base/*.c graph/*.c graph/{nn,ops,ops/common,passes}/*.c kernels/*.c \
+    kernels/cpu/{.,matmul,vector,window}/*.c tests/support/test.c tests/kernels/*.c; do
+    [[ $source == *_test.c || $source == base/library.c ]] ||
+      compile "$1/${source//\//-}.o" "$source" -DKERF_EXTENSIONS "${@:2}"
   done
   for source in tests/kernels/*_test.c; do
     compile "$1/main" "$source"
