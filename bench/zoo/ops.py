@@ -65,7 +65,9 @@ OTHERS: dict[str, Callable[[Array], Array]] = {
     "scatter_max": lambda x: x.ravel().at[scattered(x)].max(x.ravel()),
     "pool_3x3": lambda x: pool(x, (3, 3)),
     "pool_101": lambda x: pool(x, (1, 101)),
-    "unpool": jax.grad(lambda x: lax.reduce_window(x, -jnp.inf, lax.max, (2, 2), (2, 2), "VALID").sum()),
+    "unpool": jax.grad(
+        lambda x: lax.reduce_window(x, -jnp.inf, lax.max, (2, 2), (2, 2), "VALID").sum()
+    ),
     "convolve_1": lambda x: convolve(x, 1),
     "convolve_8": lambda x: convolve(x, 8),
     "dot_16": lambda x: x @ x[:16].T,

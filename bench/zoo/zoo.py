@@ -77,7 +77,9 @@ def measure(args: argparse.Namespace, folder: Path, name: str) -> float:
     rows = report["profile"]["kernels"]
     slow = sum(r["ms"] for r in rows if r["is_reference"]) / sum(r["ms"] for r in rows)
     predicted = kerf(args, "plan", folder)["predicted_ms"]
-    print(f"{name:15}{ours:9.2f}{theirs:9.2f}{theirs / ours:9.2f}{slow:11.1%}{predicted / ours:10.2f}")
+    print(
+        f"{name:15}{ours:9.2f}{theirs:9.2f}{theirs / ours:9.2f}{slow:11.1%}{predicted / ours:10.2f}"
+    )
     return float(theirs / ours)
 
 

@@ -3,7 +3,7 @@
 # The caller sets the arrays `compiler` (a command and its options) and `runner`.
 
 compile() { # OBJECT SOURCE [OPTION...]
-  "${compiler[@]:?}" -std=c11 -O2 -ffp-contract=off -D_GNU_SOURCE -I. -Iinclude \
+  "${compiler[@]:?}" -std=c11 -O2 -ffp-contract=off -D_GNU_SOURCE -DXXH_INLINE_ALL -I. -Iinclude \
     -Itests/kernels/emulated "${@:3}" -c "$2" -o "$1"
 }
 
