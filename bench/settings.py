@@ -72,7 +72,7 @@ def tokenizer_cases(folder: Path) -> Iterator[Case]:
     }.items():
         yield key, {TOKENIZER: {key: value}}, None
         yield f"tokenizer_args {key}", {SENTENCE: {"tokenizer_args": {key: value}}}, None
-    # The older files count only without added_tokens_decoder. The peer needs one of these two files.
+    # The older files count only without added_tokens_decoder. The peer needs one of the two.
     bare = {TOKENIZER: None} if (folder / "tokenizer.json").exists() else {}
     yield "added_tokens.json", {**bare, "added_tokens.json": {"in": 9000}}, None
     special_map = {"special_tokens_map.json": {"additional_special_tokens": ["in"]}}

@@ -21,9 +21,9 @@ TYPES = ["float32", "float64", "bfloat16", "int32", "int64", "uint8"]
 WIDTH = 1000
 UNARY = """abs neg sign ceil round sqrt rsqrt cbrt exp expm1 log log1p logistic sin tan asin atan
 sinh tanh asinh atanh erf erfc erf_inv lgamma digamma bessel_i1e is_finite bitwise_not
-population_count clz""".split()
+population_count clz"""
 BINARY = """add mul div rem pow max atan2 nextafter zeta polygamma bitwise_xor shift_left
-shift_right_arithmetic lt""".split()
+shift_right_arithmetic lt"""
 
 
 def scattered(x: Array) -> Array:
@@ -40,9 +40,13 @@ def convolve(x: Array, channels: int) -> Array:
     return lax.conv_general_dilated(x, taps, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
 
 
+def with_reverse(op: Callable[[Array, Array], Array]) -> Callable[[Array], Array]:
+    return lambda x: op(x, x[::-1])
+
+
 ELEMENTWISE: dict[str, Callable[[Array], Array]] = {
-    **{name: getattr(lax, name) for name in UNARY},
-    **{name: lambda x, f=getattr(lax, name): f(x, x[::-1]) for name in BINARY},
+    **{name: getattr(lax, name) for name in UNARY.split()},
+    **{name: with_reverse(getattr(lax, name)) for name in BINARY.split()},
     "reduce_precision": lambda x: lax.reduce_precision(x, 5, 3),
     "to_f16": lambda x: x.astype("f2"),
 }

@@ -86,7 +86,7 @@ static bool may_narrow(const demand *d, const kerf_op *op) {
 // Settles what the op computes, and passes its needs on. Less than half is not worth the slices.
 static void settle(demand *d, const kerf_op *op) {
   const kerf_value *first = op->result_count ? op->results[0] : NULL;
-  if (op->code == KERF_OP_TOP_K && d->used[op->results[1]->id])
+  if (first && op->code == KERF_OP_TOP_K && d->used[op->results[1]->id])
     add_use(d, first, *d->used[op->results[1]->id]);
   bool slices = op->code == KERF_OP_SLICE;
   if (!first || !may_narrow(d, op) || (is_whole(d, first) && !slices)) {

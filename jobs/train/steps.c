@@ -116,6 +116,7 @@ static kerf_status run(kerf_arena *scratch, void *context) {
   kerf_trainer *t = context;
   KERF_TRY(set_up(t));
   kerf_status status = take_steps(scratch, t);
+  kerf_feed_close(&t->feed);  // Its thread uses the runner, which the caller may now destroy.
   kerf_progress_close(&t->progress);
   if (!status || !t->status.checkpoint) return status;
   return kerf_status_while(status, "training on from the checkpoint %s, which stays",

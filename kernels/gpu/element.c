@@ -166,7 +166,7 @@ bool kerf_gpu_computes_in_f64(kerf_opcode code) { return double_forms[code] != N
 
 const char *kerf_gpu_combined(kerf_gpu_printer *p, kerf_opcode combiner, kerf_dtype dtype,
                               const char *x, const char *y) {
-  return kerf_gpu_print_element(p, combiner, NULL, dtype, (const char *[]){x, y, NULL});
+  return kerf_gpu_print_element(p, combiner, &(kerf_attrs){0}, dtype, (const char *[]){x, y, NULL});
 }
 
 const char *kerf_gpu_identity(kerf_gpu_printer *p, kerf_opcode combiner, kerf_dtype dtype) {

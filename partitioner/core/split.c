@@ -207,11 +207,11 @@ kerf_box kerf_sharding_box(const kerf_grid *grid, const kerf_split *sharding,
   return box;
 }
 
-kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *full, const kerf_shape *shape,
-                        int device) {
+kerf_box kerf_shard_box(const kerf_mesh *mesh, const kerf_sharding *sharding,
+                        const kerf_shape *shape, int device) {
   kerf_box box = {.shape = *shape};
   for (int d = 0; d < shape->rank; d++) {
-    const kerf_dim_sharding *dim = &full->dims[d];
+    const kerf_dim_sharding *dim = &sharding->dims[d];
     if (dim->axis_count == 0) continue;
     int64_t grain = kerf_max(dim->grain, 1);
     share own = {0, shape->dims[d] / grain};

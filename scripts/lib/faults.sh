@@ -111,7 +111,7 @@ fault_cumsum_quadratic() {
 fault_loop_update_copies_table() {
   sed 's/8000/64000/g; s/7999/63999/g' set_8000.mlir >large.mlir &&
     timeout 20 "$FAULT_KERF" run large.mlir --input 64000x256xf32=1 --json |
-    jq -e '[.results[0].values] | flatten[0] == 512'
+    jq -e '[.results[0].values] | flatten[0] - 512 | fabs < 0.001'  # A sum in f32.
 }
 
 fault_plan_one_device() {

@@ -1,8 +1,8 @@
 // The meanings of the axes `data` and `model`.
 #include <string.h>
 
-#include "tests/partitioner/sketch.h"
 #include "graph/passes/loops.h"
+#include "tests/partitioner/sketch.h"
 
 static const encoder_size usual = {
     .batch = 2, .length = 5, .heads = 4, .head_size = 6, .layers = 2};

@@ -1,8 +1,8 @@
 // Loops, branches and checks.
 #include "graph/evaluate.h"
+#include "graph/passes/loops.h"
 #include "tests/partitioner/devices.h"
 #include "tests/partitioner/sketch.h"
-#include "graph/passes/loops.h"
 
 enum { TRIPS = 3 };
 

@@ -151,6 +151,8 @@ static void a_plan_needs_no_weights_but_a_run_does(void) {
   CU_ASSERT_PTR_NOT_NULL(strstr(f.notice, "1x128"));
   size_t whole_bytes = plan->devices[0]->weight_bytes;
   double whole_flops = plan->devices[0]->flops;
+  fixture_close(&f);
+  REQUIRE_OK(fixture_open(&f, LONG_BERT, (kerf_runner_options){.mesh = "model=2"}));
   REQUIRE_OK(kerf_runner_plan(f.runner, 2, &plan));
   REQUIRE(plan->device_count == 2 && plan->collective_count > 0);
   CU_ASSERT(plan->devices[1]->rank == 1 && plan->devices[1]->weight_bytes < whole_bytes);

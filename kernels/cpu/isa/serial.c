@@ -86,7 +86,7 @@ enum { RUNS_AHEAD = 6 };
     const D##_##code##_element *in = s.in;                                                      \
     D##_##code##_element *out = s.out;                                                          \
     A totals[KERF_WIDEST_SCAN];                                                                 \
-    A total = in[0];                                                                            \
+    A total = totals[0] = in[0];                                                                \
     for (int64_t j = 0; j < s.width; j++) totals[j] = out[j] = in[j];                           \
     for (int64_t i = 1; i < s.length && s.width == 1; i++)                                      \
       step_##D##_##code(&total, in + i * s.step, out + i * s.out_step, 1);                      \

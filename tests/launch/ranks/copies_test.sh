@@ -15,7 +15,7 @@ for host in first copy other; do
   mkdir $host
   cp -r "$ROOT/tests/formats/data/text/xlm-roberta-sentences" $host/model
 done
-flip other/model/model.safetensors $(($(wc -c <other/model/model.safetensors) / 8 * 4))
+flip other/model/model.safetensors $(($(wc -c <other/model/model.safetensors) / 2 & ~3))
 
 beside() { # STATUS HOST ARGUMENT...
   exits "$1" launch -n 1 -wdir first "$KERF" "${@:3}" : -n 2 -wdir "$2" "$KERF" "${@:3}"
