@@ -185,8 +185,9 @@ typedef struct kerf_boundary {
   int64_t manual_axes;  // A bit for each axis of the mesh along which the result may differ.
 } kerf_boundary;
 
-// Attention's operands are the queries, the keys and the values; then its biases, its mask and its
-// ranges, if it has them. All have one rank, and all but the ranges are f32. The positions of the
+// Attention's operands are the queries, the keys and the values; then its biases, its mask, its
+// ranges and its distances, if it has them. All have one rank; the last two are i32, and the others
+// f32. The positions of the
 // sequence lie along `dim`. The result has the queries' shape, with the values' last dimension.
 //
 // A bias and the mask have the queries' shape too, with the keys as their last dimension. The
@@ -197,15 +198,20 @@ typedef struct kerf_boundary {
 // The score of query i and key j is their product times `scale`, plus the biases. Unless
 // low <= j - i <= high, it is then replaced by `fill`, or has `fill` added. It is replaced by
 // `fill` where the mask is 0, and by minus infinity outside the range.
+//
+// With distances, the biases are tables of one width. The first has a row for each query, and the
+// second a row for each key. The distances are a list along their last dimension, whose element
+// j - i - first_distance is the column that query i and key j read. Both indices are clamped.
 typedef struct kerf_attention_attrs {
   int64_t dim, low, high, bias_count;
   double scale, fill;
-  bool adds_fill, has_mask, has_ranges;
+  int64_t first_distance;
+  bool adds_fill, has_mask, has_ranges, has_distances;
   bool zeros_if_empty;  // A query whose scores are all minus infinity gives zeros, and not NaN.
 } kerf_attention_attrs;
 
 enum { KERF_QUERIES, KERF_KEYS, KERF_VALUES, KERF_FIRST_BIAS };
-enum { KERF_MOST_ATTENTION_BIASES = 2, KERF_MOST_ATTENTION_OPERANDS = 7 };
+enum { KERF_MOST_ATTENTION_BIASES = 2, KERF_MOST_ATTENTION_OPERANDS = 8 };
 #define KERF_NO_LIMIT KERF_MAX_ELEMENTS  // For `high`, and negated for `low`.
 
 // With no window, no mask and no bias.
@@ -218,6 +224,12 @@ static inline int kerf_attention_mask(const kerf_attention_attrs *attrs) {
 }
 static inline int kerf_attention_ranges(const kerf_attention_attrs *attrs) {
   return kerf_attention_mask(attrs) + attrs->has_mask;
+}
+static inline int kerf_attention_distances(const kerf_attention_attrs *attrs) {
+  return kerf_attention_ranges(attrs) + attrs->has_ranges;
+}
+static inline int kerf_attention_operand_count(const kerf_attention_attrs *attrs) {
+  return kerf_attention_distances(attrs) + attrs->has_distances;
 }
 
 enum { KERF_NO_DIM = -1 };

@@ -134,6 +134,7 @@ typedef struct kerf_attention {
   kerf_attention_attrs attrs;
   kerf_shape batch;
   int64_t m, n, depth, width;
+  int64_t distance_count, table_width;  // If it has distances.
   kerf_matrices operands[KERF_MOST_ATTENTION_OPERANDS], out;
 } kerf_attention;
 

@@ -20,7 +20,7 @@ static void swap_rows_with_batch(kerf_matrices *matrices, int d) {
 
 // A single query would leave the vectors nearly empty, so heads that share their keys stand in.
 static void take_heads_as_queries(kerf_attention *a) {
-  if (a->m > 1 || a->attrs.low > 0 || a->attrs.high < a->n - 1) return;
+  if (a->m > 1 || a->attrs.has_distances || a->attrs.low > 0 || a->attrs.high < a->n - 1) return;
   for (int d = a->batch.rank - 1; d >= 0 && a->m == 1; d--) {
     if (a->batch.dims[d] == 1 || a->operands[KERF_KEYS].batch_strides[d] != 0 ||
         a->operands[KERF_VALUES].batch_strides[d] != 0)
@@ -48,6 +48,10 @@ bool kerf_cpu_claim_attention(kerf_selector *s, const kerf_op *op) {
                         .out = matrices_of(s, op->results[0], dim)};
   for (int d = 0; d < last; d++)
     if (d != dim) a->batch.dims[a->batch.rank++] = queries->dims[d];
+  if (a->attrs.has_distances) {
+    a->distance_count = op->operands[op->operand_count - 1]->type.shape.dims[last];
+    a->table_width = op->operands[KERF_FIRST_BIAS]->type.shape.dims[last];
+  }
   kerf_step *step = kerf_new_step(s, KERF_STEP_ATTENTION, op);
   for (int i = 0; i < op->operand_count; i++) {
     a->operands[i] = matrices_of(s, op->operands[i], dim);

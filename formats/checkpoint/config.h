@@ -2,20 +2,8 @@
 #ifndef KERF_FORMATS_CHECKPOINT_CONFIG_H
 #define KERF_FORMATS_CHECKPOINT_CONFIG_H
 
-#include "formats/checkpoint/family.h"
-
-typedef enum kerf_encoder_size {
-  KERF_SIZE_NONE,
-  KERF_SIZE_VOCABULARY,
-  KERF_SIZE_POSITIONS,
-  KERF_SIZE_TOKEN_TYPES,
-  KERF_SIZE_HIDDEN,
-  KERF_SIZE_INNER,
-  KERF_SIZE_HEADS,
-  KERF_SIZE_LAYERS,
-  KERF_SIZE_LABELS,
-  KERF_SIZE_COUNT
-} kerf_encoder_size;
+#include "formats/checkpoint/families/family.h"
+#include "formats/checkpoint/settings.h"
 
 typedef enum kerf_head {
   KERF_HEAD_NONE,      // last_hidden_state
@@ -28,19 +16,18 @@ typedef enum kerf_head {
 typedef struct kerf_architecture {
   const char *name;  // After the family's class prefix.
   kerf_head head;
-  const char *head_module;  // The dense layer that gives the logits, if not the family's own.
-  int labels;               // 0 if config.json decides.
-  bool pools_last;          // Without modules.json, a text's vector is that of its last token.
+  int labels;           // 0 if config.json decides.
+  bool predicts_words;  // It has the function `logits`.
+  bool pools_last;      // Without modules.json, a text's vector is that of its last token.
 } kerf_architecture;
 
+// What all families have. Each reads the rest from `settings`, as it builds.
 typedef struct kerf_encoder_config {
-  kerf_loc loc;  // Names config.json.
+  kerf_settings settings;
   const kerf_family *family;
   const kerf_architecture *architecture;
-  int64_t sizes[KERF_SIZE_COUNT];
+  int64_t vocabulary, positions, token_types, hidden, layers, labels;
   int32_t pad_id;
-  double norm_epsilon;
-  kerf_activation activation;
   kerf_dtype dtype;  // What the weights are said to be stored as.
 } kerf_encoder_config;
 

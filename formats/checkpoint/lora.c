@@ -182,14 +182,14 @@ static kerf_status merge(void *context, json_t *config) {
   return NULL;
 }
 
-kerf_status kerf_merge_adapter(kerf_model *model, const char *folder, const char *prefix,
+kerf_status kerf_merge_adapter(kerf_model *model, const char *folder, const char *const *prefixes,
                                kerf_weights *weights) {
   kerf_arena *arena = &model->arena;
   if (!weights->path)
     return KERF_ERROR_IN(folder, KERF_INVALID, "has an adapter, but not its base model's weights");
   const char *file = kerf_path_join(arena, folder, "adapter_model.safetensors");
   kerf_weights *adapter;
-  KERF_TRY(kerf_weights_open_file(model, kerf_path_exists(file) ? file : NULL, prefix, &adapter));
+  KERF_TRY(kerf_weights_open_file(model, kerf_path_exists(file) ? file : NULL, prefixes, &adapter));
   merger m = {arena, kerf_path_join(arena, folder, "adapter_config.json"), adapter, weights};
   return kerf_json_read_settings(m.path, merge, &m);
 }

@@ -4,7 +4,7 @@
 
 #include "formats/checkpoint/config.h"
 #include "formats/checkpoint/folders.h"
-#include "formats/checkpoint/pooling.h"
+#include "formats/checkpoint/network/pooling.h"
 #include "formats/tokenizer/tokenizer.h"
 
 typedef enum kerf_step_module {
@@ -25,18 +25,28 @@ typedef struct kerf_sentence_step {
 
   KERF_ARRAY(kerf_pooling_mode) poolings;  // Their results are joined.
   bool pools_prompt;
+  int saturations;  // SPLADE pools log(1 + max(x, 0)), with the logarithm taken so many times.
 
   bool has_bias;               // Of a Dense module.
   kerf_activation activation;  // May be NULL.
 } kerf_sentence_step;
+
+// What a step gives, cut to `width`.
+typedef struct kerf_feature {
+  int step;
+  int64_t width;
+  const char *missing;  // The error if no step gives it; else NULL.
+} kerf_feature;
 
 typedef struct kerf_sentence_config {
   // The encoder comes first. It gives the tokens after `layers` layers, or else its pooler's
   // vector.
   KERF_ARRAY(kerf_sentence_step) steps;
   int64_t layers;
-  int result;     // The step that gives the text's vector,
-  int64_t width;  // which is cut to this.
+  bool predicts_words;  // The encoder gives its words' logits instead.
+  kerf_feature for_text, for_tokens;
+  bool is_sparse;
+  bool has_chat_template;  // sentence-transformers would put it around each text.
   kerf_tokenizer_files tokenizer;
   const char *prompt;            // The default one, or "".
   const char *score_activation;  // A cross-encoder's, as a Python name; or NULL.
@@ -46,6 +56,7 @@ typedef struct kerf_sentence_config {
 // cross-encoder's prompt is not for its vectors.
 typedef enum kerf_text_purpose {
   KERF_FOR_VECTORS,
+  KERF_FOR_TOKEN_VECTORS,
   KERF_FOR_HEAD  // Vectors too, if the model has no head.
 } kerf_text_purpose;
 

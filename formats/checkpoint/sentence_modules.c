@@ -6,7 +6,7 @@
 #include "formats/file.h"
 #include "formats/json.h"
 
-enum { MAX_WIDTH = 1 << 24 };
+enum { MAX_WIDTH = 1 << 24, MAX_MODULES = 256 };
 
 typedef struct reader {
   kerf_arena *arena;
@@ -97,6 +97,25 @@ static kerf_status read_pooling(void *context, json_t *root) {
   return NULL;
 }
 
+static kerf_status read_splade(void *context, json_t *root) {
+  const reader *r = context;
+  kerf_sentence_step step = {0};
+  KERF_TRY(start_step(r, KERF_MODULE_POOLING, KERF_TOKEN_FEATURE, KERF_TEXT_FEATURE, &step));
+  const char *strategy = kerf_json_get_text(root, "pooling_strategy", "max");
+  const char *activation = kerf_json_get_text(root, "activation_function", "relu");
+  if (!step.is_per_token || !kerf_is_listed(strategy, KERF_NAMES("max", "sum")) ||
+      !kerf_is_listed(activation, KERF_NAMES("relu", "log1p_relu")))
+    return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED,
+                         "SpladePooling needs tokens, a pooling_strategy of max or sum, and an "
+                         "activation_function of relu or log1p_relu");
+  KERF_PUSH(r->arena, step.poolings, strcmp(strategy, "max") ? KERF_POOL_SUM : KERF_POOL_MAX);
+  step.saturations = strcmp(activation, "relu") ? 2 : 1;
+  step.pools_prompt = true;
+  step.is_per_token = false;
+  KERF_PUSH(r->arena, r->out->steps, step);
+  return NULL;
+}
+
 static kerf_status read_dense(void *context, json_t *root) {
   static const struct {
     const char *name;
@@ -141,11 +160,16 @@ static kerf_status read_module(reader r, const json_t *module, bool is_first) {
   static const struct {
     const char *kind;
     kerf_json_reader read;
-  } kinds[] = {{"Pooling", read_pooling}, {"Dense", read_dense}, {"Normalize", read_normalize}};
+  } kinds[] = {{"Pooling", read_pooling},
+               {"SpladePooling", read_splade},
+               {"Dense", read_dense},
+               {"Normalize", read_normalize}};
   const char *type = kerf_json_get_text(module, "type", "");
   // A class of another package is the checkpoint's own code, whatever it is called.
   const char *kind = kerf_starts_with(type, "sentence_transformers.") ? last_name(type) : "";
-  if (strcmp(kind, is_first ? "Transformer" : "Dropout") == 0) return NULL;
+  if (kerf_is_listed(
+          kind, is_first ? KERF_NAMES("Transformer", "MLMTransformer") : KERF_NAMES("Dropout")))
+    return NULL;
   for (size_t i = 0; !is_first && i < KERF_COUNT(kinds); i++) {
     if (strcmp(kind, kinds[i].kind) != 0) continue;
     r.module = kerf_arena_printf(r.arena, "%s", kerf_json_get_text(module, "path", ""));
@@ -155,13 +179,15 @@ static kerf_status read_module(reader r, const json_t *module, bool is_first) {
   return KERF_ERROR_IN(
       r.path, KERF_UNSUPPORTED,
       "the module '%s' is not supported there; kerf builds a Transformer, and then "
-      "any of Pooling, Dense, Normalize and Dropout",
+      "any of Pooling, SpladePooling, Dense, Normalize and Dropout",
       type);
 }
 
 static kerf_status read_modules(void *context, json_t *root) {
   const reader *r = context;
   if (!json_is_array(root)) return KERF_ERROR_IN(r->path, KERF_INVALID, "must hold a list");
+  if (json_array_size(root) > MAX_MODULES)
+    return KERF_ERROR_IN(r->path, KERF_UNSUPPORTED, "has more than %d modules", MAX_MODULES);
   for (size_t i = 0; i < json_array_size(root); i++)
     KERF_TRY(read_module(*r, json_array_get(root, i), i == 0));
   return NULL;
@@ -171,4 +197,15 @@ kerf_status kerf_read_sentence_modules(kerf_arena *arena, const char *folder,
                                        kerf_sentence_config *out) {
   reader r = {arena, folder, out, kerf_path_join(arena, folder, "modules.json")};
   return kerf_json_read_settings(r.path, read_modules, &r);
+}
+
+static kerf_status read_first_type(void *out, json_t *root) {
+  *(bool *)out =
+      kerf_ends_with(kerf_json_get_text(json_array_get(root, 0), "type", ""), ".MLMTransformer");
+  return NULL;
+}
+
+kerf_status kerf_starts_with_masked_lm(kerf_arena *arena, const char *folder, bool *out) {
+  return kerf_json_read_settings(kerf_path_join(arena, folder, "modules.json"), read_first_type,
+                                 out);
 }

@@ -11,62 +11,55 @@
 
 enum { MAX_LABELS = 1 << 20 };
 
-typedef struct reader {
-  kerf_arena *arena;
-  const char *folder;
-  kerf_text_purpose purpose;
-  const kerf_sentence_config *sentence;
-  kerf_text_model *out;
-} reader;
-
-static void read_labels(const reader *r, json_t *names) {
-  int count = r->out->label_count;
-  const char **labels = KERF_NEW(r->arena, const char *, count);
-  for (int i = 0; i < count; i++) {
-    const char *name = kerf_json_get_text(names, kerf_arena_printf(r->arena, "%d", i), NULL);
-    labels[i] =
-        name ? kerf_arena_printf(r->arena, "%s", name) : kerf_arena_printf(r->arena, "LABEL_%d", i);
+static void read_labels(kerf_arena *arena, const kerf_settings *s, kerf_text_model *out) {
+  const char **labels = KERF_NEW(arena, const char *, out->label_count);
+  for (int i = 0; i < out->label_count; i++) {
+    const kerf_setting *name = kerf_setting_of(s, kerf_arena_printf(arena, "id2label.%d", i));
+    labels[i] = name && name->text ? name->text : kerf_arena_printf(arena, "LABEL_%d", i);
   }
-  r->out->labels = labels;
+  out->labels = labels;
 }
 
-static kerf_status read_activation(const reader *r, const char *name) {
+// As sentence-transformers scores a cross-encoder, and else as Transformers' pipelines do.
+static kerf_scoring read_scoring(const kerf_settings *s, const char *activation, int label_count) {
   static const char *const names[] = {[KERF_SCORE_SOFTMAX] = ".Softmax",
                                       [KERF_SCORE_SIGMOID] = ".Sigmoid",
                                       [KERF_SCORE_LOGITS] = ".Identity",
                                       [KERF_SCORE_TANH] = ".Tanh",
                                       [KERF_SCORE_RELU] = ".ReLU"};
-  for (kerf_scoring scoring = 0; scoring < KERF_COUNT(names); scoring++) {
-    r->out->scoring = scoring;
-    if (kerf_starts_with(name, "torch.") && kerf_ends_with(name, names[scoring])) return NULL;
-  }
-  return KERF_ERROR_IN(r->folder, KERF_UNSUPPORTED,
-                       "the cross-encoder's activation_fn '%s' is not supported", name);
+  if (!activation)
+    activation =
+        kerf_setting_text(s, "sentence_transformers.activation_fn",
+                          kerf_setting_text(s, "sbert_ce_default_activation_function", ""));
+  for (kerf_scoring scoring = 0; scoring < KERF_COUNT(names); scoring++)
+    if (kerf_starts_with(activation, "torch.") && kerf_ends_with(activation, names[scoring]))
+      return scoring;
+  if (*activation)
+    KERF_BAD_SETTING(s, KERF_UNSUPPORTED, "the cross-encoder's activation_fn '%s' is not supported",
+                     activation);
+  const char *problem = kerf_setting_text(s, "problem_type", "");
+  if (strcmp(problem, "regression") == 0) return KERF_SCORE_LOGITS;
+  return label_count == 1 || strcmp(problem, "multi_label_classification") == 0
+             ? KERF_SCORE_SIGMOID
+             : KERF_SCORE_SOFTMAX;
 }
 
-// As sentence-transformers scores a cross-encoder, and else as Transformers' pipelines do.
-static kerf_status read_scoring(const reader *r, const json_t *config) {
-  if (r->out->head != KERF_HEAD_SEQUENCE || r->purpose == KERF_FOR_VECTORS) return NULL;
-  const char *activation = kerf_json_get_text(config, "sbert_ce_default_activation_function", "");
-  activation = kerf_json_get_text(json_object_get(config, "sentence_transformers"), "activation_fn",
-                                  activation);
-  if (r->sentence->score_activation) activation = r->sentence->score_activation;
-  if (*activation) return read_activation(r, activation);
-  const char *problem = kerf_json_get_text(config, "problem_type", "");
-  if (r->out->label_count == 1 || strcmp(problem, "multi_label_classification") == 0)
-    r->out->scoring = KERF_SCORE_SIGMOID;
-  if (strcmp(problem, "regression") == 0) r->out->scoring = KERF_SCORE_LOGITS;
-  return NULL;
-}
-
-static kerf_status read_head(void *context, json_t *config) {
-  const reader *r = context;
-  read_labels(r, json_object_get(config, "id2label"));
-  return read_scoring(r, config);
+static kerf_status load_tokenizer(kerf_arena *arena, const kerf_encoder_config *config,
+                                  const kerf_sentence_config *sentence, kerf_text_model *out) {
+  KERF_TRY(kerf_tokenizer_load(arena, sentence->tokenizer, &out->tokenizer));
+  out->tokenizer_folder = sentence->tokenizer.folder;
+  int limit = kerf_tokenizer_max_tokens(out->tokenizer);
+  if (limit) out->max_tokens = (int)kerf_min(out->max_tokens, limit);
+  // Rotary positions count only the distances between tokens.
+  if (!kerf_tokenizer_pads_start(out->tokenizer) || config->family->has_rotary_positions)
+    return NULL;
+  return KERF_ERROR_IN(out->tokenizer_folder, KERF_UNSUPPORTED,
+                       "padding_side is left, so in this family a text's result would depend on "
+                       "the other texts of its batch");
 }
 
 kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_text_purpose purpose,
-                                 kerf_text_model *out) {
+                                 const char *prompt, kerf_text_model *out) {
   kerf_checkpoint_folders folders;
   kerf_encoder_config config;
   kerf_sentence_config sentence;
@@ -77,22 +70,33 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
   KERF_TRY(kerf_find_checkpoint_folders(arena, folder, &folders));
   KERF_TRY(kerf_read_encoder_config(arena, folders.base, &config));
   KERF_TRY(kerf_read_sentence_config(arena, &folders, &config, purpose, &sentence));
-  if (config.sizes[KERF_SIZE_LABELS] > MAX_LABELS)
-    return KERF_ERROR_AT(config.loc, KERF_UNSUPPORTED, "has more than %d labels", MAX_LABELS);
-  *out = (kerf_text_model){.max_tokens = (int)kerf_longest_sequence(&config),
-                           .pad_id = config.pad_id,
-                           .vocabulary = (int32_t)config.sizes[KERF_SIZE_VOCABULARY],
-                           .token_types = (int32_t)config.sizes[KERF_SIZE_TOKEN_TYPES],
-                           .prompt = sentence.prompt,
-                           .width = (int)sentence.width,
-                           .head = config.architecture->head,
-                           .label_count = (int)config.sizes[KERF_SIZE_LABELS]};
-  KERF_TRY(kerf_tokenizer_load(arena, sentence.tokenizer, &out->tokenizer));
-  out->tokenizer_folder = sentence.tokenizer.folder;
-  int limit = kerf_tokenizer_max_tokens(out->tokenizer);
-  if (limit) out->max_tokens = (int)kerf_min(out->max_tokens, limit);
-  return kerf_json_read_settings(config.loc.file->path, read_head,
-                                 &(reader){arena, folder, purpose, &sentence, out});
+  if (config.labels > MAX_LABELS)
+    return KERF_ERROR_AT(config.settings.loc, KERF_UNSUPPORTED, "has more than %d labels",
+                         MAX_LABELS);
+  if (sentence.has_chat_template && !prompt)
+    return KERF_ERROR_IN(sentence.tokenizer.folder, KERF_UNSUPPORTED,
+                         "has a chat_template, which sentence-transformers would put around each "
+                         "text as a message, and kerf does not support. Give what should go before "
+                         "each text with --prompt, or --prompt '' for the plain text");
+  kerf_feature feature =
+      purpose == KERF_FOR_TOKEN_VECTORS ? sentence.for_tokens : sentence.for_text;
+  if (feature.missing && purpose != KERF_FOR_HEAD)
+    return kerf_error_from_message(KERF_UNSUPPORTED, feature.missing);
+  *out =
+      (kerf_text_model){.max_tokens = (int)kerf_longest_sequence(&config),
+                        .pad_id = config.pad_id,
+                        .vocabulary = (int32_t)config.vocabulary,
+                        .token_types = (int32_t)config.token_types,
+                        .prompt = prompt ? kerf_arena_printf(arena, "%s", prompt) : sentence.prompt,
+                        .width = (int)feature.width,
+                        .is_sparse = sentence.is_sparse && purpose != KERF_FOR_TOKEN_VECTORS,
+                        .head = config.architecture->head,
+                        .label_count = (int)config.labels};
+  KERF_TRY(load_tokenizer(arena, &config, &sentence, out));
+  read_labels(arena, &config.settings, out);
+  if (out->head == KERF_HEAD_SEQUENCE && purpose == KERF_FOR_HEAD)
+    out->scoring = read_scoring(&config.settings, sentence.score_activation, out->label_count);
+  return *config.settings.status;
 }
 
 // A tokenizer may have tokens that its model lacks, and most texts never meet them.

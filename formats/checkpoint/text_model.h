@@ -1,8 +1,9 @@
 // What a checkpoint folder says about text: how to make its inputs, and how to read its results.
 //
-// A checkpoint has two functions. Both take input_ids, attention_mask and token_type_ids, as
-// batch x sequence; a model without token types ignores the last. `main` returns what the
-// architecture does, and `embed` returns sentence vectors, batch x width. Pad on the right.
+// A checkpoint's public functions take input_ids, attention_mask and token_type_ids, as batch x
+// sequence; a model without token types ignores the last. `main` returns what the architecture
+// does, and `embed` returns sentence vectors, batch x width. Each has a private twin for packed
+// batches, which takes text_indices in place of the mask, and text_ranges: see kerf_layout.
 #ifndef KERF_FORMATS_CHECKPOINT_TEXT_MODEL_H
 #define KERF_FORMATS_CHECKPOINT_TEXT_MODEL_H
 
@@ -10,6 +11,8 @@
 #include "formats/tokenizer/tokenizer.h"
 
 #define KERF_EMBED_FUNCTION "embed"
+#define KERF_TOKENS_FUNCTION "embed_tokens"
+#define KERF_PACKED_SUFFIX ".packed"
 
 // What turns a head's logits into scores.
 typedef enum kerf_scoring {
@@ -27,7 +30,8 @@ typedef struct kerf_text_model {
   int32_t pad_id;
   int32_t vocabulary, token_types;  // How many of each the encoder has.
   const char *prompt;               // Goes before a text, or the first of a pair; often "".
-  int width;                        // Of a sentence vector.
+  int width;                        // Of a vector.
+  bool is_sparse;                   // Most of a vector is zeros.
 
   kerf_head head;  // A reranker is KERF_HEAD_SEQUENCE with one label.
   int label_count;
@@ -36,8 +40,10 @@ typedef struct kerf_text_model {
 } kerf_text_model;
 
 // Loads the tokenizer too, and reads no weights. All of it lives in `arena`; call it under a guard.
+// `prompt` replaces the checkpoint's own prompt and its chat template, unless it is NULL.
 KERF_MUST_USE kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder,
-                                               kerf_text_purpose purpose, kerf_text_model *out);
+                                               kerf_text_purpose purpose, const char *prompt,
+                                               kerf_text_model *out);
 
 // kerf_tokenizer_encode with the model's limit and prompt. `second` is NULL for a single
 // text. Offsets count from the start of the prompt.

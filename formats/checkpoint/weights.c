@@ -10,10 +10,11 @@ static const struct {
   const char *old, *usual;
 } old_suffixes[] = {{".gamma", ".weight"}, {".beta", ".bias"}};
 
-static const char *usual_name(kerf_arena *arena, const char *name, const char *prefix) {
+static const char *usual_name(kerf_arena *arena, const char *name, const char *const *prefixes) {
   static const char adapter_prefix[] = "base_model.model.", wrapped[] = ".base_layer";  // PEFT's.
   if (kerf_starts_with(name, adapter_prefix)) name += strlen(adapter_prefix);
-  if (kerf_starts_with(name, prefix)) name += strlen(prefix);
+  while (*prefixes && !kerf_starts_with(name, *prefixes)) prefixes++;
+  if (*prefixes) name += strlen(*prefixes);
   const char *part = strstr(name, wrapped);
   if (part)
     name = kerf_arena_printf(arena, "%.*s%s", (int)(part - name), name, part + strlen(wrapped));
@@ -33,13 +34,14 @@ void kerf_weights_put(kerf_weights *self, kerf_arena *arena, const char *name,
   kerf_map_put(&self->tensors, arena, name, strlen(name), (void *)tensor);
 }
 
-static kerf_status index_tensors(kerf_weights *self, kerf_arena *arena, const char *prefix) {
+static kerf_status index_tensors(kerf_weights *self, kerf_arena *arena,
+                                 const char *const *prefixes) {
   const kerf_tensor_file *file = self->file;
   self->names = KERF_NEW(arena, const char *, file->count);
   for (int i = 0; i < file->count; i++) {
     const kerf_variable *tensor = &file->tensors[i];
     if (!tensor->name) continue;
-    const char *name = usual_name(arena, tensor->name, prefix);
+    const char *name = usual_name(arena, tensor->name, prefixes);
     const kerf_variable *twin = kerf_weights_find(self, name);
     if (twin)
       return KERF_ERROR_AT(tensor->loc, KERF_INVALID, "'%s' and '%s' are both the weight '%s'",
@@ -74,7 +76,7 @@ static void close_weights(kerf_model *model) {
     kerf_tensor_file_close(weights->file);
 }
 
-kerf_status kerf_weights_open_file(kerf_model *model, const char *path, const char *prefix,
+kerf_status kerf_weights_open_file(kerf_model *model, const char *path, const char *const *prefixes,
                                    kerf_weights **out) {
   kerf_weights *self = *out = KERF_NEW(&model->arena, kerf_weights, 1);
   self->path = path;
@@ -83,16 +85,16 @@ kerf_status kerf_weights_open_file(kerf_model *model, const char *path, const ch
   self->next = model->importer;
   model->importer = self;
   model->close = close_weights;
-  return index_tensors(self, &model->arena, prefix);
+  return index_tensors(self, &model->arena, prefixes);
 }
 
-kerf_status kerf_weights_open(kerf_model *model, const char *folder, const char *prefix,
+kerf_status kerf_weights_open(kerf_model *model, const char *folder, const char *const *prefixes,
                               kerf_weights **out) {
   const char *path;
   KERF_TRY(kerf_tensor_file_in_folder(&model->arena, folder, &path));
   if (path && kerf_ends_with(path, "/adapter_model.safetensors")) path = NULL;
   if (!path) KERF_TRY(refuse_other_weights(&model->arena, folder));
-  return kerf_weights_open_file(model, path, prefix, out);
+  return kerf_weights_open_file(model, path, prefixes, out);
 }
 
 kerf_status kerf_weights_bind(const kerf_weights *self, kerf_arena *arena, const char *name,

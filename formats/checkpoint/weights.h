@@ -15,12 +15,13 @@ typedef struct kerf_weights {
   struct kerf_weights *next;  // Of the model's.
 } kerf_weights;
 
-// The model owns them, and closes them. Their usual names lack `prefix`.
+// The model owns them, and closes them. Their usual names lack any of `prefixes`, which ends with
+// NULL.
 KERF_MUST_USE kerf_status kerf_weights_open(kerf_model *model, const char *folder,
-                                            const char *prefix, kerf_weights **out);
+                                            const char *const *prefixes, kerf_weights **out);
 // The same for one file. With a NULL `path` there are no weights.
 KERF_MUST_USE kerf_status kerf_weights_open_file(kerf_model *model, const char *path,
-                                                 const char *prefix, kerf_weights **out);
+                                                 const char *const *prefixes, kerf_weights **out);
 // Adds the tensor, or replaces the one of that name.
 void kerf_weights_put(kerf_weights *self, kerf_arena *arena, const char *name,
                       const kerf_variable *tensor);

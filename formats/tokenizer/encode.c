@@ -164,5 +164,6 @@ kerf_status kerf_tokenizer_encode(const kerf_tokenizer *tokenizer, kerf_arena *a
 }
 
 bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer) { return tokenizer->cuts_start; }
+bool kerf_tokenizer_pads_start(const kerf_tokenizer *tokenizer) { return tokenizer->pads_start; }
 
 int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer) { return tokenizer->max_tokens; }

@@ -27,12 +27,6 @@ static kerf_status read_model(const kerf_tokenizer_source *source, const json_t 
              : kerf_wordpiece_read(source, model, kerf_json_get_text(model, "unk_token", "[UNK]"));
 }
 
-static kerf_status read_generic(const kerf_tokenizer_loader *l) {
-  KERF_TRY(read_model(&l->source, json_object_get(l->whole, "model")));
-  KERF_TRY(kerf_normalizer_read(&l->source, json_object_get(l->whole, "normalizer")));
-  return kerf_splitter_read(&l->source, json_object_get(l->whole, "pre_tokenizer"));
-}
-
 // Makes that file the source, if the folder has it.
 static bool turn_to(kerf_tokenizer_loader *l, const char *name) {
   const char *path = kerf_path_join(l->source.arena, l->files.folder, name);
@@ -85,21 +79,23 @@ static const char *unknown_token(const kerf_tokenizer_loader *l) {
   return token ? token : "";
 }
 
-// In these three, `model` is tokenizer.json's, or NULL if there is no such file.
-static kerf_status build_wordpiece(kerf_tokenizer_loader *l, const json_t *model) {
+kerf_status kerf_load_whole(kerf_tokenizer_loader *l, const json_t *model) {
+  if (!l->whole) return no_tokenizer(l);
+  KERF_TRY(read_model(&l->source, model));
+  KERF_TRY(kerf_normalizer_read(&l->source, json_object_get(l->whole, "normalizer")));
+  return kerf_splitter_read(&l->source, json_object_get(l->whole, "pre_tokenizer"));
+}
+
+kerf_status kerf_load_wordpiece(kerf_tokenizer_loader *l, const json_t *model) {
   const kerf_tokenizer_source *source = &l->source;
   if (!model && !turn_to(l, "vocab.txt")) return no_tokenizer(l);
   KERF_TRY(model ? kerf_vocabulary_read(source, json_object_get(model, "vocab"))
                  : read_lines(source, add_vocabulary_line));
-  kerf_normalizer_add_bert(source, l->settings);
-  kerf_splitter_add_bert(source);
   return kerf_wordpiece_read(source, NULL, unknown_token(l));
 }
 
-static kerf_status build_byte_level(kerf_tokenizer_loader *l, const json_t *model) {
+kerf_status kerf_load_bpe(kerf_tokenizer_loader *l, const json_t *model) {
   kerf_tokenizer_source *source = &l->source;
-  kerf_splitter_add_byte_level(source, kerf_json_get_flag(l->settings, "add_prefix_space", false),
-                               true);
   KERF_TRY(kerf_bpe_read(source, NULL));
   if (model) {
     KERF_TRY(kerf_vocabulary_read(source, json_object_get(model, "vocab")));
@@ -111,40 +107,25 @@ static kerf_status build_byte_level(kerf_tokenizer_loader *l, const json_t *mode
   return read_lines(source, add_merge_line);
 }
 
-// The first Precompiled normalizer, which is all that such a class keeps; or NULL.
-static const json_t *find_charsmap(const json_t *normalizer) {
-  if (json_object_get(normalizer, "precompiled_charsmap")) return normalizer;
-  const json_t *members = json_object_get(normalizer, "normalizers");
-  for (size_t i = 0; i < json_array_size(members); i++)
-    if (json_object_get(json_array_get(members, i), "precompiled_charsmap"))
-      return json_array_get(members, i);
-  return NULL;
-}
-
-static kerf_status build_sentencepiece(kerf_tokenizer_loader *l, const json_t *model) {
+kerf_status kerf_load_unigram(kerf_tokenizer_loader *l, const json_t *model) {
   const kerf_tokenizer_source *source = &l->source;
   if (!model) return no_tokenizer(l);
   KERF_TRY(kerf_unigram_read(source, model));
   kerf_word_model *words = &source->tokenizer->model;
   words->byte_fallback = false;
   words->unknown = l->class->unknown_id;
-  if (words->unknown < 0) KERF_TRY(kerf_vocabulary_id(source, unknown_token(l), &words->unknown));
-  kerf_splitter_add_sentencepiece(source,
-                                  kerf_json_get_flag(l->settings, "add_prefix_space", true));
-  return kerf_normalizer_read(source, find_charsmap(json_object_get(l->whole, "normalizer")));
+  return words->unknown < 0 ? kerf_vocabulary_id(source, unknown_token(l), &words->unknown) : NULL;
 }
 
 static kerf_status read_stages(kerf_tokenizer_loader *l) {
   const char *wanted = l->class->model;
-  if (!wanted) return l->whole ? read_generic(l) : no_tokenizer(l);
   const json_t *model = json_object_get(l->whole, "model");
-  if (l->whole && strcmp(type_of_model(model), wanted) != 0)
+  if (wanted && l->whole && strcmp(type_of_model(model), wanted) != 0)
     return KERF_BAD_TOKENIZER(&l->source,
                               "has no %s model, which the tokenizer_class %sTokenizer needs; set "
                               "that to PreTrainedTokenizerFast in tokenizer_config.json",
                               wanted, l->class->names[0]);
-  if (strcmp(wanted, "WordPiece") == 0) return build_wordpiece(l, model);
-  return strcmp(wanted, "BPE") == 0 ? build_byte_level(l, model) : build_sentencepiece(l, model);
+  return l->class->build(l, model);
 }
 
 static kerf_status load(kerf_tokenizer_loader *l) {
@@ -173,7 +154,8 @@ kerf_status kerf_tokenizer_load(kerf_arena *arena, kerf_tokenizer_files files,
                                 const kerf_tokenizer **out) {
   kerf_tokenizer_loader l = {{arena}, files};
   kerf_status status = load_guarded(&l);
-  json_t *trees[] = {l.settings, l.call, l.config, l.sentence, l.special_map, l.added_ids, l.whole};
+  json_t *trees[] = {l.settings,    l.call,      l.config, l.sentence,
+                     l.special_map, l.added_ids, l.whole,  l.stage};
   for (size_t i = 0; i < KERF_COUNT(trees); i++) json_decref(trees[i]);
   *out = l.source.tokenizer;
   return status;

@@ -18,18 +18,29 @@ typedef enum kerf_token_role {
   KERF_ROLE_COUNT
 } kerf_token_role;
 
+typedef struct kerf_tokenizer_loader kerf_tokenizer_loader;
+
+typedef enum kerf_template_kind {
+  KERF_TEMPLATE_OF_FILE,
+  KERF_TEMPLATE_OF_BERT,
+  KERF_TEMPLATE_OF_ROBERTA,  // It has two separators between the texts of a pair.
+  KERF_TEMPLATE_OF_FILE_OR_BERT
+} kerf_template_kind;
+
 typedef struct kerf_tokenizer_class {
   const char *const *names;  // Without "Tokenizer".
   const char *model;         // As tokenizer.json names it; NULL for the generic class.
+  // Makes the stages. `model` is tokenizer.json's, or NULL if there is no such file.
+  kerf_status (*build)(kerf_tokenizer_loader *loader, const json_t *model);
   const char *const *roles;  // The default token for each role, or NULL.
+  kerf_template_kind template;
   kerf_token_role first, separator;
-  bool doubles_separator;  // Between the texts of a pair, as RoBERTa does.
-  bool gives_types;
+  bool gives_types, pads_start;
   int unknown_id;                   // Of a Unigram model; -1 if it is that of the unknown token.
   const char *const *extra_tokens;  // Its default special tokens without a role, or NULL.
 } kerf_tokenizer_class;
 
-typedef struct kerf_tokenizer_loader {
+struct kerf_tokenizer_loader {
   kerf_tokenizer_source source;  // Its path is that of the file in hand.
   kerf_tokenizer_files files;
   const kerf_tokenizer_class *class;
@@ -38,8 +49,17 @@ typedef struct kerf_tokenizer_loader {
   json_t *settings;  // tokenizer_config.json, and what other files overrule in it.
   json_t *call;      // What sentence-transformers passes with each text.
   json_t *config, *sentence, *special_map, *added_ids, *whole;
+  json_t *stage;   // The last one that a class has spelled out.
   kerf_map added;  // From a token's text to its kerf_added_spec.
-} kerf_tokenizer_loader;
+};
+
+// classes.c
+KERF_MUST_USE kerf_status kerf_tokenizer_choose_class(kerf_tokenizer_loader *loader);
+// load.c: each reads a model's vocabulary, from `model` or else from the older files.
+KERF_MUST_USE kerf_status kerf_load_whole(kerf_tokenizer_loader *loader, const json_t *model);
+KERF_MUST_USE kerf_status kerf_load_wordpiece(kerf_tokenizer_loader *loader, const json_t *model);
+KERF_MUST_USE kerf_status kerf_load_bpe(kerf_tokenizer_loader *loader, const json_t *model);
+KERF_MUST_USE kerf_status kerf_load_unigram(kerf_tokenizer_loader *loader, const json_t *model);
 
 // settings.c: reads the side files, merges the settings, and picks the class.
 KERF_MUST_USE kerf_status kerf_tokenizer_read_settings(kerf_tokenizer_loader *loader);

@@ -1,69 +1,10 @@
-// A tokenizer's settings, which up to four files give, and its class.
+// A tokenizer's settings, which up to four files give.
 #include <string.h>
 
 #include "base/shape.h"
 #include "base/text.h"
 #include "formats/file.h"
 #include "formats/tokenizer/loader.h"
-
-static const char *const bert_roles[] = {NULL, NULL, "[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
-static const char *const mpnet_roles[] = {"<s>", "</s>", "[UNK]", "</s>", "<pad>", "<s>", "<mask>"};
-static const char *const roberta_roles[] = {"<s>",   "</s>", "<unk>", "</s>",
-                                            "<pad>", "<s>",  "<mask>"};
-static const char *const no_roles[KERF_ROLE_COUNT];
-
-static const kerf_tokenizer_class generic_class = {.roles = no_roles};
-static const kerf_tokenizer_class classes[] = {
-    {KERF_NAMES("Bert", "MobileBert", "SqueezeBert", "Electra", "ConvBert", "DPRContextEncoder",
-                "DPRQuestionEncoder"),
-     "WordPiece", bert_roles, KERF_ROLE_CLASS, KERF_ROLE_SEPARATOR, .gives_types = true},
-    {KERF_NAMES("DistilBert"), "WordPiece", bert_roles, KERF_ROLE_CLASS, KERF_ROLE_SEPARATOR},
-    {KERF_NAMES("MPNet"), "WordPiece", mpnet_roles, KERF_ROLE_CLASS, KERF_ROLE_SEPARATOR, true},
-    {KERF_NAMES("Roberta", "Bart"), "BPE", roberta_roles, KERF_ROLE_CLASS, KERF_ROLE_SEPARATOR,
-     true},
-    {KERF_NAMES("XLMRoberta"), "Unigram", roberta_roles, KERF_ROLE_BEGIN, KERF_ROLE_END, true,
-     .unknown_id = 3},
-    {KERF_NAMES("Camembert"), "Unigram", roberta_roles, KERF_ROLE_BEGIN, KERF_ROLE_END, true,
-     .unknown_id = -1, .extra_tokens = KERF_NAMES("<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED")},
-};
-
-// Transformers' other classes, which have rules that their files do not state. It gives the generic
-// class for a name that it does not know.
-static const char other_classes[] =
-    " Albert Barthez Bartpho BertGeneration BertJapanese Bertweet BigBird BioGpt Blenderbot"
-    " BlenderbotSmall ByT5 CLIP CTRL Canine Clvp CodeGen CodeLlama Cohere Cpm CpmAnt DPRReader"
-    " Deberta DebertaV2 Dia Ergo Esm Esmc FNet FSMT FastSpeech2Conformer Flaubert Funnel GPT2"
-    " GPTNeoX GPTNeoXJapanese GPTSw3 Gemma Herbert Lasr LayoutLMv2 LayoutLMv3 LayoutXLM Llama Luke"
-    " M2M100 MBart MBart50 MLuke Marian MarkupLM Mgpstr MyT5 Nllb Nougat OpenAIGPT PLBart Parakeet"
-    " Pegasus Perceiver Phobert Pop2Piano ProphetNet Qwen2 Qwen3_5 Rag Reformer RemBert RoCBert"
-    " RoFormer SeamlessM4T Siglip Siglip2 Speech2Text SpeechT5 Splinter T5 Tapas Tipsv2 Udop"
-    " VideoPrism Vits Wav2Vec2CTC Wav2Vec2PhonemeCTC Whisper XGLM XLM XLNet ";
-
-static const char *default_class(const kerf_tokenizer_loader *l) {
-  static const char *const by_type[][2] = {{"roberta", "RobertaTokenizer"},
-                                           {"xlm-roberta", "XLMRobertaTokenizer"},
-                                           {"camembert", "CamembertTokenizer"},
-                                           {"mpnet", "MPNetTokenizer"}};
-  const char *type = kerf_json_get_text(l->config, "model_type", "");
-  for (size_t i = 0; i < KERF_COUNT(by_type); i++)
-    if (strcmp(type, by_type[i][0]) == 0) return by_type[i][1];
-  return l->config || !l->whole ? "BertTokenizer" : "";
-}
-
-static kerf_status choose_class(kerf_tokenizer_loader *l) {
-  const char *name = kerf_json_get_text(l->config, "tokenizer_class", default_class(l));
-  name = kerf_json_get_text(l->settings, "tokenizer_class", name);
-  l->class = &generic_class;
-  if (!kerf_ends_with(name, "Tokenizer") && !kerf_ends_with(name, "TokenizerFast")) return NULL;
-  const char *stem = kerf_arena_string(l->source.arena, name, strstr(name, "Tokenizer") - name);
-  for (size_t i = 0; i < KERF_COUNT(classes); i++)
-    if (kerf_is_listed(stem, classes[i].names)) l->class = &classes[i];
-  if (!strstr(other_classes, kerf_arena_printf(l->source.arena, " %s ", stem))) return NULL;
-  return KERF_ERROR_IN(l->settings_path, KERF_UNSUPPORTED,
-                       "the tokenizer_class %s is not supported. If tokenizer.json describes it "
-                       "fully, set the class to PreTrainedTokenizerFast",
-                       name);
-}
 
 static kerf_status overrule(json_t *settings, json_t *others) {
   return json_is_object(others) && json_object_update(settings, others) != 0 ? kerf_out_of_memory()
@@ -114,7 +55,7 @@ kerf_status kerf_tokenizer_read_settings(kerf_tokenizer_loader *l) {
   if (l->files.sentence_settings)
     KERF_TRY(kerf_json_load_settings(l->files.sentence_settings, &l->sentence));
   KERF_TRY(load_file(l, "tokenizer.json", &l->whole));
-  KERF_TRY(choose_class(l));
+  KERF_TRY(kerf_tokenizer_choose_class(l));
   // These two files are older than that list, and count only without it.
   if (!json_object_get(l->settings, "added_tokens_decoder")) {
     KERF_TRY(load_file(l, "special_tokens_map.json", &l->special_map));
@@ -122,15 +63,23 @@ kerf_status kerf_tokenizer_read_settings(kerf_tokenizer_loader *l) {
     KERF_TRY(overrule(l->settings, l->special_map));
   }
   KERF_TRY(merge_sentence_settings(l));
-  return kerf_json_refuse_keys(l->settings_path, l->settings,
-                               KERF_NAMES("init_inputs", "fast_tokenizer_files", "gguf_file",
-                                          "fix_mistral_regex", "processor_class"));
+  // Gemma's processor leaves a text without images to its tokenizer.
+  if (strcmp(kerf_json_get_text(l->settings, "processor_class", ""), "Gemma3Processor") != 0)
+    KERF_TRY(kerf_json_refuse_keys(l->settings_path, l->settings, KERF_NAMES("processor_class")));
+  // With tokenizer.json, its template decides these.
+  if (!l->whole && l->class->template == KERF_TEMPLATE_OF_FILE)
+    KERF_TRY(kerf_json_refuse_keys(l->settings_path, l->settings,
+                                   KERF_NAMES("add_bos_token", "add_eos_token")));
+  return kerf_json_refuse_keys(
+      l->settings_path, l->settings,
+      KERF_NAMES("init_inputs", "fast_tokenizer_files", "gguf_file", "fix_mistral_regex"));
 }
 
 // `part` of tokenizer.json gives the side if the setting does not.
 static kerf_status read_side(const kerf_tokenizer_loader *l, const char *key, const char *part,
                              bool *is_left) {
-  const char *side = kerf_json_get_text(json_object_get(l->whole, part), "direction", "right");
+  const char *side =
+      kerf_json_get_text(json_object_get(l->whole, part), "direction", *is_left ? "left" : "right");
   side = kerf_json_get_text(l->settings, key, side);
   *is_left = strcasecmp(side, "left") == 0;
   if (*is_left || strcasecmp(side, "right") == 0) return NULL;
@@ -175,13 +124,12 @@ static void trim_template(kerf_template *template, bool keeps_special, bool keep
 
 kerf_status kerf_tokenizer_apply_settings(kerf_tokenizer_loader *l) {
   KERF_TRY(apply_limit(l));
-  bool pads_left = false;
-  KERF_TRY(read_side(l, "padding_side", "padding", &pads_left));
-  if (pads_left || !gives_input(l, "attention_mask", true))
+  l->source.tokenizer->pads_start = l->class->pads_start;
+  KERF_TRY(read_side(l, "padding_side", "padding", &l->source.tokenizer->pads_start));
+  if (!gives_input(l, "attention_mask", true))
     return KERF_ERROR_IN(l->settings_path, KERF_UNSUPPORTED,
-                         "%s, so a text's result would depend on the other texts of its batch",
-                         pads_left ? "padding_side is left"
-                                   : "model_input_names or return_attention_mask drops the mask");
+                         "model_input_names or return_attention_mask drops the mask, so a text's "
+                         "result would depend on the other texts of its batch");
   bool keeps_special = kerf_json_get_flag(l->call, "add_special_tokens", true);
   bool keeps_types = gives_input(l, "token_type_ids", l->class->gives_types);
   trim_template(&l->source.tokenizer->single, keeps_special, keeps_types);

@@ -141,12 +141,15 @@ static kerf_status find_role_id(const kerf_tokenizer_loader *l, kerf_token_role 
 }
 
 static kerf_status set_template(const kerf_tokenizer_loader *l) {
-  if (!l->class->model)
-    return kerf_template_read(&l->source, json_object_get(l->whole, "post_processor"));
+  const json_t *given = json_object_get(l->whole, "post_processor");
+  kerf_template_kind kind = l->class->template;
+  if (kind == KERF_TEMPLATE_OF_FILE ||
+      (kind == KERF_TEMPLATE_OF_FILE_OR_BERT && json_is_object(given)))
+    return kerf_template_read(&l->source, given);
   int32_t first = 0, separator = 0;
   KERF_TRY(find_role_id(l, l->class->first, &first));
   KERF_TRY(find_role_id(l, l->class->separator, &separator));
-  if (l->class->doubles_separator)
+  if (kind == KERF_TEMPLATE_OF_ROBERTA)
     kerf_template_set_roberta(&l->source, first, separator);
   else
     kerf_template_set_bert(&l->source, first, separator);

@@ -177,7 +177,7 @@ struct kerf_tokenizer {
   kerf_template single, pair;
   int32_t id_limit;
   int max_tokens;
-  bool has_regex, cuts_start;
+  bool has_regex, cuts_start, pads_start;
 };
 
 enum { KERF_MAX_TOKEN_ID = 1 << 30, KERF_MAX_ADDED_BYTES = 1024 };

@@ -24,6 +24,7 @@ KERF_MUST_USE kerf_status kerf_tokenizer_load(kerf_arena *arena, kerf_tokenizer_
                                               const kerf_tokenizer **out);
 int kerf_tokenizer_max_tokens(const kerf_tokenizer *tokenizer);   // As its settings say; or 0.
 bool kerf_tokenizer_cuts_start(const kerf_tokenizer *tokenizer);  // Of a text that is too long.
+bool kerf_tokenizer_pads_start(const kerf_tokenizer *tokenizer);
 
 // UTF-8, which may hold NULs.
 typedef struct kerf_string {

@@ -1,6 +1,5 @@
 // The layers of a transformer.
 #include <float.h>
-#include <math.h>
 
 #include "graph/nn/nn.h"
 
@@ -32,10 +31,14 @@ kerf_value *kerf_nn_dense(kerf_builder *b, kerf_value *x, kerf_value *weight, ke
   return bias ? with_trailing(b, KERF_OP_ADD, product, bias) : product;
 }
 
-kerf_value *kerf_nn_layer_norm(kerf_builder *b, kerf_value *x, kerf_value *scale,
-                               kerf_value *offset, double epsilon) {
-  x = kerf_build(b, KERF_OP_NORM, &(kerf_attrs){.norm = {true, epsilon}}, &x, 1);
-  return with_trailing(b, KERF_OP_ADD, with_trailing(b, KERF_OP_MULTIPLY, x, scale), offset);
+kerf_value *kerf_nn_scale_and_shift(kerf_builder *b, kerf_value *x, kerf_value *scale,
+                                    kerf_value *offset) {
+  x = with_trailing(b, KERF_OP_MULTIPLY, x, scale);
+  return offset ? with_trailing(b, KERF_OP_ADD, x, offset) : x;
+}
+
+kerf_value *kerf_nn_normalize(kerf_builder *b, kerf_value *x, bool centers, double epsilon) {
+  return kerf_build(b, KERF_OP_NORM, &(kerf_attrs){.norm = {centers, epsilon}}, &x, 1);
 }
 
 // The lowest finite float, as in Transformers' own attention: it absorbs any score, so a row that
@@ -47,23 +50,39 @@ kerf_value *kerf_nn_mask_bias(kerf_builder *b, kerf_value *mask) {
   return kerf_build_select(b, kept, zero, kerf_build_splat(b, &type, -FLT_MAX));
 }
 
-kerf_value *kerf_nn_attention(kerf_builder *b, kerf_value *query, kerf_value *key,
-                              kerf_value *value, kerf_value *mask_bias, kerf_value *distance_bias,
-                              int64_t heads) {
-  if (b->status) return query;
-  kerf_shape flat = query->type.shape;
-  int64_t batch = flat.dims[0], length = flat.dims[1], head_size = flat.dims[2] / heads;
-  kerf_value *operands[KERF_MOST_ATTENTION_OPERANDS] = {query, key, value};
-  int count = KERF_FIRST_BIAS;
-  for (int i = 0; i < count; i++)
-    operands[i] = kerf_build_reshape(b, operands[i], KERF_SHAPE(batch, length, heads, head_size));
-  if (distance_bias) {
-    distance_bias = kerf_nn_move_dim(b, kerf_build_convert(b, distance_bias, KERF_F32), 0, 1);
-    operands[count++] = kerf_build_reshape(b, distance_bias, KERF_SHAPE(1, length, heads, length));
+kerf_rotation kerf_nn_rotation(kerf_builder *b, kerf_value *angles, double magnitude) {
+  if (b->status) return (kerf_rotation){angles, angles};
+  kerf_shape shape = angles->type.shape;
+  int last = shape.rank - 1;
+  shape.dims[shape.rank++] = shape.dims[last];
+  shape.dims[last] = 2;
+  kerf_list kept = kerf_list_others(shape.rank, KERF_LIST(last));
+  kerf_value *parts[2];
+  for (int i = 0; i < 2; i++) {
+    float factors[] = {(float)(i ? -magnitude : magnitude), (float)magnitude};
+    kerf_value *signs = kerf_build_constant(b, &(kerf_tensor){{KERF_F32, KERF_SHAPE(2)}, factors});
+    signs = kerf_build_broadcast(b, signs, shape, KERF_LIST(last));
+    parts[i] = kerf_build_unary(b, i ? KERF_OP_SIN : KERF_OP_COS, angles);
+    parts[i] = kerf_build_binary(b, KERF_OP_MULTIPLY, signs,
+                                 kerf_build_broadcast(b, parts[i], shape, kept));
   }
-  if (mask_bias)
-    operands[count++] = kerf_build_reshape(b, mask_bias, KERF_SHAPE(batch, 1, 1, length));
-  kerf_attrs attrs = {.attention = kerf_plain_attention(1, 1 / sqrt((double)head_size))};
-  attrs.attention.bias_count = count - KERF_FIRST_BIAS;
-  return kerf_build_reshape(b, kerf_build(b, KERF_OP_ATTENTION, &attrs, operands, count), flat);
+  return (kerf_rotation){parts[0], parts[1]};
+}
+
+kerf_value *kerf_nn_rotate(kerf_builder *b, kerf_value *x, kerf_rotation rotation) {
+  if (b->status) return x;
+  kerf_shape whole = x->type.shape, halves = whole;
+  int last = whole.rank - 1;
+  halves.dims[halves.rank++] = whole.dims[last] / 2;
+  halves.dims[last] = 2;
+  kerf_list dims = kerf_list_range(4 - rotation.cosines->type.shape.rank, 2);
+  kerf_list_push(&dims, last);
+  kerf_list_push(&dims, last + 1);
+  x = kerf_build_reshape(b, x, halves);
+  kerf_value *other = kerf_nn_reverse(b, x, KERF_LIST(last));
+  x = kerf_build_binary(b, KERF_OP_MULTIPLY, x,
+                        kerf_build_broadcast(b, rotation.cosines, halves, dims));
+  other = kerf_build_binary(b, KERF_OP_MULTIPLY, other,
+                            kerf_build_broadcast(b, rotation.sines, halves, dims));
+  return kerf_build_reshape(b, kerf_build_binary(b, KERF_OP_ADD, x, other), whole);
 }

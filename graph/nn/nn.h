@@ -35,6 +35,10 @@ kerf_value *kerf_nn_pad(kerf_builder *b, kerf_value *x, kerf_value *filler, kerf
 // and of the indices go together; there are at most `dim` of them.
 kerf_value *kerf_nn_index_select(kerf_builder *b, kerf_value *x, kerf_value *indices, int dim,
                                  int batch);
+// Combines batch x sequence x anything into batch x `count` x the same, in order. `segments` is
+// batch x sequence, and says where each position goes; one past `count` goes nowhere.
+kerf_value *kerf_nn_combine_segments(kerf_builder *b, kerf_opcode combiner, kerf_value *x,
+                                     kerf_value *segments, int64_t count);
 // The `k` largest or smallest elements along the last dimension, in order, and their i32 indices.
 // The lower index wins a tie.
 void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf_value *out[2]);
@@ -58,15 +62,21 @@ kerf_value *kerf_nn_add_trailing(kerf_builder *b, kerf_value *x, kerf_value *y);
 kerf_value *kerf_nn_unit_length(kerf_builder *b, kerf_value *x);
 // The weight is outputs x inputs, as PyTorch has it. The bias may be NULL.
 kerf_value *kerf_nn_dense(kerf_builder *b, kerf_value *x, kerf_value *weight, kerf_value *bias);
-kerf_value *kerf_nn_layer_norm(kerf_builder *b, kerf_value *x, kerf_value *scale,
-                               kerf_value *offset, double epsilon);
+// To a mean of 0 and a variance of 1, or else to a mean square of 1.
+kerf_value *kerf_nn_normalize(kerf_builder *b, kerf_value *x, bool centers, double epsilon);
+// The offset may be NULL.
+kerf_value *kerf_nn_scale_and_shift(kerf_builder *b, kerf_value *x, kerf_value *scale,
+                                    kerf_value *offset);
 // Turns a batch x sequence mask of integers into what attention adds to its scores.
 kerf_value *kerf_nn_mask_bias(kerf_builder *b, kerf_value *mask);
-// Query, key, value and the result are batch x sequence x hidden. `distance_bias` is heads x
-// sequence x sequence. Either bias may be NULL.
-kerf_value *kerf_nn_attention(kerf_builder *b, kerf_value *query, kerf_value *key,
-                              kerf_value *value, kerf_value *mask_bias, kerf_value *distance_bias,
-                              int64_t heads);
+// Rotary positions turn each element of a head's first half with its partner in the second half.
+// `angles` is sequence x half a head, or batch x sequence x half a head. `x` is batch x sequence x
+// any dimensions of heads x a head.
+typedef struct kerf_rotation {
+  kerf_value *cosines, *sines;
+} kerf_rotation;
+kerf_rotation kerf_nn_rotation(kerf_builder *b, kerf_value *angles, double magnitude);
+kerf_value *kerf_nn_rotate(kerf_builder *b, kerf_value *x, kerf_rotation rotation);
 
 // batch_norm.c. All but `x` are vectors over its dimension `dim`.
 typedef struct kerf_batch_norm {

@@ -1,5 +1,6 @@
 // Broadcasting, slicing and picking.
 #include "graph/nn/nn.h"
+#include "graph/ops.h"
 
 void kerf_nn_broadcast(kerf_builder *b, kerf_value **values, int count) {
   kerf_shape shape = {0};
@@ -113,4 +114,21 @@ void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf
   kerf_attrs attrs = {.top_k = {k, largest}};
   const kerf_op *op = kerf_build_op(b, &(kerf_op_spec){KERF_OP_TOP_K, 1, 0, &x, NULL, &attrs});
   for (int i = 0; i < 2; i++) out[i] = op ? op->results[i] : x;
+}
+
+kerf_value *kerf_nn_combine_segments(kerf_builder *b, kerf_opcode combiner, kerf_value *x,
+                                     kerf_value *segments, int64_t count) {
+  if (b->status) return x;
+  kerf_type type = x->type;
+  type.shape.dims[1] = count;
+  kerf_scalar identity = kerf_combiner_identity(combiner, type.dtype);
+  kerf_value *operands[] = {
+      kerf_build_splat(b, &type, kerf_dtype_is_float(type.dtype) ? identity.f : (double)identity.i),
+      segments, x};
+  kerf_block *region = kerf_build_binary_region(b, combiner, NULL, type.dtype);
+  kerf_attrs attrs = {.indexing = {kerf_list_range(2, type.shape.rank), KERF_LIST(1), KERF_LIST(0),
+                                   KERF_LIST(0), KERF_LIST(1), 2}};
+  const kerf_op *op =
+      kerf_build_op(b, &(kerf_op_spec){KERF_OP_SCATTER, 3, 1, operands, &region, &attrs});
+  return op ? op->results[0] : x;
 }

@@ -7,8 +7,9 @@
 
 static const kerf_attention_attrs *attrs_of(const kerf_op *op) { return &op->attrs->attention; }
 
-static int operand_count_of(const kerf_attention_attrs *a) {
-  return kerf_attention_ranges(a) + a->has_ranges;
+static bool has_row_for_each_key(const kerf_attention_attrs *a, int operand) {
+  return operand == KERF_KEYS || operand == KERF_VALUES ||
+         (a->has_distances && a->bias_count > 1 && operand == KERF_FIRST_BIAS + 1);
 }
 
 // Each dimension of the operand has the size in `shape`, or 1 where `may_repeat` allows.
@@ -21,12 +22,27 @@ static kerf_status demand_fit(const kerf_op *op, int operand, kerf_dtype dtype,
   return kerf_demand_type(op, "an operand", kerf_operand_type(op, operand), &want);
 }
 
+static kerf_status demand_tables(const kerf_op *op, int64_t keys) {
+  const kerf_attention_attrs *a = attrs_of(op);
+  KERF_DEMAND(op, a->bias_count > 0, "has distances, and no table");
+  kerf_shape shape = *kerf_operand_shape(op, KERF_QUERIES), list = shape;
+  int last = shape.rank - 1, distances = kerf_attention_distances(a);
+  shape.dims[last] = kerf_max(kerf_operand_shape(op, KERF_FIRST_BIAS)->dims[last], 1);
+  for (int i = KERF_FIRST_BIAS; i < kerf_attention_mask(a); i++) {
+    if (has_row_for_each_key(a, i)) shape.dims[a->dim] = keys;
+    KERF_TRY(demand_fit(op, i, KERF_F32, &shape, (1U << last) - 1));
+  }
+  for (int d = 0; d < last; d++) list.dims[d] = 1;
+  list.dims[last] = kerf_max(kerf_operand_shape(op, distances)->dims[last], 1);
+  return demand_fit(op, distances, KERF_I32, &list, 0);
+}
+
 static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
   const kerf_attention_attrs *a = attrs_of(op);
   KERF_DEMAND(op, a->bias_count >= 0 && a->bias_count <= KERF_MOST_ATTENTION_BIASES,
               "takes at most %d biases", KERF_MOST_ATTENTION_BIASES);
-  KERF_DEMAND(op, op->operand_count == operand_count_of(a), "takes %d operands, but has %d",
-              operand_count_of(a), op->operand_count);
+  KERF_DEMAND(op, op->operand_count == kerf_attention_operand_count(a),
+              "takes %d operands, but has %d", kerf_attention_operand_count(a), op->operand_count);
   kerf_shape query = *kerf_operand_shape(op, KERF_QUERIES), shape = query;
   int last = query.rank - 1;
   KERF_TRY(kerf_demand_dim(op, "the dimension of the queries", a->dim, last));
@@ -40,7 +56,9 @@ static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
   KERF_TRY(demand_fit(op, KERF_VALUES, KERF_F32, &shape, batch));
   shape = query;
   shape.dims[last] = value->dims[a->dim];
-  for (int i = KERF_FIRST_BIAS; i < kerf_attention_ranges(a); i++)
+  if (a->has_distances) KERF_TRY(demand_tables(op, value->dims[a->dim]));
+  for (int i = a->has_distances ? kerf_attention_mask(a) : KERF_FIRST_BIAS;
+       i < kerf_attention_ranges(a); i++)
     KERF_TRY(demand_fit(op, i, KERF_F32, &shape, ~0U));
   shape.dims[last] = 2;
   if (a->has_ranges) KERF_TRY(demand_fit(op, kerf_attention_ranges(a), KERF_I32, &shape, leading));
@@ -55,7 +73,7 @@ static void attention_factors(const kerf_op *op, kerf_rule *rule) {
     int factor = kerf_rule_add_factor(rule, query->dims[d], KERF_FACTOR_PARALLEL);
     kerf_rule_bind_result(rule, 0, d, factor);
     for (int i = 0; i < op->operand_count; i++) {
-      bool holds_keys = d == attrs_of(op)->dim && (i == KERF_KEYS || i == KERF_VALUES);
+      bool holds_keys = d == attrs_of(op)->dim && has_row_for_each_key(attrs_of(op), i);
       if (!holds_keys && kerf_operand_shape(op, i)->dims[d] == query->dims[d])
         kerf_rule_bind_operand(rule, i, d, factor);
     }
@@ -70,6 +88,7 @@ static void localize_attention(const kerf_op *op, const kerf_box *result, kerf_a
   int64_t start = result->start[attrs_of(op)->dim];
   local->attention.low = shifted_limit(local->attention.low, start);
   local->attention.high = shifted_limit(local->attention.high, start);
+  if (attrs_of(op)->has_distances) local->attention.first_distance += start;
 }
 
 // Counts only the keys inside the window.
@@ -122,6 +141,29 @@ static kerf_value *apply_ranges(kerf_builder *b, kerf_value *ranges, kerf_value 
   return kerf_build_select(b, inside, scores, kerf_build_splat(b, &scores->type, -INFINITY));
 }
 
+// Gives what the table `operand` adds to each score.
+static kerf_value *look_up_bias(kerf_builder *b, const kerf_attention_attrs *a,
+                                kerf_value *const *operands, int operand, kerf_shape shape) {
+  kerf_value *table = by_head(b, operands[operand], (int)a->dim, shape, 2);
+  if (b->status) return table;
+  int last = shape.rank - 1;
+  int64_t rows = table->type.shape.dims[last - 1], width = table->type.shape.dims[last];
+  kerf_type plane = {KERF_I64, KERF_SHAPE(shape.dims[last - 1], shape.dims[last])};
+  kerf_value *query = kerf_build_iota(b, &plane, 0), *key = kerf_build_iota(b, &plane, 1);
+  kerf_value *gap = kerf_build_binary(b, KERF_OP_SUBTRACT, key, query);
+  gap = kerf_build_with(b, KERF_OP_SUBTRACT, gap, (double)a->first_distance);
+  kerf_value *list = operands[kerf_attention_distances(a)];
+  list = kerf_build_reshape(b, list, KERF_SHAPE(list->type.shape.dims[last]));
+  kerf_value *index = kerf_build_convert(b, kerf_build_take(b, list, gap), KERF_I64);
+  index = kerf_build_with(b, KERF_OP_MAXIMUM, index, 0);
+  index = kerf_build_with(b, KERF_OP_MINIMUM, index, (double)(width - 1));
+  kerf_value *row = has_row_for_each_key(a, operand) ? key : query;
+  row = kerf_build_with(b, KERF_OP_MULTIPLY, row, rows > 1 ? (double)width : 0);
+  index = kerf_build_binary(b, KERF_OP_ADD, index, row);
+  shape.dims[--shape.rank - 1] = rows * width;
+  return kerf_nn_index_select(b, kerf_build_reshape(b, table, shape), index, last - 1, 0);
+}
+
 static kerf_value *zero_empty_rows(kerf_builder *b, kerf_value *scores, kerf_value *weights) {
   kerf_list last = KERF_LIST(scores->type.shape.rank - 1);
   kerf_value *largest = kerf_build_combine(b, KERF_OP_MAXIMUM, scores, last);
@@ -144,7 +186,9 @@ static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
   kerf_shape shape = scores->type.shape;
   if (a->scale != 1) scores = kerf_build_with(b, KERF_OP_MULTIPLY, scores, a->scale);
   for (int i = KERF_FIRST_BIAS; i < kerf_attention_mask(a); i++)
-    scores = kerf_build_binary(b, KERF_OP_ADD, scores, by_head(b, operands[i], dim, shape, 0));
+    scores = kerf_build_binary(b, KERF_OP_ADD, scores,
+                               a->has_distances ? look_up_bias(b, a, operands, i, shape)
+                                                : by_head(b, operands[i], dim, shape, 0));
   if (a->low > -KERF_NO_LIMIT || a->high < KERF_NO_LIMIT) scores = apply_window(b, a, scores);
   if (a->has_mask) {
     kerf_value *kept = kerf_nn_compare(b, operands[kerf_attention_mask(a)], KERF_NE, 0);
@@ -166,7 +210,8 @@ const kerf_op_def kerf_attention_ops[] = {
      .name = "attention",
      .attrs = KERF_ATTRS(ATTR(dim, INT), ATTR(scale, DOUBLE), ATTR(low, INT), ATTR(high, INT),
                          ATTR(fill, DOUBLE), ATTR(bias_count, INT), ATTR(adds_fill, BOOL),
-                         ATTR(has_mask, BOOL), ATTR(has_ranges, BOOL), ATTR(zeros_if_empty, BOOL)),
+                         ATTR(has_mask, BOOL), ATTR(has_ranges, BOOL), ATTR(zeros_if_empty, BOOL),
+                         ATTR(has_distances, BOOL), ATTR(first_distance, INT)),
      .operand_count = KERF_ANY_COUNT,
      .infer = attention_shape,
      .factors = attention_factors,

@@ -20,7 +20,8 @@ typedef struct kerf_text_runner kerf_text_runner;
 
 typedef enum kerf_text_task {
   KERF_TASK_EMBED,
-  KERF_TASK_PREDICT  // Runs the checkpoint's head.
+  KERF_TASK_PREDICT,      // Runs the checkpoint's head.
+  KERF_TASK_EMBED_TOKENS  // Gives a vector for each token.
 } kerf_text_task;
 
 typedef struct kerf_text_options {

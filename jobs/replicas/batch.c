@@ -4,8 +4,9 @@
 
 #include "base/shape.h"
 
-kerf_result_size kerf_result_size_of(const kerf_text_model *model, bool runs_head) {
-  if (!runs_head) return (kerf_result_size){model->width, 0, 1};
+kerf_result_size kerf_result_size_of(const kerf_text_model *model, kerf_text_task task) {
+  if (task == KERF_TASK_EMBED) return (kerf_result_size){model->width, 0, 1};
+  if (task == KERF_TASK_EMBED_TOKENS) return (kerf_result_size){0, model->width, 1};
   if (model->head == KERF_HEAD_SPAN) return (kerf_result_size){0, 2, 2};
   if (model->head == KERF_HEAD_TOKENS) return (kerf_result_size){0, model->label_count, 1};
   return (kerf_result_size){model->label_count, 0, 1};
@@ -23,8 +24,6 @@ void kerf_batch_add(kerf_batch *batch, int count, const int32_t *tokens) {
   batch->tokens += count;
 }
 
-static const int32_t *next_text(const int32_t *text) { return text + 1 + 2 * (size_t)text[0]; }
-
 int32_t *kerf_ids_and_types(kerf_arena *arena, const kerf_encoding *encoding) {
   int32_t *tokens = KERF_NEW(arena, int32_t, 2 * (size_t)encoding->count);
   for (int i = 0; i < encoding->count; i++) {
@@ -34,28 +33,49 @@ int32_t *kerf_ids_and_types(kerf_arena *arena, const kerf_encoding *encoding) {
   return tokens;
 }
 
-// Any rows past the last text repeat it.
-static void pad(const kerf_batch *batch, int32_t pad_id, int32_t *ids) {
+// Where a text is in its batch.
+typedef struct place {
+  const int32_t *text;
+  int64_t row, slot, offset;
+} place;
+
+// There must be a next text.
+static void advance(const kerf_batch *batch, place *at) {
+  at->offset += at->text[0];
+  at->text += 1 + 2 * (size_t)at->text[0];
+  if (++at->slot >= batch->slots || at->offset + at->text[0] > batch->length)
+    *at = (place){at->text, at->row + 1};
+}
+
+static void lay_out(const kerf_batch *batch, kerf_padding padding, int32_t *ids) {
   size_t size = (size_t)batch->rows * batch->length;
-  const int32_t *text = batch->values;
-  for (int row = 0; row < batch->rows; row++, ids += batch->length) {
-    int32_t *mask = ids + size, *types = mask + size, count = text[0];
-    for (int i = 0; i < batch->length; i++) {
-      mask[i] = i < count;
-      ids[i] = mask[i] ? text[1 + i] : pad_id;
-      types[i] = mask[i] ? text[1 + count + i] : 0;
-    }
-    if (row + 1 < batch->texts) text = next_text(text);
+  int32_t *marks = ids + size, *types = marks + size, *ranges = types + size;
+  for (size_t i = 0; i < size; i++) ids[i] = padding.id, marks[i] = batch->slots, types[i] = 0;
+  memset(ranges, 0, 2 * (size_t)batch->rows * batch->slots * sizeof *ranges);
+  place at = {batch->values};
+  for (int text = 0; text < batch->texts; text++) {
+    if (text) advance(batch, &at);
+    int32_t count = at.text[0];
+    int64_t start =
+        at.row * batch->length + (padding.comes_first ? batch->length - count : at.offset);
+    memcpy(ids + start, at.text + 1, count * sizeof *ids);
+    memcpy(types + start, at.text + 1 + count, count * sizeof *types);
+    for (int i = 0; i < count; i++) marks[start + i] = batch->slots ? (int32_t)at.slot : 1;
+    if (batch->slots)
+      memcpy(ranges + 2 * (at.row * batch->slots + at.slot), (int32_t[]){(int32_t)at.offset, count},
+             2 * sizeof *ranges);
   }
 }
 
-kerf_status kerf_batch_bind(const kerf_batch *batch, int32_t pad_id, int32_t *padded,
+kerf_status kerf_batch_bind(const kerf_batch *batch, kerf_padding padding, int32_t *inputs,
                             kerf_runner *runner) {
-  static const char *const names[] = {"input_ids", "attention_mask", "token_type_ids"};
-  if (padded) pad(batch, pad_id, padded);
-  for (size_t i = 0; i < KERF_COUNT(names); i++) {
-    kerf_tensor tensor = {{KERF_I32, KERF_SHAPE(batch->rows, batch->length)},
-                          padded ? padded + i * batch->rows * batch->length : NULL};
+  const char *names[] = {"input_ids", batch->slots ? "text_indices" : "attention_mask",
+                         "token_type_ids", "text_ranges"};
+  if (inputs) lay_out(batch, padding, inputs);
+  for (size_t i = 0; i < KERF_COUNT(names) - !batch->slots; i++) {
+    kerf_tensor tensor = {{KERF_I32, i < 3 ? KERF_SHAPE(batch->rows, batch->length)
+                                           : KERF_SHAPE(batch->rows, batch->slots, 2)},
+                          inputs ? inputs + i * batch->rows * batch->length : NULL};
     KERF_TRY(kerf_runner_set_input(runner, names[i], &tensor));
   }
   return NULL;
@@ -63,12 +83,14 @@ kerf_status kerf_batch_bind(const kerf_batch *batch, int32_t pad_id, int32_t *pa
 
 void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner,
                         float *out) {
-  const int32_t *text = batch->values;
-  size_t stride = kerf_result_floats(size, 1, batch->length) / size.tensors;
-  for (int row = 0; row < batch->texts; row++, text = next_text(text)) {
-    size_t floats = kerf_result_floats(size, 1, text[0]) / size.tensors;
+  place at = {batch->values};
+  for (int text = 0; text < batch->texts; text++) {
+    if (text) advance(batch, &at);
+    size_t floats = kerf_result_floats(size, 1, at.text[0]) / size.tensors;
+    size_t start = kerf_result_floats(size, (int)(at.row * kerf_max(batch->slots, 1) + at.slot),
+                                      (int)(at.row * batch->length + at.offset)) /
+                   size.tensors;
     for (int i = 0; i < size.tensors; i++, out += floats)
-      memcpy(out, (const float *)kerf_runner_result(runner, i)->data + row * stride,
-             floats * sizeof *out);
+      memcpy(out, (const float *)kerf_runner_result(runner, i)->data + start, floats * sizeof *out);
   }
 }

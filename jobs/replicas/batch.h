@@ -3,7 +3,7 @@
 #define KERF_JOBS_REPLICAS_BATCH_H
 
 #include "formats/checkpoint/text_model.h"
-#include "kerf/kerf.h"
+#include "kerf/text.h"
 
 // A text's result is `per_text` floats, or `per_token` floats for each of its tokens.
 typedef struct kerf_result_size {
@@ -11,14 +11,15 @@ typedef struct kerf_result_size {
   int tensors;  // The runner's results that it is made of, one after another.
 } kerf_result_size;
 
-// Of the model's head, or else of its vectors.
-kerf_result_size kerf_result_size_of(const kerf_text_model *model, bool runs_head);
+kerf_result_size kerf_result_size_of(const kerf_text_model *model, kerf_text_task task);
 static inline size_t kerf_result_floats(kerf_result_size size, int texts, int tokens) {
   return (size_t)texts * size.per_text + (size_t)tokens * size.per_token;
 }
 
+// The texts fill the rows in order, end to end.
 typedef struct kerf_batch {
-  int32_t rows, length;  // The shape that it is padded to.
+  int32_t rows, length;
+  int32_t slots;  // The most texts in a row of a packed batch. A padded batch has 0, and one text.
   int32_t texts, tokens;
   int32_t values[];  // For each text: the number of its tokens, their ids, and their types.
 } kerf_batch;
@@ -29,10 +30,20 @@ void kerf_batch_add(kerf_batch *batch, int count, const int32_t *tokens);
 // Lays an encoding out so.
 int32_t *kerf_ids_and_types(kerf_arena *arena, const kerf_encoding *encoding);
 
-// Sets the runner's inputs. `padded` has room for 3 x rows x length numbers, and is lent to the
-// runner. With NULL it sets only their types.
-KERF_MUST_USE kerf_status kerf_batch_bind(const kerf_batch *batch, int32_t pad_id, int32_t *padded,
-                                          kerf_runner *runner);
+// How many numbers the inputs of a batch take, where `tokens` is rows x length.
+static inline size_t kerf_input_count(size_t tokens, size_t slots) {
+  return 3 * tokens + 2 * slots;
+}
+
+typedef struct kerf_padding {
+  int32_t id;
+  bool comes_first;  // In a padded batch, whose results then cannot be collected.
+} kerf_padding;
+
+// Sets the runner's inputs, which it writes to `inputs` and lends to the runner. With NULL it sets
+// only their types.
+KERF_MUST_USE kerf_status kerf_batch_bind(const kerf_batch *batch, kerf_padding padding,
+                                          int32_t *inputs, kerf_runner *runner);
 // Copies each text's result out of the runner, one after another.
 void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner,
                         float *out);

@@ -8,6 +8,7 @@ typedef struct kerf_grouping {
   int count;         // Of replicas.
   int ranks_each;    // They are consecutive, so that a replica keeps to as few hosts as it can.
   const char *mesh;  // Of one replica; may be NULL.
+  int stages;        // Of that mesh.
 } kerf_grouping;
 
 // The axis `data` counts replicas, and the other axes split each. Without that axis there are as

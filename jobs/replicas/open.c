@@ -13,14 +13,16 @@ enum {
   TOKENS_PER_THREAD = 512,
   MOST_DEFAULT_TOKENS = 16384,
   PROBE_TOKENS = 16,
-  SPARE_EXECUTABLES = 4
+  ROWS_PER_STAGE = 4,
+  // An executable of MiniLM takes under 1 MB, and 5 ms to compile again; a GPU's takes far longer.
+  KEPT_EXECUTABLES = 96
 };
 
 // What rank 0 has read from the model's folder, and tells the others.
 typedef struct settings {
   kerf_batch_limits limits;
   int32_t vocabulary;
-  bool runs_head;
+  kerf_text_task task;
 } settings;
 
 typedef struct opening {
@@ -37,7 +39,7 @@ static kerf_status read_options(const kerf_text_options *given, opening *o) {
   KERF_TRY(kerf_copy_options(o->options.runner, &o->runner_options, sizeof o->runner_options));
   o->runner_options.size = sizeof o->runner_options;
   if (!o->folder) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
-  if ((unsigned)o->options.task > KERF_TASK_PREDICT)
+  if ((unsigned)o->options.task > KERF_TASK_EMBED_TOKENS)
     return KERF_ERROR(KERF_UNSUPPORTED, "unknown task %d", (int)o->options.task);
   if (o->options.max_tokens < 0 || o->options.batch_tokens < 0)
     return KERF_ERROR(KERF_INVALID, "a number of tokens is negative");
@@ -51,7 +53,7 @@ static kerf_status form_groups(kerf_text_runner *all, const kerf_runner_options 
   kerf_session *session = all->session;
   int ranks = kerf_session_size(session);
   // A placement file names the devices of the whole job.
-  all->grouping = (kerf_grouping){1, ranks, options->mesh};
+  all->grouping = (kerf_grouping){1, ranks, options->mesh, ranks};
   KERF_TRY(kerf_session_agree(
       session, options->config
                    ? NULL
@@ -72,7 +74,8 @@ static kerf_status describe_settings(kerf_arena *arena, const kerf_text_runner *
   const kerf_text_model *model = &all->model;
   kerf_string text = {sample, strlen(sample)};
   kerf_encoding encoding;
-  KERF_TRY_IN(kerf_text_model_encode(model, arena, text, all->runs_head ? &text : NULL, &encoding),
+  KERF_TRY_IN(kerf_text_model_encode(model, arena, text,
+                                     all->task == KERF_TASK_PREDICT ? &text : NULL, &encoding),
               "trying the prompt and the token limit");
   bool has_text = false;
   *out = kerf_hash((uint64_t)model->max_tokens, model->prompt, strlen(model->prompt));
@@ -86,20 +89,22 @@ static kerf_status describe_settings(kerf_arena *arena, const kerf_text_runner *
 }
 
 static kerf_status read_model(const opening *o) {
+  static const kerf_text_purpose purposes[] = {[KERF_TASK_EMBED] = KERF_FOR_VECTORS,
+                                               [KERF_TASK_PREDICT] = KERF_FOR_HEAD,
+                                               [KERF_TASK_EMBED_TOKENS] = KERF_FOR_TOKEN_VECTORS};
   kerf_text_runner *all = o->all;
   kerf_text_model *model = &all->model;
   bool serves = o->use == KERF_USE_FOR_SERVER;
-  bool predicts = o->use == KERF_USE_BY_TASK && o->options.task == KERF_TASK_PREDICT;
-  KERF_TRY(kerf_read_text_model(&all->arena, o->folder,
-                                serves || predicts ? KERF_FOR_HEAD : KERF_FOR_VECTORS, model));
-  bool has_head = model->head >= KERF_HEAD_SEQUENCE;
-  if (predicts && !has_head)
-    return KERF_ERROR_IN(o->folder, KERF_INVALID,
-                         "has no head to predict with; it can only embed texts");
-  all->runs_head =
-      predicts || (serves && model->head == KERF_HEAD_SEQUENCE && model->label_count == 1);
-  if (!serves || !has_head || all->runs_head) return NULL;
-  return kerf_read_text_model(&all->arena, o->folder, KERF_FOR_VECTORS, model);
+  all->task = serves ? KERF_TASK_PREDICT : o->options.task;
+  KERF_TRY(
+      kerf_read_text_model(&all->arena, o->folder, purposes[all->task], o->options.prompt, model));
+  if (serves && (model->head != KERF_HEAD_SEQUENCE || model->label_count > 1)) {
+    all->task = KERF_TASK_EMBED;
+    return kerf_read_text_model(&all->arena, o->folder, KERF_FOR_VECTORS, o->options.prompt, model);
+  }
+  if (all->task != KERF_TASK_PREDICT || model->head >= KERF_HEAD_SEQUENCE) return NULL;
+  return KERF_ERROR_IN(o->folder, KERF_INVALID,
+                       "has no head to predict with; it can only embed texts");
 }
 
 static kerf_status read_settings(opening *o) {
@@ -111,7 +116,6 @@ static kerf_status read_settings(opening *o) {
     return KERF_ERROR(KERF_INVALID, "--max-tokens is %d, but the model takes at most %d",
                       options->max_tokens, model->max_tokens);
   if (options->max_tokens) model->max_tokens = options->max_tokens;
-  if (options->prompt) model->prompt = kerf_arena_printf(&all->arena, "%s", options->prompt);
   KERF_TRY(describe_settings(&all->arena, all, &all->fingerprint.settings));
 
   bool uses_gpus = all->session->gpu_lists[0]->computes;
@@ -119,27 +123,27 @@ static kerf_status read_settings(opening *o) {
                              : (int64_t)all->threads / all->grouping.count * TOKENS_PER_THREAD;
   int batch_tokens =
       options->batch_tokens ? options->batch_tokens : (int)kerf_min(suited, MOST_DEFAULT_TOKENS);
-  o->settings = (settings){{model->max_tokens, batch_tokens,
-                            kerf_result_size_of(model, all->runs_head), model->pad_id, uses_gpus},
-                           model->vocabulary,
-                           all->runs_head};
+  int stages = all->grouping.stages, rows = uses_gpus    ? 0
+                                            : stages > 1 ? stages * ROWS_PER_STAGE
+                                                         : 1;
+  o->settings = (settings){
+      {model->max_tokens, batch_tokens, kerf_result_size_of(model, all->task), model->pad_id, rows},
+      model->vocabulary,
+      all->task};
   all->queue = kerf_queue_new(&all->arena, &o->settings.limits);
   return NULL;
-}
-
-// On a CPU there is room for a full batch of each length and a few others, which a job fills early.
-// An executable of MiniLM takes under 1 MB, and 5 ms to compile again; a GPU's takes far longer.
-static int executables_to_keep(const kerf_batch_limits *limits) {
-  return limits->is_coarse ? kerf_shape_total(limits) + 1
-                           : kerf_class_count(limits) + SPARE_EXECUTABLES;
 }
 
 static kerf_status load(const opening *o) {
   kerf_text_runner *all = o->all;
   kerf_runner_options options = o->runner_options;
-  options.function = all->runs_head ? NULL : KERF_EMBED_FUNCTION;
+  static const char *const functions[] = {[KERF_TASK_EMBED] = KERF_EMBED_FUNCTION,
+                                          [KERF_TASK_PREDICT] = "main",
+                                          [KERF_TASK_EMBED_TOKENS] = KERF_TOKENS_FUNCTION};
+  options.function = kerf_arena_printf(&all->arena, "%s%s", functions[all->task],
+                                       all->limits.packed_rows ? KERF_PACKED_SUFFIX : "");
   options.mesh = all->grouping.mesh;
-  options.max_executables = executables_to_keep(&all->limits);
+  options.max_executables = KEPT_EXECUTABLES;
   if (kerf_session_rank(all->session) >= all->grouping.ranks_each) options.dump_ir = NULL;
   KERF_TRY(kerf_module_load(all->own_session, o->folder, &all->module));
   return kerf_runner_create(all->module, &options, &all->runner);
@@ -149,8 +153,8 @@ kerf_status kerf_replica_compute(kerf_text_runner *replicas) {
   const kerf_work *work = &replicas->work;
   bool leads = kerf_session_leads(replicas->own_session);
   if (leads)
-    KERF_TRY(
-        kerf_batch_bind(work->batch, replicas->limits.pad_id, replicas->padded, replicas->runner));
+    KERF_TRY(kerf_batch_bind(work->batch, (kerf_padding){replicas->limits.pad_id}, replicas->inputs,
+                             replicas->runner));
   KERF_TRY(kerf_runner_run(replicas->runner));
   if (leads)
     kerf_batch_collect(work->batch, replicas->limits.result, replicas->runner, work->results);
@@ -161,10 +165,10 @@ kerf_status kerf_replica_compute(kerf_text_runner *replicas) {
 // texts. A memory limit that is too low shows here too, and not hours into a job.
 static kerf_status compile_longest(const kerf_text_runner *all) {
   const kerf_batch_limits *limits = &all->limits;
-  kerf_batch longest = {kerf_class_rows(limits, kerf_class_count(limits) - 1, INT32_MAX),
-                        limits->max_tokens};
+  kerf_batch longest = kerf_largest_shape(limits, limits->max_tokens);
+  longest.slots = longest.slots > 0;
   if (kerf_session_leads(all->own_session))
-    KERF_TRY(kerf_batch_bind(&longest, 0, NULL, all->runner));
+    KERF_TRY(kerf_batch_bind(&longest, (kerf_padding){0}, NULL, all->runner));
   kerf_status status = kerf_runner_compile(all->runner);
   if (kerf_status_code(status) != KERF_NO_MEMORY || all->grouping.count == 1) return status;
   return kerf_status_while(status,
@@ -181,7 +185,7 @@ static kerf_status warm_up(const opening *o) {
           probe[2 * PROBE_TOKENS] = {0};
   for (int i = 0; i < count; i++)
     probe[i] = (i + 1) * (o->settings.vocabulary / (PROBE_TOKENS + 1));
-  *all->work.batch = (kerf_batch){1, count};
+  *all->work.batch = (kerf_batch){1, count, all->limits.packed_rows > 0};
   kerf_batch_add(all->work.batch, count, probe);
   KERF_TRY(kerf_replica_compute(all));
   int64_t floats = (int64_t)kerf_result_floats(all->limits.result, 1, count);
@@ -226,9 +230,11 @@ static kerf_status open_replicas(kerf_arena *scratch, void *context) {
   KERF_TRY(KERF_ON_RANK_0(session, read_settings(o)));
   KERF_TRY(kerf_world_broadcast(session->world, &o->settings, sizeof o->settings));
   all->limits = o->settings.limits;
-  all->runs_head = o->settings.runs_head;
+  all->task = o->settings.task;
   all->work = kerf_work_new(&all->arena, &all->limits);
-  all->padded = KERF_NEW(&all->arena, int32_t, 3 * (size_t)kerf_most_tokens(&all->limits));
+  all->inputs =
+      KERF_NEW(&all->arena, int32_t,
+               kerf_input_count(kerf_most_tokens(&all->limits), kerf_most_texts(&all->limits)));
   KERF_TRY(kerf_session_agree(session, warm_up(o)));
   KERF_TRY(compare_replicas(scratch, all));
   uint64_t *content = o->use == KERF_USE_FOR_FILE ? &all->content : NULL;
@@ -265,5 +271,6 @@ void kerf_text_runner_destroy(kerf_text_runner *runner) {
 }
 
 int kerf_text_runner_width(const kerf_text_runner *runner) {
-  return runner->runs_head ? 0 : runner->limits.result.per_text;
+  kerf_result_size size = runner->limits.result;
+  return runner->task == KERF_TASK_PREDICT ? 0 : size.per_text + size.per_token;
 }

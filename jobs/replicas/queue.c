@@ -5,21 +5,17 @@
 #include "base/clock.h"
 #include "base/shape.h"
 
-// The waiting items of one length class, by turn.
-typedef struct lane {
-  kerf_item *first, *last;
-  int count;
-} lane;
+// How far a batch looks for texts that fit.
+enum { MOST_MISFITS = 512, MOST_PADDED_MISFITS = 8192 };
 
 struct kerf_queue {
   kerf_batch_limits limits;
-  int lane_count;
   pthread_mutex_t lock;  // Guards all below, and the queue's fields of each item.
   pthread_cond_t has_more;
   bool is_closed;
   int64_t current_turn, last_turn, waiting_tokens;
   kerf_queue_totals totals;
-  lane lanes[KERF_MAX_LENGTH_CLASSES];
+  kerf_item *first, *last;  // The waiting items, by turn.
 };
 
 kerf_item kerf_item_for(kerf_arena *arena, const kerf_encoding *encoding, kerf_result_size size) {
@@ -29,7 +25,7 @@ kerf_item kerf_item_for(kerf_arena *arena, const kerf_encoding *encoding, kerf_r
 }
 
 kerf_work kerf_work_new(kerf_arena *arena, const kerf_batch_limits *limits) {
-  int rows = kerf_most_rows(limits), tokens = kerf_most_tokens(limits);
+  int rows = kerf_most_texts(limits), tokens = kerf_most_tokens(limits);
   return (kerf_work){kerf_arena_alloc(arena, kerf_batch_bytes(rows, tokens), 1),
                      KERF_NEW(arena, kerf_item *, rows),
                      KERF_NEW(arena, float, kerf_result_floats(limits->result, rows, tokens))};
@@ -43,29 +39,26 @@ kerf_queue *kerf_queue_new(kerf_arena *arena, const kerf_batch_limits *limits) {
 }
 
 void kerf_queue_reopen(kerf_queue *queue) {
-  *queue = (kerf_queue){queue->limits, kerf_class_count(&queue->limits), PTHREAD_MUTEX_INITIALIZER,
-                        PTHREAD_COND_INITIALIZER};
+  *queue = (kerf_queue){queue->limits, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 }
 
-static void enter(kerf_queue *queue, kerf_item *item) {
-  lane *l = &queue->lanes[kerf_length_class(&queue->limits, item->count)];
-  kerf_item *before = l->last;
-  while (before && before->turn > item->turn) before = before->previous;
+// `before` is a waiting item with no later turn, or NULL.
+static void enter(kerf_queue *queue, kerf_item *item, kerf_item *before) {
+  if (queue->last && queue->last->turn <= item->turn) before = queue->last;
+  kerf_item *next = before ? before->next : queue->first;
+  for (; next && next->turn <= item->turn; next = next->next) before = next;
   item->previous = before;
-  item->next = before ? before->next : l->first;
-  *(before ? &before->next : &l->first) = item;
-  *(item->next ? &item->next->previous : &l->last) = item;
+  item->next = next;
+  *(before ? &before->next : &queue->first) = item;
+  *(next ? &next->previous : &queue->last) = item;
   item->state = KERF_ITEM_WAITING;
-  l->count++;
   queue->waiting_tokens += kerf_max(item->count, 1);
 }
 
 static void leave(kerf_queue *queue, kerf_item *item, kerf_item_state state) {
-  lane *l = &queue->lanes[kerf_length_class(&queue->limits, item->count)];
-  *(item->previous ? &item->previous->next : &l->first) = item->next;
-  *(item->next ? &item->next->previous : &l->last) = item->previous;
+  *(item->previous ? &item->previous->next : &queue->first) = item->next;
+  *(item->next ? &item->next->previous : &queue->last) = item->previous;
   item->state = state;
-  l->count--;
   queue->waiting_tokens -= kerf_max(item->count, 1);
 }
 
@@ -74,7 +67,7 @@ void kerf_queue_push(kerf_queue *queue, kerf_item *items, int count, bool in_ord
   int64_t turn = in_order ? queue->last_turn : queue->current_turn;
   for (int i = 0; i < count && !queue->is_closed; i++) {
     items[i].turn = ++turn;
-    enter(queue, &items[i]);
+    enter(queue, &items[i], i ? &items[i - 1] : NULL);
   }
   queue->last_turn = kerf_max(queue->last_turn, turn);
   pthread_cond_broadcast(&queue->has_more);
@@ -107,27 +100,36 @@ void kerf_queue_withdraw(kerf_queue *queue, kerf_item *items, int count) {
   pthread_mutex_unlock(&queue->lock);
 }
 
-static int leading_lane(const kerf_queue *queue) {
-  int best = -1;
-  for (int i = 0; i < queue->lane_count; i++) {
-    const kerf_item *first = queue->lanes[i].first;
-    if (first && (best < 0 || first->turn < queue->lanes[best].first->turn)) best = i;
+// Takes the texts of one row, and counts them into `used`. Returns how many there are.
+static int fill_row(kerf_queue *queue, kerf_work *work, kerf_batch *used, kerf_item **from) {
+  kerf_batch *batch = work->batch;
+  int texts = 0, tokens = 0, misfits = batch->slots ? MOST_MISFITS : MOST_PADDED_MISFITS;
+  while (*from && misfits > 0 && texts < kerf_max(batch->slots, 1) && tokens < batch->length) {
+    kerf_item *item = *from;
+    *from = item->next;
+    bool fits = batch->slots ? tokens + item->count <= batch->length
+                             : kerf_padded_length(&queue->limits, item->count) == batch->length;
+    misfits -= !fits;
+    if (!fits) continue;
+    work->items[batch->texts] = item;
+    leave(queue, item, KERF_ITEM_RUNNING);
+    kerf_batch_add(batch, item->count, item->tokens);
+    texts++;
+    tokens += item->count;
   }
-  return best;
+  *used = (kerf_batch){used->rows + (texts > 0), (int32_t)kerf_max(used->length, tokens),
+                       (int32_t)kerf_max(used->slots, texts)};
+  return texts;
 }
 
 static void fill(kerf_queue *queue, kerf_work *work) {
-  int from = leading_lane(queue);
-  lane *l = &queue->lanes[from];
-  kerf_batch *batch = work->batch;
-  *batch = (kerf_batch){kerf_class_rows(&queue->limits, from, l->count),
-                        kerf_class_length(&queue->limits, from)};
-  queue->current_turn = kerf_max(queue->current_turn, l->first->turn);
-  while (l->first && batch->texts < batch->rows) {
-    kerf_item *item = work->items[batch->texts] = l->first;
-    leave(queue, item, KERF_ITEM_RUNNING);
-    kerf_batch_add(batch, item->count, item->tokens);
-  }
+  kerf_batch *batch = work->batch, used = {0};
+  *batch = kerf_largest_shape(&queue->limits, queue->first->count);
+  queue->current_turn = kerf_max(queue->current_turn, queue->first->turn);
+  for (kerf_item *from = queue->first;
+       used.rows < batch->rows && fill_row(queue, work, &used, &from);)
+    if (batch->slots) from = queue->first;
+  kerf_shrink_shape(&queue->limits, used, batch);
   queue->totals.batches++;
   queue->totals.tokens += batch->tokens;
   queue->totals.padded_tokens += (int64_t)batch->rows * batch->length;

@@ -1,8 +1,8 @@
 // Texts that wait for a replica, on rank 0. Any thread may call any function here.
 //
-// The text whose turn is first leads the next batch, and texts of its length class fill the batch.
-// So no text waits for company, and its padding, which could change its rounding, depends on it
-// alone.
+// The text whose turn is first leads the next batch, and the next texts that fit fill it. So no
+// text waits for company. Where batches are padded, only texts of one padded length fit together,
+// so that a text's padding, which could change its rounding, depends on it alone.
 #ifndef KERF_JOBS_REPLICAS_QUEUE_H
 #define KERF_JOBS_REPLICAS_QUEUE_H
 

@@ -53,7 +53,7 @@ static kerf_status follow(worker *w) {
   bool leads = kerf_session_leads(all->own_session);
   kerf_world *world = (leads ? all->session : all->own_session)->world;
   const kerf_work *work = &all->work;
-  size_t capacity = kerf_batch_bytes(kerf_most_rows(&all->limits), kerf_most_tokens(&all->limits));
+  size_t capacity = kerf_batch_bytes(kerf_most_texts(&all->limits), kerf_most_tokens(&all->limits));
   for (;;) {
     kerf_message_receive(&w->message, world, 0, KERF_TAG_WORK, work->batch, capacity);
     KERF_TRY(await(w, &w->message));

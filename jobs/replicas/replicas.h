@@ -22,7 +22,7 @@ struct kerf_text_runner {
   kerf_grouping grouping;
   int threads;            // Of all ranks together.
   kerf_text_model model;  // Only rank 0 has it.
-  bool runs_head;
+  kerf_text_task task;
   kerf_batch_limits limits;
   kerf_fingerprint fingerprint;
   uint64_t content;  // A hash of all bytes of the weights and the tokenizer, if that was asked for.
@@ -32,7 +32,7 @@ struct kerf_text_runner {
   kerf_module *module;
   kerf_runner *runner;
   kerf_work work;
-  int32_t *padded;
+  int32_t *inputs;
 
   // Of the job in hand.
   kerf_queue *queue;  // On rank 0. It is closed if a rank fails.

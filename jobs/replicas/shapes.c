@@ -1,55 +1,58 @@
-// Fine lengths go up in steps of 2 to 32, and then in eight steps to each doubling, which pads
-// mixed text by under 4%. Their rows are a power of two, and are never padded. Coarse lengths are
-// 16, 32, 48, 64, 96 and so on, and their rows are padded to a full batch, an eighth of it, a 64th.
+// A packed row is rounded up to a tile of 16 tokens: to less if it is short, and past 1,024 tokens
+// by under 3%. Padded lengths are 16, 32, 48, 64, 96 and so on, and their rows are padded to a full
+// batch, an eighth of it, a 64th.
 #include "jobs/replicas/shapes.h"
-
-#include <limits.h>
 
 #include "base/shape.h"
 
-typedef struct ladder {
-  int first_step, steps_per_doubling, row_factor;
-} ladder;
+enum { MOST_RESULT_FLOATS = 1 << 22, ROW_FACTOR = 8 };
 
-static ladder ladder_of(const kerf_batch_limits *limits) {
-  return limits->is_coarse ? (ladder){16, 2, 8} : (ladder){2, 8, 2};
+static int power_of_two_within(int64_t count) {
+  return 1 << (63 - __builtin_clzll(kerf_max(count, 1)));
 }
 
-int kerf_length_class(const kerf_batch_limits *limits, int tokens) {
-  ladder l = ladder_of(limits);
-  int doublings = 0, steps = tokens > 0 ? (tokens - 1) / l.first_step : 0;
-  for (; steps >= 2 * l.steps_per_doubling; steps /= 2) doublings++;
-  return doublings * l.steps_per_doubling + steps;
+static int rounded_up(int tokens, int64_t step, int limit) {
+  return (int)kerf_min(kerf_ceil_div(kerf_max(tokens, 1), step) * step, limit);
 }
 
-int kerf_class_count(const kerf_batch_limits *limits) {
-  return kerf_length_class(limits, limits->max_tokens) + 1;
+static int packed_length(int tokens, int limit) {
+  int64_t step = tokens <= 32 ? 2 : tokens <= 64 ? 4 : tokens <= 128 ? 8 : 16;
+  return rounded_up(tokens, kerf_max(step, power_of_two_within(tokens) / 64), limit);
 }
 
-int kerf_class_length(const kerf_batch_limits *limits, int length_class) {
-  ladder l = ladder_of(limits);
-  int doublings = (int)kerf_max(length_class / l.steps_per_doubling - 1, 0);
-  int64_t steps = length_class - doublings * l.steps_per_doubling + 1;
-  return (int)kerf_min((steps * l.first_step) << doublings, limits->max_tokens);
+int kerf_padded_length(const kerf_batch_limits *limits, int tokens) {
+  return rounded_up(tokens, kerf_max(16, power_of_two_within(tokens) / 2), limits->max_tokens);
 }
 
-int kerf_class_rows(const kerf_batch_limits *limits, int length_class, int available) {
-  int most = limits->batch_tokens / kerf_class_length(limits, length_class);
-  int rows = 1, factor = ladder_of(limits).row_factor;
-  while (2 * rows <= most) rows *= 2;
-  while (limits->is_coarse ? rows / factor >= available : rows > available) rows /= factor;
-  return rows;
+int kerf_most_texts(const kerf_batch_limits *limits) {
+  int64_t fitting = MOST_RESULT_FLOATS / kerf_max(limits->result.per_text, 1);
+  return (int)kerf_max(power_of_two_within(kerf_min(limits->batch_tokens, fitting)),
+                       limits->packed_rows);
 }
-
-int kerf_most_rows(const kerf_batch_limits *limits) { return kerf_class_rows(limits, 0, INT_MAX); }
 
 int kerf_most_tokens(const kerf_batch_limits *limits) {
   return (int)kerf_max(limits->batch_tokens, limits->max_tokens);
 }
 
-int kerf_shape_total(const kerf_batch_limits *limits) {
-  int total = 0, factor = ladder_of(limits).row_factor;
-  for (int c = 0; c < kerf_class_count(limits); c++)
-    for (int rows = kerf_class_rows(limits, c, INT_MAX); rows > 0; rows /= factor) total++;
-  return total;
+kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens) {
+  int texts = kerf_most_texts(limits);
+  if (!limits->packed_rows) {
+    int length = kerf_padded_length(limits, tokens);
+    return (kerf_batch){power_of_two_within(kerf_min(limits->batch_tokens / length, texts)),
+                        length};
+  }
+  int length = (int)kerf_max(limits->batch_tokens / limits->packed_rows,
+                             packed_length(tokens, limits->max_tokens));
+  int rows = (int)kerf_min(kerf_max(limits->batch_tokens / length, 1), limits->packed_rows);
+  return (kerf_batch){rows, length, power_of_two_within(texts / rows)};
+}
+
+void kerf_shrink_shape(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape) {
+  if (!limits->packed_rows) {
+    while (shape->rows / ROW_FACTOR >= used.rows) shape->rows /= ROW_FACTOR;
+    return;
+  }
+  shape->rows = used.rows;
+  shape->length = packed_length(used.length, shape->length);
+  shape->slots = power_of_two_within(2 * used.slots - 1);
 }

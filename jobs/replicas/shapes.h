@@ -4,27 +4,27 @@
 
 #include "jobs/replicas/batch.h"
 
-enum { KERF_MAX_LENGTH_CLASSES = 256, KERF_MAX_BATCH_TOKENS = 1 << 17 };
+enum { KERF_MAX_BATCH_TOKENS = 1 << 17 };
 
 typedef struct kerf_batch_limits {
   int max_tokens;    // Of a text.
   int batch_tokens;  // Of a batch with its padding, unless it is a single text.
   kerf_result_size result;
   int32_t pad_id;
-  bool is_coarse;  // Far fewer shapes, and more padding: a GPU builds kernels for each shape.
+  // The most rows of a packed batch: one, unless stages take the rows in turn. With 0 the batches
+  // are padded to a few lengths instead, since a GPU builds kernels for each shape.
+  int packed_rows;
 } kerf_batch_limits;
 
-// Texts of one class are padded to one length. Classes count from 0, shortest first.
-int kerf_length_class(const kerf_batch_limits *limits, int tokens);
-int kerf_class_count(const kerf_batch_limits *limits);
-int kerf_class_length(const kerf_batch_limits *limits, int length_class);
-// The rows of a batch of that class when `available` texts wait, which is at least one. Only a
-// coarse batch has more rows than that.
-int kerf_class_rows(const kerf_batch_limits *limits, int length_class, int available);
+// The room in a batch whose first text has so many tokens. Its `texts` and `tokens` are 0.
+kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens);
+// The length that a text is padded to, where batches are padded.
+int kerf_padded_length(const kerf_batch_limits *limits, int tokens);
+// Shrinks a largest shape to the least that holds `used`.
+void kerf_shrink_shape(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape);
 
 // Over all shapes.
-int kerf_most_rows(const kerf_batch_limits *limits);
+int kerf_most_texts(const kerf_batch_limits *limits);
 int kerf_most_tokens(const kerf_batch_limits *limits);
-int kerf_shape_total(const kerf_batch_limits *limits);
 
 #endif

@@ -31,7 +31,7 @@ static bool read_input(kerf_request *r, const json_t *input) {
 
 static bool read_embeddings(kerf_request *r, const json_t *body) {
   const kerf_text_runner *replicas = r->service->replicas;
-  if (replicas->runs_head)
+  if (replicas->task == KERF_TASK_PREDICT)
     return kerf_refuse(r, MHD_HTTP_FAILED_DEPENDENCY, NULL, "the model is a reranker; use /rerank");
   embedding_options *options = r->options = KERF_NEW(&r->arena, embedding_options, 1);
   const json_t *format = kerf_member(body, "encoding_format");

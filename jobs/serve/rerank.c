@@ -43,7 +43,7 @@ static bool read_truncation(kerf_request *r, const json_t *body) {
 }
 
 static bool read_rerank(kerf_request *r, const json_t *body) {
-  if (!r->service->replicas->runs_head)
+  if (r->service->replicas->task != KERF_TASK_PREDICT)
     return kerf_refuse(r, MHD_HTTP_FAILED_DEPENDENCY, NULL,
                        "the model is not a reranker: it has no head with one label");
   const json_t *query = json_object_get(body, "query"), *texts = json_object_get(body, "texts");

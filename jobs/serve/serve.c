@@ -54,7 +54,7 @@ static kerf_status serve(kerf_text_runner *replicas, void *context) {
   kerf_http http = {&service, o->api_key};
   KERF_TRY(kerf_http_start(&http, s->listener.descriptor));
   const kerf_endpoint *own =
-      replicas->runs_head ? &kerf_rerank_endpoint : &kerf_embeddings_endpoint;
+      replicas->task == KERF_TASK_PREDICT ? &kerf_rerank_endpoint : &kerf_embeddings_endpoint;
   kerf_server_info info = {s->listener.url, own->path, s->listener.port, replicas->grouping.count};
   kerf_status status = o->on_ready ? o->on_ready(o->context, &info) : NULL;
   while (!status && !kerf_replicas_should_stop(replicas) &&

@@ -40,11 +40,11 @@ static kerf_status compute(kerf_text_runner *replicas, void *context) {
     if (!source->texts[i]) return KERF_ERROR(KERF_INVALID, "text %d is NULL", i + 1);
   kerf_arena_rewind(&replicas->answers, (kerf_arena_mark){0});
   return kerf_stream_texts(replicas, source, &(kerf_tally){0},
-                           replicas->runs_head ? keep_prediction : keep_vector, c);
+                           replicas->task == KERF_TASK_PREDICT ? keep_prediction : keep_vector, c);
 }
 
 kerf_status kerf_embed(kerf_text_runner *runner, const char *const *texts, int count, float *out) {
-  if (runner->runs_head)
+  if (runner->task != KERF_TASK_EMBED)
     return KERF_ERROR(KERF_INVALID, "kerf_embed needs a runner for KERF_TASK_EMBED");
   call c = {runner, {texts, NULL, count}};
   c.vectors = out;
@@ -53,7 +53,7 @@ kerf_status kerf_embed(kerf_text_runner *runner, const char *const *texts, int c
 
 kerf_status kerf_predict(kerf_text_runner *runner, const char *const *texts,
                          const char *const *pairs, int count, kerf_prediction *out) {
-  if (!runner->runs_head)
+  if (runner->task != KERF_TASK_PREDICT)
     return KERF_ERROR(KERF_INVALID, "kerf_predict needs a runner for KERF_TASK_PREDICT");
   call c = {runner, {texts, pairs, count}, .predictions = out};
   return kerf_replicas_run(runner, (kerf_stopper){0}, compute, &c);

@@ -83,18 +83,19 @@ static kerf_status submit(const kerf_text_runner *replicas, kerf_arena *scratch,
                           const kerf_string texts[2], slot *to) {
   const kerf_text_model *model = &replicas->model;
   kerf_rows rows;
-  KERF_TRY_IN(kerf_encode_rows(model, scratch, texts[0], texts[1].bytes ? &texts[1] : NULL,
-                               replicas->runs_head && model->head == KERF_HEAD_SPAN, &rows),
-              "tokenizing text %" PRId64, to->text.index + 1);
+  KERF_TRY_IN(
+      kerf_encode_rows(model, scratch, texts[0], texts[1].bytes ? &texts[1] : NULL,
+                       replicas->task == KERF_TASK_PREDICT && model->head == KERF_HEAD_SPAN, &rows),
+      "tokenizing text %" PRId64, to->text.index + 1);
   to->text.items = KERF_NEW(&to->arena, kerf_item, rows.count);
   for (int i = 0; i < rows.count; i++) {
     kerf_encoding *row = &rows.at[i];
     to->text.items[i] = kerf_item_for(&to->arena, row, replicas->limits.result);
     to->text.is_truncated |= row->truncated;
-    if (replicas->runs_head)
+    if (replicas->task == KERF_TASK_PREDICT)
       row->tokens = kerf_arena_copy(&to->arena, row->tokens, row->count * sizeof *row->tokens);
   }
-  if (replicas->runs_head)
+  if (replicas->task == KERF_TASK_PREDICT)
     to->text.rows = kerf_arena_copy(&to->arena, rows.at, rows.count * sizeof *rows.at);
   to->text.row_count = rows.count;
   kerf_queue_push(replicas->queue, to->text.items, rows.count, true);

@@ -112,15 +112,44 @@ static void find_rows(const run *r, block *b) {
   }
 }
 
+static int64_t clamped(int64_t index, int64_t count) {
+  return kerf_min(kerf_max(index, 0), count - 1);
+}
+
+// Fills a panel with what a table adds to the scores of `count` keys.
+static void look_up_lanes(const run *r, const panel *p, int operand, int64_t first, int64_t count,
+                          float *to) {
+  const kerf_attention *spec = &r->kernel->spec;
+  const kerf_matrices *table = &spec->operands[operand];
+  const int list = kerf_attention_distances(&spec->attrs), width = r->kernel->isa->panel;
+  int64_t offsets[BLOCK_KEYS + WIDEST_PANEL] = {0};  // From the last key and the first lane on.
+  int64_t farthest = first + count - 1 - p->first - spec->attrs.first_distance;
+  for (int64_t i = 0; i < count + p->count - 1; i++) {
+    int64_t at = clamped(farthest - i, spec->distance_count) * spec->operands[list].column_stride;
+    offsets[i] =
+        clamped(((const int32_t *)r->operands[list])[at], spec->table_width) * table->column_stride;
+  }
+  const int64_t by_lane = operand == KERF_FIRST_BIAS ? table->row_stride : 0;
+  const int64_t by_key = table->row_stride - by_lane;
+  for (int64_t key = 0; key < count; key++, to += width) {
+    const float *row = r->operands[operand] + p->first * by_lane + (first + key) * by_key;
+    const int64_t *own = offsets + count - 1 - key;
+    for (int64_t lane = 0; lane < p->count; lane++) to[lane] = row[lane * by_lane + own[lane]];
+    memset(to + p->count, 0, (width - p->count) * sizeof *to);
+  }
+}
+
 static kerf_score_term term_of(const run *r, const panel *p, int operand, int64_t first,
                                int64_t count) {
-  const kerf_matrices *from = &r->kernel->spec.operands[operand];
-  if (from->row_stride == 0)
+  const kerf_attention *spec = &r->kernel->spec;
+  const kerf_matrices *from = &spec->operands[operand];
+  bool is_table = spec->attrs.has_distances && operand < kerf_attention_mask(&spec->attrs);
+  if (from->row_stride == 0 && !is_table)
     return (kerf_score_term){r->operands[operand] + first * from->column_stride,
                              from->column_stride};
   float *copy = r->scratch + r->kernel->terms +
                 (int64_t)(operand - KERF_FIRST_BIAS) * BLOCK_KEYS * r->kernel->isa->panel;
-  gather_lanes(r, p, operand, first, count, copy);
+  (is_table ? look_up_lanes : gather_lanes)(r, p, operand, first, count, copy);
   return (kerf_score_term){copy, .by_query = true};
 }
 
@@ -232,7 +261,7 @@ static void attend_items(const kerf_share *share) {
   enum { FAINT_FILL = -1000 };  // A smaller one leaves no weight to the keys that get it.
   const attention_kernel *self = share->plan;
   const kerf_attention *spec = &self->spec;
-  int count = kerf_attention_ranges(&spec->attrs) + spec->attrs.has_ranges;
+  int count = kerf_attention_operand_count(&spec->attrs);
   for (int64_t item = share->first; item < share->end; item++) {
     int64_t head = item / self->items_down, first = item % self->items_down * self->item_queries;
     run r = {

@@ -13,7 +13,9 @@ static const kerf_option own_options[] = {
     {"--text", "\"TEXT\"", kerf_take_texts, offsetof(kerf_run_texts, texts),
      "Repeatable. A checkpoint's input; prints its head's labels, entities or answer"},
     {"--text-pair", "\"TEXT\"", kerf_take_texts, offsetof(kerf_run_texts, pairs),
-     "Repeatable. The second text of a pair: a passage to score, or a question's context"}};
+     "Repeatable. The second text of a pair: a passage to score, or a question's context"},
+    {"--prompt", "\"TEXT\"", kerf_take_text, offsetof(kerf_run_texts, prompt),
+     "Goes before each --text, in place of the model's own prompt"}};
 
 static void print_values(const kerf_tensor *tensor) {
   int64_t count = kerf_shape_count(&tensor->type.shape);

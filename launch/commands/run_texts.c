@@ -23,6 +23,7 @@ typedef struct batcher {
   KERF_ARRAY(row) rows;
   int first, count;  // The rows of the batch.
   kerf_batch *batch;
+  bool pads_start;
 } batcher;
 
 static kerf_status list_items(batcher *b, const kerf_run_texts *options) {
@@ -69,13 +70,14 @@ static kerf_status bind_batch(kerf_cli *cli, void *context) {
   *b->batch = (kerf_batch){b->count, length};
   for (const row *r = rows; r < rows + b->count; r++)
     kerf_batch_add(b->batch, r->encoding.count, kerf_ids_and_types(&cli->arena, &r->encoding));
-  int32_t *padded = KERF_NEW(&cli->arena, int32_t, 3 * (size_t)b->count * length);
-  return kerf_batch_bind(b->batch, b->model.pad_id, padded, cli->runner);
+  int32_t *inputs = KERF_NEW(&cli->arena, int32_t, kerf_input_count((size_t)b->count * length, 0));
+  return kerf_batch_bind(b->batch, (kerf_padding){b->model.pad_id, b->pads_start}, inputs,
+                         cli->runner);
 }
 
 static kerf_status read_batch(kerf_cli *cli, void *context) {
   const batcher *b = context;
-  kerf_result_size size = kerf_result_size_of(&b->model, true);
+  kerf_result_size size = kerf_result_size_of(&b->model, KERF_TASK_PREDICT);
   float *logits =
       KERF_NEW(&cli->arena, float, kerf_result_floats(size, b->count, b->batch->tokens));
   kerf_batch_collect(b->batch, size, cli->runner, logits);
@@ -114,13 +116,15 @@ kerf_status kerf_use_texts(kerf_cli *cli, const kerf_run_texts *options, bool *i
   bool embeds =
       o->function && strcmp(o->function + (*o->function == '@'), KERF_EMBED_FUNCTION) == 0;
   KERF_TRY(kerf_session_agree(
-      cli->session, kerf_read_text_model(&cli->arena, o->files.at[0],
-                                         embeds ? KERF_FOR_VECTORS : KERF_FOR_HEAD, &b.model)));
+      cli->session,
+      kerf_read_text_model(&cli->arena, o->files.at[0], embeds ? KERF_FOR_VECTORS : KERF_FOR_HEAD,
+                           options->prompt, &b.model)));
   bool has_head = b.model.head != KERF_HEAD_NONE && b.model.head != KERF_HEAD_POOLER;
   *is_answered = has_head && !o->function && !o->output && !o->expect;
   KERF_TRY(kerf_session_agree(
       cli->session, make_rows(&b, options, *is_answered && b.model.head == KERF_HEAD_SPAN)));
   if (*is_answered) return run_in_batches(&b);
   b.count = b.rows.count;
+  b.pads_start = kerf_tokenizer_pads_start(b.model.tokenizer);
   return kerf_cli_lead(cli, bind_batch, &b);
 }

@@ -6,6 +6,7 @@
 
 typedef struct kerf_run_texts {
   kerf_texts texts, pairs;
+  const char *prompt;
 } kerf_run_texts;
 
 // Collective, after kerf_cli_open. If the model has a head and no option asks for tensors, it runs

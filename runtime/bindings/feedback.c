@@ -181,7 +181,6 @@ static kerf_status list_members(matching *m, const char *const *names, int count
                   NO_RESULT, .rival = NO_RESULT};
     if (is_named[i]) KERF_PUSH(m->arena, m->members, who);
   }
-  m->by_argument = KERF_NEW(m->arena, member *, runner->slot_count);
   for (int i = 0; i < m->members.count; i++)
     m->by_argument[m->members.at[i].slot - runner->slots] = &m->members.at[i];
   return NULL;
@@ -192,6 +191,7 @@ static kerf_status match(kerf_arena *scratch, const kerf_runner *runner, const c
   const kerf_function *function = runner->function;
   matching m = {scratch, runner, function->results, function->result_count,
                 KERF_NEW(scratch, bool, function->result_count)};
+  m.by_argument = KERF_NEW(scratch, member *, runner->slot_count);
   const kerf_slot **slots = KERF_NEW(scratch, const kerf_slot *, count);
   KERF_TRY(list_members(&m, names, count, slots));
   if (runner->config && runner->config->feedback)
