@@ -357,6 +357,7 @@ int main(int argc, char **argv) {
   bench b = {0};
   if (argc > 2 && strcmp(argv[2], "bf16") == 0) precision = KERF_BF16_BY_BF16;
   if (argc > 2 && strcmp(argv[2], "int8") == 0) precision = KERF_SCALED_I8;
+  if (argc > 2 && strcmp(argv[2], "int16") == 0) precision = KERF_SCALED_I16;
   if (argc > 2 && !precision) {
     fprintf(stderr, "the precision must be bf16 or int8\n");
     return 2;

@@ -51,13 +51,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
   kerf_isa(avx2 ${avx2})
   kerf_isa(avx512 ${avx512})
-  check_c_compiler_flag(-mavxvnni KERF_COMPILES_VNNI)  # The newest of the three: GCC 11, clang 12.
+  check_c_compiler_flag(-mavxvnni KERF_COMPILES_VNNI)  # The newest of these: GCC 11, clang 12.
   if(KERF_COMPILES_VNNI)
     kerf_isa_extension(avx2 vnni ${avx2} -mavxvnni)
     kerf_isa_extension(avx512 vnni ${avx512} -mavx512vnni)
     kerf_isa_extension(avx512 bf16 ${avx512} -mavx512vnni -mavx512bf16 -DKERF_DOT_BF16)
+    kerf_isa_extension(avx512 amx ${avx512} -mavx512vnni -mavx512bf16 -mamx-tile -mamx-int8
+                       -mamx-bf16 -DKERF_DOT_BF16 -DKERF_DOT_TILES)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   kerf_isa(neon)
   kerf_isa_extension(neon dot -march=armv8.2-a+dotprod)
+  kerf_isa_extension(neon mmla -march=armv8.2-a+dotprod+i8mm+bf16 -DKERF_DOT_BF16 -DKERF_DOT_SQUARES)
 endif()

@@ -83,17 +83,21 @@ typedef enum kerf_arithmetic {
   KERF_BF16_BY_BF16,  // Subnormal operands and sums may count as 0.
   // Each row of the left operand and each column of the right one gets a scale, which makes it
   // 8-bit integers. Their sums are exact, and are scaled back to f32. A NaN or an infinity makes
-  // its whole row or column NaN. `k` is at most KERF_DEEPEST_SCALED_I8.
+  // its whole row or column NaN. `k` is at most KERF_DEEPEST_SCALED.
   KERF_SCALED_I8,
-  KERF_EXACT_I8,   // The operands are i8, and the product is i32, which wraps.
-  KERF_F64_BY_F64  // The sums and the product are f64 too. The left operand's rows are contiguous.
+  KERF_SCALED_I16,  // The same with 16-bit integers.
+  KERF_EXACT_I8,    // The operands are i8, and the product is i32, which wraps.
+  KERF_F64_BY_F64   // The sums and the product are f64 too. The left operand's rows are contiguous.
 } kerf_arithmetic;
-enum { KERF_DEEPEST_SCALED_I8 = 1 << 17 };
+enum { KERF_DEEPEST_SCALED = 1 << 17 };
 
 // In bytes, before any packing.
 static inline int64_t kerf_operand_size(kerf_arithmetic arithmetic) {
   if (arithmetic == KERF_F64_BY_F64) return sizeof(double);
   return arithmetic == KERF_EXACT_I8 ? 1 : (int64_t)sizeof(float);
+}
+static inline bool kerf_is_scaled(kerf_arithmetic arithmetic) {
+  return arithmetic == KERF_SCALED_I8 || arithmetic == KERF_SCALED_I16;
 }
 static inline bool kerf_is_narrow(kerf_arithmetic arithmetic) {
   return arithmetic != KERF_F32_BY_F32 && arithmetic != KERF_F64_BY_F64;

@@ -8,6 +8,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
@@ -47,15 +49,34 @@ static bool has_avx512_vnni(void) { return has_avx512() && __builtin_cpu_support
 static bool has_avx512_bf16(void) {
   return has_avx512_vnni() && __builtin_cpu_supports("avx512bf16");
 }
+
+// Linux lets a process use the tile registers only after it has asked.
+static bool has_avx512_amx(void) {
+  enum {
+    BF16_TILES_AND_INT8 = 1 << 22 | 1 << 24 | 1 << 25,
+    ASK_FOR_STATE = 0x1023,
+    TILE_DATA = 18
+  };
+  unsigned features = 0, unused;
+  __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
+  return has_avx512_bf16() && (features & BF16_TILES_AND_INT8) == BF16_TILES_AND_INT8 &&
+         syscall(SYS_arch_prctl, ASK_FOR_STATE, TILE_DATA) == 0;
+}
 #endif
 #elif defined(__aarch64__) && defined(KERF_EXTENSIONS)
 static bool has_neon_dot(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
+
+static bool has_neon_mmla(void) {
+  return has_neon_dot() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) &&
+         (getauxval(AT_HWCAP2) & HWCAP2_BF16);
+}
 #endif
 
 // The best comes first.
 static const candidate candidates[] = {
 #if defined(__x86_64__)
 #if defined(KERF_EXTENSIONS)
+    {&kerf_avx512_isa, has_avx512_amx, "avx512_amx", &kerf_avx512_amx_narrow},
     {&kerf_avx512_isa, has_avx512_bf16, "avx512_bf16", &kerf_avx512_bf16_narrow},
     {&kerf_avx512_isa, has_avx512_vnni, "avx512_vnni", &kerf_avx512_vnni_narrow},
 #endif
@@ -66,6 +87,7 @@ static const candidate candidates[] = {
     {&kerf_avx2_isa, has_avx2},
 #elif defined(__aarch64__)
 #if defined(KERF_EXTENSIONS)
+    {&kerf_neon_isa, has_neon_mmla, "neon_mmla", &kerf_neon_mmla_narrow},
     {&kerf_neon_isa, has_neon_dot, "neon_dot", &kerf_neon_dot_narrow},
 #endif
     {&kerf_neon_isa, always},

@@ -65,6 +65,9 @@ static void expect_lowered(const kerf_graph *graph) {
   outcome f32 = run_with(KERF_F32_BY_F32, graph, args);
   outcome bf16 = run_with(KERF_BF16_BY_BF16, graph, args);
   outcome int8 = run_with(KERF_SCALED_I8, graph, args);
+  outcome int16 = run_with(KERF_SCALED_I16, graph, args);
+  CU_ASSERT(int16.error > f32.error && int16.error < bf16.error / 4);
+  CU_ASSERT((double)int16.weight_bytes <= 0.56 * (double)f32.weight_bytes);
   CU_ASSERT(f32.error < 1e-5);
   CU_ASSERT(bf16.error > 1e-4 && bf16.error < 0x1p-7);
   CU_ASSERT(int8.error > bf16.error && int8.error < 0x1p-5);
@@ -93,7 +96,7 @@ static void a_precision_lowers_a_weight_that_is_an_input(void) {
 
 static void a_sum_too_deep_for_int8_stays_f32(void) {
   kerf_builder b = new_builder();
-  kerf_shape shape = KERF_SHAPE(2, KERF_DEEPEST_SCALED_I8 + 1);
+  kerf_shape shape = KERF_SHAPE(2, KERF_DEEPEST_SCALED + 1);
   kerf_value *x = layer_input(&b, shape);
   const kerf_graph *graph = finish_graph(&b, dot(&b, x, layer_weight(&b, shape), KERF_F32));
   CU_ASSERT(run_with(KERF_SCALED_I8, graph, random_args(graph)).error < 1e-5);

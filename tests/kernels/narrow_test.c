@@ -1,4 +1,4 @@
-// Products of 16-bit floats and of 8-bit integers, on every build and every extension.
+// Products of 16-bit floats and of integers, on every build and every extension.
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -135,24 +135,33 @@ static void integers_are_exact_over_their_whole_range(void) {
 
 // Either side's rounding errors are at most 1/100 of its typical element, and independent, so the
 // sum's deviation is at most 1/70 of the lengths over the root of k. This allows seven of those.
+static double rounding_share(const problem *p) {
+  if (p->arithmetic == KERF_SCALED_I8) return 0.1 / sqrt((double)p->k);
+  return 1e-4;  // In 16 bits the deviation is about 1/100,000 of the lengths, for any k.
+}
+
+static kerf_arithmetic scaled_arithmetic(kerf_random *random) {
+  return (kerf_arithmetic)PICK(random, KERF_SCALED_I8, KERF_SCALED_I16);
+}
+
 static bool check_scaled(const kerf_cpu *cpu, kerf_random *random) {
-  problem p = random_problem(random, KERF_SCALED_I8);
+  problem p = random_problem(random, scaled_arithmetic(random));
   for (int64_t row = 0; row < p.batch * p.m; row++) {
     double scale = ldexp(1, (int)PICK(random, 0, 0, -90, -7, 11, 100));
     double shift = (double)PICK(random, 0, 0, 1, -1);
     for (int64_t i = row * p.k; i < (row + 1) * p.k; i++) p.a[i] = (float)(p.a[i] + shift) * scale;
   }
   for (int64_t i = 0; i < p.batch * p.k * p.n; i++) p.b[i] = ldexp(p.b[i], (int)(i % p.n % 9) - 4);
-  return is_within(&p, multiply(cpu, random, &p), 0.1 / sqrt((double)p.k));
+  return is_within(&p, multiply(cpu, random, &p), rounding_share(&p));
 }
 static void each_row_and_column_has_its_own_scale(void) { check_every_extension(check_scaled, 60); }
 
 // As a column of prices beside columns of ratios. It must cost nothing: the bound is the same as
 // for the product without those factors.
 static bool check_huge_feature(const kerf_cpu *cpu, kerf_random *random) {
-  problem p = random_problem(random, KERF_SCALED_I8);
+  problem p = random_problem(random, scaled_arithmetic(random));
   // With only a few inputs, all of some column's other weights are small by chance.
-  while (p.k < 16) p = random_problem(random, KERF_SCALED_I8);
+  while (p.k < 16) p = random_problem(random, scaled_arithmetic(random));
   problem huge = p;
   huge.a = kerf_arena_copy(&test_arena, p.a, p.batch * p.m * p.k * sizeof *p.a);
   huge.b = kerf_arena_copy(&test_arena, p.b, p.batch * p.k * p.n * sizeof *p.b);
@@ -161,7 +170,7 @@ static bool check_huge_feature(const kerf_cpu *cpu, kerf_random *random) {
   for (int64_t i = feature; i < p.batch * p.m * p.k; i += p.k) huge.a[i] = ldexp(p.a[i], exponent);
   for (int64_t i = 0; i < p.batch * p.k * p.n; i++)
     if (i / p.n % p.k == feature) huge.b[i] = ldexp(p.b[i], -exponent);
-  return is_within(&p, multiply(cpu, random, &huge), 0.1 / sqrt((double)p.k));
+  return is_within(&p, multiply(cpu, random, &huge), rounding_share(&p));
 }
 static void a_huge_feature_with_tiny_weights_costs_nothing(void) {
   check_every_extension(check_huge_feature, 60);
@@ -172,28 +181,28 @@ static void a_huge_feature_with_tiny_weights_costs_nothing(void) {
 static bool check_worst_cases(const kerf_cpu *cpu, kerf_random *random) {
   int64_t k = PICK(random, 2, 4, 16, 64, 200), period = PICK(random, 1, 1, 2, 4, 8, 16, 64);
   int64_t width = PICK(random, 1, 2, 4);
-  problem p = new_problem(KERF_SCALED_I8, 1, 3, k, 3);
+  problem p = new_problem(scaled_arithmetic(random), 1, 3, k, 3);
   for (int64_t i = 0; i < k; i++) {
     double signs[] = {1, -1, (double)PICK(random, 1, -1)};
     for (int j = 0; j < 3; j++) p.a[j * k + i] = p.b[i * 3 + j] = i % period < width ? signs[j] : 0;
   }
-  return is_within(&p, multiply(cpu, random, &p), 0.04);
+  return is_within(&p, multiply(cpu, random, &p), p.arithmetic == KERF_SCALED_I8 ? 0.04 : 0.008);
 }
 static void scaled_sums_never_saturate(void) { check_every_extension(check_worst_cases, 100); }
 
 static bool check_deepest(const kerf_cpu *cpu, kerf_random *random) {
-  problem p = new_problem(KERF_SCALED_I8, 1, 2, KERF_DEEPEST_SCALED_I8, 1);
+  problem p = new_problem(scaled_arithmetic(random), 1, 2, KERF_DEEPEST_SCALED, 1);
   for (int64_t i = 0; i < p.k; i++) {
     p.a[i] = p.b[i] = 1;
     p.a[p.k + i] = -1;
   }
-  return is_within(&p, multiply(cpu, random, &p), 0.04);
+  return is_within(&p, multiply(cpu, random, &p), p.arithmetic == KERF_SCALED_I8 ? 0.04 : 0.008);
 }
-static void the_deepest_scaled_sum_fits(void) { check_every_extension(check_deepest, 1); }
+static void the_deepest_scaled_sum_fits(void) { check_every_extension(check_deepest, 4); }
 
 static bool check_special(const kerf_cpu *cpu, kerf_random *random) {
   static const double special[] = {NAN, INFINITY, -INFINITY};
-  problem p = new_problem(KERF_SCALED_I8, 1, 3, PICK(random, 1, 37, 130), 3);
+  problem p = new_problem(scaled_arithmetic(random), 1, 3, PICK(random, 1, 37, 130), 3);
   for (int64_t i = 0; i < p.k; i++) {  // The first row and the first column are zeros.
     p.a[p.k + i] = p.a[2 * p.k + i] = p.b[3 * i + 1] = p.b[3 * i + 2] = 1;
   }
@@ -208,7 +217,7 @@ static void a_nan_or_an_infinity_spoils_its_row_or_column(void) {
 
 static bool check_row_alone(const kerf_cpu *cpu, kerf_random *random) {
   problem p = random_problem(
-      random, (kerf_arithmetic)kerf_random_between(random, KERF_F32_BY_F16, KERF_SCALED_I8));
+      random, (kerf_arithmetic)kerf_random_between(random, KERF_F32_BY_F16, KERF_SCALED_I16));
   int64_t row = kerf_random_between(random, 0, p.m - 1);
   problem alone = {p.arithmetic, 1, 1, p.k, p.n, p.a + row * p.k, p.b};
   return same_floats(&multiply(cpu, random, &alone)->f, &multiply(cpu, random, &p)[row * p.n].f,
@@ -224,8 +233,11 @@ static void a_row_has_the_same_bits_in_any_batch(void) {
 static bool check_same_as_generic(const kerf_cpu *cpu, kerf_random *random) {
   const char *name = kerf_isa_name(cpu->isa);
   bool bounds_sums = strcmp(name, "avx2") == 0 || strcmp(name, "avx512") == 0;
-  bool integers = strcmp(name, "avx512_bf16") == 0 || (!bounds_sums && PICK(random, 0, 1));
+  bool widens = !strstr(name, "_bf16") && !strstr(name, "_amx") && !strstr(name, "_mmla");
+  bool integers = !widens || (!bounds_sums && PICK(random, 0, 1));
   problem p = random_problem(random, integers ? KERF_SCALED_I8 : KERF_BF16_BY_BF16);
+  while (strstr(name, "_amx") && p.k % 64)
+    p = random_problem(random, p.arithmetic);  // Its padding.
   kerf_cpu generic = *cpu;
   for (const kerf_isa *const *isa = kerf_supported_isas(); *isa; isa++) generic.isa = *isa;
   return same_floats(&multiply(cpu, random, &p)->f, &multiply(&generic, random, &p)->f,

@@ -1,10 +1,10 @@
-// Products in any arithmetic but f32's: 16-bit floats and 8-bit integers.
+// Products in any arithmetic but f32's: 16-bit floats, and integers of 8 and 16 bits.
 //
 // Both operands are packed, the right one ahead of time and the left one as the kernel runs. A
 // packed row or column has the whole depth and depends on no other, so that a row's result is the
 // same in any batch. How it is laid out is known only to isa/narrow/.
 //
-// For KERF_SCALED_I8 each step of the depth also has a *gain*: the most that its weight is in any
+// In scaled arithmetic each step of the depth also has a *gain*: the most that its weight is in any
 // column, as a part of that column's largest. The weights are divided by it and the activations
 // multiplied. So an input of 50,000 with weights of 1e-5 does not set the scale for its whole row.
 #ifndef KERF_KERNELS_CPU_MATMUL_NARROW_H
@@ -17,6 +17,7 @@ typedef struct kerf_narrow_sizes {
   int64_t depth;          // `k`, padded.
   int64_t scratch_bytes;  // For packing a row.
   double speedup;         // Over f32's multiplication: a rough guess.
+  int strip_rows;         // The most that a strip may have.
 } kerf_narrow_sizes;
 
 // A vector's width of a panel's columns, from a k x width matrix of f32. Integers come as f32 too.
@@ -62,7 +63,7 @@ struct kerf_narrow_loops {
 
 // Of the instruction sets' extensions. Only those of the machine's architecture are linked.
 extern const kerf_narrow_loops kerf_avx2_vnni_narrow, kerf_avx512_vnni_narrow,
-    kerf_avx512_bf16_narrow, kerf_neon_dot_narrow;
+    kerf_avx512_bf16_narrow, kerf_avx512_amx_narrow, kerf_neon_dot_narrow, kerf_neon_mmla_narrow;
 
 // The gains follow all the panels of a packed operand: `k` for each matrix.
 static inline size_t kerf_gains_offset(const kerf_isa *isa, int64_t matrices, int64_t n,

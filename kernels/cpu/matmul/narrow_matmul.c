@@ -171,7 +171,9 @@ static void multiply_block(const narrow_kernel *self, kerf_narrow_strip strip, k
   find_streams(self, &region, &strip);
   for (int64_t left = region.rows; left > 0; region.row += region.rows) {
     for (region.rows = 0; left > 0; region.rows += strip.rows, left -= strip.rows) {
-      strip.rows = kerf_strip_rows(self->isa, left);
+      int64_t strips = kerf_ceil_div(left, self->sizes.strip_rows);
+      strip.rows =
+          strips > KERF_MOST_TILE_ROWS ? self->sizes.strip_rows : kerf_ceil_div(left, strips);
       if (region.rows + strip.rows > self->tile_rows) break;
       strip.out = region.tile + region.rows * strip.out_stride;
       self->isa->narrow->multiply(&strip);
@@ -185,7 +187,7 @@ static void multiply_block(const narrow_kernel *self, kerf_narrow_strip strip, k
 static void plan_prefetches(const band *b, int64_t next, int64_t rows, kerf_narrow_strip *strip) {
   strip->prefetch = next < b->stacks * b->self->blocks_across ? panels_of(b, next) : strip->b;
   if (strip->prefetch == strip->b) return;
-  int64_t strips = kerf_ceil_div(rows, b->self->isa->tile_rows);
+  int64_t strips = kerf_ceil_div(rows, b->self->sizes.strip_rows);
   strip->prefetch_step = kerf_min(kerf_ceil_div(KERF_PREFETCH_PERIOD, strips), KERF_CACHE_LINE);
 }
 
@@ -246,7 +248,7 @@ static void choose_block(narrow_kernel *self, const kerf_cpu *cpu) {
   const int64_t m = self->matmul.m, n = self->matmul.n, panel = self->isa->panel;
   int64_t batches = kerf_shape_count(&self->matmul.batch);
   double task_ns = kerf_task_ns(cpu, (double)batches * block_ns(self, m, n));
-  int64_t rows = kerf_min(m, kerf_even_part(m, MOST_BLOCK_ROWS, self->isa->tile_rows));
+  int64_t rows = kerf_min(m, kerf_even_part(m, MOST_BLOCK_ROWS, self->sizes.strip_rows));
   int64_t columns = (int64_t)cpu->l2_bytes * L2_QUARTERS / 4 / self->sizes.column_bytes;
   columns = kerf_min(columns, MOST_BLOCK_COLUMNS);
   if (columns < n || m <= MOST_BLOCK_ROWS) {
@@ -256,7 +258,7 @@ static void choose_block(narrow_kernel *self, const kerf_cpu *cpu) {
   double excess = block_ns(self, rows, columns) / task_ns;
   if (excess > 1) {
     int64_t limit = kerf_max((int64_t)((double)rows / excess), ROWS_TO_HIDE_MEMORY);
-    rows = kerf_min(m, kerf_even_part(m, limit, self->isa->tile_rows));
+    rows = kerf_min(m, kerf_even_part(m, limit, self->sizes.strip_rows));
   }
   self->block_rows = rows;
   self->block_columns = columns;
@@ -310,7 +312,7 @@ const kerf_kernel *kerf_plan_narrow_products(const kerf_cpu *cpu, kerf_arena *ar
   choose_block(self, cpu);
   self->tile_stride = kerf_round_up(self->block_columns, cpu->isa->lanes);
   self->epilogue = kerf_vplan_compile(cpu, arena, &matmul->epilogue, self->tile_stride);
-  self->tile_rows = kerf_max(self->epilogue->tile_rows, self->isa->tile_rows);
+  self->tile_rows = kerf_max(self->epilogue->tile_rows, self->sizes.strip_rows);
   plan_tasks(self, cpu);
   return &self->kernel;
 }

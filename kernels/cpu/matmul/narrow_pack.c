@@ -131,7 +131,7 @@ static pack_kernel lay_out(const kerf_isa *isa, const kerf_pack *pack) {
       .column_bytes = column_bytes,
       .panels = kerf_ceil_div(pack->n, isa->panel),
       .gains_offset = kerf_gains_offset(isa, matrices, pack->n, column_bytes),
-      .gains_bytes = pack->arithmetic == KERF_SCALED_I8 ? matrices * pack->k * sizeof(float) : 0};
+      .gains_bytes = kerf_is_scaled(pack->arithmetic) ? matrices * pack->k * sizeof(float) : 0};
 }
 
 size_t kerf_narrow_packed_bytes(const kerf_isa *isa, const kerf_pack *pack) {

@@ -88,7 +88,7 @@ static void pack_run(const kerf_narrow_columns *c, vf32 inverse, int64_t start, 
 static vu32 pack_integers(const kerf_narrow_columns *c, vf32 scale) {
   const bool bounded = form_of(c->arithmetic) == BOUNDED;
   vu32 total = {0};
-  for (int64_t at = 0, index = HEADER_WORDS; at < c->k; at += RUN_DEPTH) {
+  for (int64_t at = 0, index = HEADER_WORDS; at < padded_depth(c->k); at += RUN_DEPTH) {
     vu32 sums[2] = {0};
     pack_run(c, 1.0f / scale, at, index + bounded, sums);
     if (bounded) vf_store(word_row(c, index), (vf32)((sums[0] & 0xffff) | sums[1] << 16));
@@ -96,6 +96,40 @@ static vu32 pack_integers(const kerf_narrow_columns *c, vf32 scale) {
     total += sums[0] + sums[1];
   }
   return total;
+}
+
+// Returns the scale.
+static vf32 pack_pairs(const kerf_narrow_columns *c) {
+  vf32 largest = vf_splat(SMALLEST_SCALE), squares[4] = {0};
+  for (int64_t at = 0; at < c->k; at++) largest = vf_at_least(largest, vf_abs(element(c, at)));
+  vf32 inverse = 1.0f / largest;
+  for (int64_t at = 0; at < c->k; at += 4) {
+    UNROLL for (int u = 0; u < 4; u++) {
+      vf32 x = element(c, at + u) * inverse;
+      squares[u] += x * x;
+    }
+  }
+  vf32 length = vf_sqrt((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  vf32 scale = largest * vf_at_least(length * (1 / PAIRS_LENGTH), vf_splat(1.0f / INT16_MAX));
+  scale = vf_at_least(scale, vf_splat(SMALLEST_SCALE)) + length * 0;
+  inverse = 1.0f / scale;
+  for (int64_t at = 0; at < padded_depth(c->k); at += 2) {
+    vi32 first = nearest_integer(element(c, at) * inverse),
+         second = nearest_integer(element(c, at + 1) * inverse);
+    vf_store(word_row(c, HEADER_WORDS + at / 2),
+             (vf32)(((vu32)first & 0xffff) | (vu32)second << 16));
+  }
+  return scale;
+}
+
+// Puts each column's words of two steps side by side.
+static void pair_steps(const kerf_narrow_columns *c) {
+  for (int64_t step = 0; step < step_count(form_of(c->arithmetic), c->k); step += 2) {
+    char *first = word_row(c, HEADER_WORDS + step), *second = word_row(c, HEADER_WORDS + step + 1);
+    vf32 x = vf_load(first), y = vf_load(second);
+    vf_store(first, vf_zip_low(x, y));
+    vf_store(second, vf_zip_high(x, y));
+  }
 }
 
 void PER_ISA(pack_columns)(const kerf_narrow_columns *columns) {
@@ -108,11 +142,14 @@ void PER_ISA(pack_columns)(const kerf_narrow_columns *columns) {
   }
   if (form == BOUNDED) scale = bound_runs(&c, scale);
   vu32 total = {0};
-  if (is_integer(form)) {
+  if (form == DOT_PAIRS) {
+    scale = pack_pairs(&c);
+  } else if (is_integer(form)) {
     total = pack_integers(&c, scale);
   } else {
     pack_floats(&c);
   }
-  vf_store(word_row(&c, 0), scale * (1.0f / PARTS));
+  if (takes_squares(form)) pair_steps(&c);
+  vf_store(word_row(&c, 0), scale * (form == DOT_PAIRS ? 1 : 1.0f / PARTS));
   vf_store(word_row(&c, 1), (vf32)total);
 }

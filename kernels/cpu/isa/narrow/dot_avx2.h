@@ -13,7 +13,15 @@ INLINE vu32 vi_narrow(const vi32 x[4]) {
   return (vu32)_mm256_permutevar8x32_epi32(mixed, (__m256i)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
 }
 
+INLINE vu32 vi_narrow_to_shorts(vi32 a, vi32 b) {
+  __m256i mixed = _mm256_packs_epi32((__m256i)a, (__m256i)b);
+  return (vu32)_mm256_permute4x64_epi64(mixed, 0xd8);
+}
+
 #ifdef KERF_DOT_BYTES
+INLINE vu32 vi_dot_shorts(vu32 sum, vu32 a, vu32 b) {
+  return (vu32)_mm256_dpwssd_avx_epi32((__m256i)sum, (__m256i)a, (__m256i)b);
+}
 INLINE vu32 vi_dot_bytes(vu32 sum, vu32 a, vu32 b) {
   return (vu32)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)a, (__m256i)b);
 }

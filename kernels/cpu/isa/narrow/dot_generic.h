@@ -14,6 +14,17 @@ INLINE vu32 vi_narrow(const vi32 x[4]) {
   return (vu32)vf_load(bytes);
 }
 
+INLINE vu32 vi_narrow_to_shorts(vi32 a, vi32 b) {
+  int16_t shorts[2 * LANES];
+  for (int i = 0; i < LANES; i++) shorts[i] = (int16_t)a[i], shorts[LANES + i] = (int16_t)b[i];
+  return (vu32)vf_load(shorts);
+}
+
+INLINE vu32 vi_dot_shorts(vu32 sum, vu32 a, vu32 b) {
+  return sum + (vu32)(((vi32)(a << 16) >> 16) * ((vi32)(b << 16) >> 16)) +
+         (vu32)(((vi32)a >> 16) * ((vi32)b >> 16));
+}
+
 INLINE vu32 add_halves(vi16 x) { return (vu32)(((vi32)((vu32)x << 16) >> 16) + ((vi32)x >> 16)); }
 
 INLINE vu32 vi_dot_bytes(vu32 sum, vu32 a, vu32 b) {

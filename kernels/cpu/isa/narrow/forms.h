@@ -1,7 +1,8 @@
 // The packed forms of narrow operands, and the instructions that multiply them.
 //
 // The build compiles this folder once for each instruction set and again for each of its
-// extensions, with KERF_DOT_BYTES or KERF_DOT_BF16 defined. The set's dot_NAME.h supplies either
+// extensions, with KERF_DOT_BYTES and perhaps KERF_DOT_BF16 defined. The set's dot_NAME.h supplies
+// either
 //
 //   vi_dot_bytes(sum, a, b)   Adds the four products of each lane's bytes. b's are signed.
 //   LEFT_OFFSET               128 if a's are unsigned, else 0.
@@ -14,7 +15,12 @@
 // and with KERF_DOT_BF16, vf_dot_bf16(sum, a, b). Each also has
 //
 //   vi_larger(a, b)           Of signed integers.
+//   vi_dot_shorts(sum, a, b)  Adds the two products of each lane's 16-bit integers.
+//   vi_narrow_to_shorts(a, b) The integers of two vectors, in order, which fit 16 bits.
 //   vi_narrow(x)              The integers of four vectors, in order, clamped to signed bytes.
+//
+// Two extensions multiply whole matrices, for the forms DOT_BYTES and DOT_BF16. KERF_DOT_TILES is
+// Intel's AMX, in amx.h. KERF_DOT_SQUARES is Arm's, whose header has add_square_products.
 //
 // The depth is padded with zeros, and taken in steps. For each step a panel has a row of one
 // 32-bit word for each column.
@@ -39,6 +45,7 @@ typedef enum narrow_form {
   WIDEN_BF16,  // 2 f32             2 bf16
   DOT_BF16,    // 2 bf16            2 bf16
   DOT_BYTES,   // 4 bytes           4 bytes
+  DOT_PAIRS,   // 2 i16             2 i16
   DOT_SHORTS,  // 4 i16             4 bytes, in the order 0, 2, 1, 3
   BOUNDED      // 4 bytes           4 bytes; see below
 } narrow_form;
@@ -57,10 +64,22 @@ _Static_assert((LONGEST * LONGEST) <= INT16_MAX, "a run's sum must fit its lane"
 #define LONGEST_UNROUNDED (LONGEST - 2.1f)
 
 // A row starts with its scale. A column starts with its scale, and then its sum's first value.
-enum { WORD = 4, DEPTH_UNIT = 16, HEADER_WORDS = 2 };
+enum { WORD = 4, HEADER_WORDS = 2 };
+#ifdef KERF_DOT_TILES
+enum { DEPTH_UNIT = 64 };
+#else
+enum { DEPTH_UNIT = 16 };
+#endif
+
+// DOT_PAIRS scales each row and each column to this length, unless an element would not fit. By
+// Cauchy and Schwarz no sum then passes 2^31, which is 46,340 squared. Rounding adds at most half
+// the root of the depth to a length, and the rest covers the error of the length itself.
+#define PAIRS_LENGTH 46000.0f
+_Static_assert(KERF_DEEPEST_SCALED <= 4 * 182 * 182, "rounding must add little to a length");
 
 INLINE narrow_form form_of(kerf_arithmetic arithmetic) {
   if (arithmetic == KERF_F32_BY_F16) return WIDEN_F16;
+  if (arithmetic == KERF_SCALED_I16) return DOT_PAIRS;
 #ifdef KERF_DOT_BF16
   if (arithmetic == KERF_BF16_BY_BF16) return DOT_BF16;
 #endif
@@ -79,10 +98,18 @@ INLINE bool is_integer(narrow_form form) { return form >= DOT_BYTES; }
 INLINE int64_t padded_depth(int64_t k) { return (k + DEPTH_UNIT - 1) & -DEPTH_UNIT; }
 INLINE int64_t step_count(narrow_form form, int64_t k) {
   if (form == BOUNDED) return kerf_ceil_div(k, RUN_DEPTH) * RUN_STEPS;
-  return padded_depth(k) / (is_integer(form) ? 4 : 2);
+  return padded_depth(k) / (is_integer(form) && form != DOT_PAIRS ? 4 : 2);
 }
 INLINE int64_t row_step_bytes(narrow_form form) {
   return form == WIDEN_F16 || form == WIDEN_BF16 || form == DOT_SHORTS ? 2 * WORD : WORD;
+}
+
+INLINE bool takes_squares(narrow_form form) {
+#ifdef KERF_DOT_SQUARES
+  return form == DOT_BYTES || form == DOT_BF16;
+#else
+  return (void)form, false;
+#endif
 }
 
 // Adding this to a small float rounds it to an integer, which it leaves in the low bits.

@@ -118,12 +118,49 @@ static float quantize(int64_t k, const float *row, char *to) {
   return scale;
 }
 
+// The sum of the squares, after scaling by `inverse`.
+static float squares_of(const float *row, int64_t k, float inverse) {
+  vf32 sums[4] = {0};
+  for (int64_t at = 0; at < k; at += 4 * (int64_t)LANES) {
+    UNROLL for (int64_t u = 0; u < 4; u++) {
+      vf32 x = vf_load(row + at + u * LANES) * inverse;
+      sums[u] = vf_multiply_add(x, x, sums[u]);
+    }
+  }
+  vf32 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  UNROLL for (int level = 0; level < __builtin_ctz(LANES); level++) sum += vf_swap(sum, 1 << level);
+  return sum[0];
+}
+
+// Returns the scale.
+static float pack_pairs(int64_t k, const float *from, const float *gains, char *to, float *row) {
+  const int64_t end = kerf_round_up(k, QUANTIZED_AT_ONCE);
+  vf32 magnitudes = vf_splat(SMALLEST_SCALE);
+  for (int64_t at = 0; at < end; at += LANES) {
+    vf32 x = load_padded(from, k, at) * load_padded(gains, k, at);
+    magnitudes = larger(magnitudes, vf_abs(x));
+    vf_store(row + at, x);
+  }
+  float largest = largest_lane(magnitudes), length = sqrtf(squares_of(row, end, 1 / largest));
+  float scale = largest * (length > PAIRS_LENGTH / INT16_MAX ? length * (1 / PAIRS_LENGTH)
+                                                             : 1.0f / INT16_MAX);
+  scale = (scale < SMALLEST_SCALE ? SMALLEST_SCALE : scale) + length * 0;
+  const float inverse = 1 / scale;
+  for (int64_t at = 0; at < end; at += 2 * (int64_t)LANES)
+    vf_store(to + 2 * at,
+             (vf32)vi_narrow_to_shorts(nearest_integer(vf_load(row + at) * inverse),
+                                       nearest_integer(vf_load(row + at + LANES) * inverse)));
+  return scale;
+}
+
 void PER_ISA(pack_row)(kerf_arithmetic arithmetic, int64_t k, const void *from, const float *gains,
                        char *to, float *scratch) {
   float scale = 1;
   if (arithmetic == KERF_SCALED_I8) {
     mix_row(from, gains, k, scratch);
     scale = quantize(padded_depth(k), scratch, to + WORD);
+  } else if (arithmetic == KERF_SCALED_I16) {
+    scale = pack_pairs(k, from, gains, to + WORD, scratch);
   } else if (arithmetic == KERF_EXACT_I8) {
     pack_integers(k, from, to + WORD);
   } else {

@@ -60,14 +60,14 @@ INLINE vu32 right_vector(const tile *t, int64_t j, int half) {
 #endif
 
 INLINE vu32 add_products(narrow_form form, vu32 sum, vu32 a, vu32 b) {
-#ifdef KERF_DOT_BF16
+#if defined(KERF_DOT_BF16) && !defined(KERF_DOT_SQUARES)
   if (form == DOT_BF16) {
     UPDATE(sum, "vdpbf16ps %2, %1, %0", a, b, vf_dot_bf16((vf32)sum, a, b));
     return sum;
   }
 #endif
 #ifdef SATURATES
-  if (form == DOT_SHORTS) {
+  if (form == DOT_SHORTS || form == DOT_PAIRS) {
     vu32 pairs = vi_pair_shorts((vi16)a, (vi16)b);
     UPDATE(sum, "vpaddd %1, %0, %0", pairs, pairs, sum + pairs);
     return sum;
@@ -79,6 +79,7 @@ INLINE vu32 add_products(narrow_form form, vu32 sum, vu32 a, vu32 b) {
   }
 #else
   if (form == DOT_BYTES) return vi_dot_bytes(sum, a, b);
+  if (form == DOT_PAIRS) return vi_dot_shorts(sum, a, b);
 #endif
   UPDATE(sum, "vfmadd231ps %2, %1, %0", a, b, vf_multiply_add((vf32)a, (vf32)b, (vf32)sum));
   return sum;
@@ -99,11 +100,41 @@ INLINE void add_step(tile *t) {
   t->b += t->vectors * sizeof(vf32);
 }
 
+// Rows i and i + 1 share their sums: the first has both rows' first two columns, and the second
+// their last two. An odd row pairs with itself.
+INLINE void add_squares(tile *t) {
+#ifdef KERF_DOT_SQUARES
+  UNROLL for (int i = 0; i < t->rows; i += 2) {
+    const char *first = t->a[i] + t->at, *second = t->a[i + (i + 1 < t->rows)] + t->at;
+    vu32 left =
+        (vu32)vcombine_u8(vld1_u8((const uint8_t *)first), vld1_u8((const uint8_t *)second));
+    FOR_EACH_VECTOR(t, j) UNROLL for (int half = 0; half < 2; half++) {
+      t->sums[i + half][j] = add_square_products(t->form == DOT_BYTES, t->sums[i + half][j], left,
+                                                 panel_words(t->b, half * t->vectors + j));
+    }
+  }
+#endif
+  t->at += 2 * WORD;
+  t->b += 2 * t->vectors * sizeof(vf32);
+}
+
+INLINE void unpair_rows(const tile *t) {
+  UNROLL for (int i = 0; i < t->rows; i += 2) FOR_EACH_VECTOR(t, j) {
+    vu32 x = t->sums[i][j], y = t->sums[i + 1][j];
+    t->sums[i][j] = (vu32){x[0], x[1], y[0], y[1]};
+    t->sums[i + 1][j] = (vu32){x[2], x[3], y[2], y[3]};
+  }
+}
+
 INLINE void add_two_steps(tile *t) {
   UNROLL for (int bytes = 0; bytes < 2 * t->vectors * (int)sizeof(vf32);
               bytes += KERF_PREFETCH_PERIOD) {
     __builtin_prefetch(t->prefetch, 0, 2);
     t->prefetch += t->prefetch_step;
+  }
+  if (takes_squares(t->form)) {
+    add_squares(t);
+    return;
   }
   add_step(t);
   add_step(t);
@@ -133,15 +164,18 @@ INLINE void add_runs(tile *t, int64_t steps) {
 #endif
 }
 
+// A packed row starts with its scale.
+INLINE vu32 scaled_back(vu32 sum, vu32 column_scales, const char *row) {
+  return (vu32)(__builtin_convertvector((vi32)sum, vf32) * (vf32)column_scales *
+                (vf32)splat_word(row));
+}
+
 INLINE void finish(const tile *t, const kerf_narrow_strip *strip, const char *panel, float *out) {
-  const bool scaled = is_integer(t->form) && strip->arithmetic == KERF_SCALED_I8;
+  const bool scaled = is_integer(t->form) && kerf_is_scaled(strip->arithmetic);
   const int64_t stride = strip->out_stride;
   FOR_EACH_SUM(t, i, j) {
     vu32 sum = t->sums[i][j];
-    if (scaled) {
-      vf32 integers = __builtin_convertvector((vi32)sum, vf32);
-      sum = (vu32)(integers * (vf32)panel_words(panel, j) * (vf32)splat_word(t->a[i] - WORD));
-    }
+    if (scaled) sum = scaled_back(sum, panel_words(panel, j), t->a[i] - WORD);
     vf_store(out + i * stride + j * LANES, (vf32)sum);
   }
 }
@@ -163,11 +197,13 @@ INLINE void multiply_tile(narrow_form form, int rows, int vectors, const kerf_na
   FOR_EACH_SUM(&t, i, j) {
     sums[i][j] = form == DOT_BYTES ? panel_words(strip->b + offset, vectors + j) : (vu32){0};
   }
+  if (takes_squares(form) && rows % 2) FOR_EACH_VECTOR(&t, j) sums[rows][j] = (vu32){0};
   if (form == BOUNDED) {
     add_runs(&t, step_count(form, strip->k));
   } else {
     add_steps(&t, step_count(form, strip->k));
   }
+  if (takes_squares(form)) unpair_rows(&t);
   finish(&t, strip, strip->b + offset, strip->out + column);
 }
 
@@ -184,12 +220,14 @@ INLINE void multiply_tile(narrow_form form, int rows, int vectors, const kerf_na
 
 #if defined(SATURATES)
 #define EACH_OWN_FORM(X) X(DOT_SHORTS) X(BOUNDED)
+#elif defined(KERF_DOT_TILES)
+#define EACH_OWN_FORM(X)
 #elif defined(KERF_DOT_BF16)
 #define EACH_OWN_FORM(X) X(DOT_BYTES) X(DOT_BF16)
 #else
 #define EACH_OWN_FORM(X) X(DOT_BYTES)
 #endif
-#define EACH_FORM(X) X(WIDEN_F16) X(WIDEN_BF16) EACH_OWN_FORM(X)
+#define EACH_FORM(X) X(WIDEN_F16) X(WIDEN_BF16) X(DOT_PAIRS) EACH_OWN_FORM(X)
 
 #define DEFINE_FORM(form) EACH_TILE(DEFINE_TILE, form)
 #define NAME_FORM(form) [form] = {EACH_TILE(NAME_TILE, form)},
@@ -208,7 +246,17 @@ INLINE void prefetch_streams(const kerf_narrow_strip *strip, int64_t column, int
   }
 }
 
+#ifdef KERF_DOT_TILES
+#include "kernels/cpu/isa/narrow/amx.h"
+#endif
+
 static void multiply(const kerf_narrow_strip *strip) {
+#ifdef KERF_DOT_TILES
+  if (takes_amx(form_of(strip->arithmetic))) {
+    multiply_with_amx(strip);
+    return;
+  }
+#endif
   typedef void (*tile_function)(const kerf_narrow_strip *, int64_t);
   static const tile_function tiles[][2 * TILE_ROWS] = {EACH_FORM(NAME_FORM)};
   const tile_function *thin = &tiles[form_of(strip->arithmetic)][strip->rows - 1];
@@ -219,6 +267,12 @@ static void multiply(const kerf_narrow_strip *strip) {
   }
 }
 
+#ifdef __AVX2__
+static const double PAIRS_SPEEDUP = 1.6;
+#else
+static const double PAIRS_SPEEDUP = 0.3;  // No instruction multiplies and adds them.
+#endif
+
 static kerf_narrow_sizes sizes(kerf_arithmetic arithmetic, int64_t k) {
   const narrow_form form = form_of(arithmetic);
   const int64_t steps = step_count(form, k),
@@ -226,10 +280,16 @@ static kerf_narrow_sizes sizes(kerf_arithmetic arithmetic, int64_t k) {
   kerf_narrow_sizes result = {.row_bytes = WORD + steps * row_step_bytes(form),
                               .column_bytes = (HEADER_WORDS + steps + runs) * WORD,
                               .depth = padded_depth(k),
-                              .speedup = form == DOT_BYTES ? 3 : 1};
+                              .speedup = form == DOT_BYTES   ? 3
+                                         : form == DOT_PAIRS ? PAIRS_SPEEDUP
+                                                             : 1,
+                              .strip_rows = TILE_ROWS};
   if (form == BOUNDED) result.speedup = 2;
-  if (arithmetic == KERF_SCALED_I8) {
-    result.row_bytes = WORD + kerf_round_up(k, QUANTIZED_AT_ONCE);
+#ifdef KERF_DOT_TILES
+  if (takes_amx(form)) result.speedup = form == DOT_BYTES ? 8 : 5, result.strip_rows = 2 * AMX_SIDE;
+#endif
+  if (kerf_is_scaled(arithmetic)) {
+    result.row_bytes = WORD + kerf_round_up(k, QUANTIZED_AT_ONCE) * (form == DOT_PAIRS ? 2 : 1);
     result.scratch_bytes = (kerf_round_up(k, QUANTIZED_AT_ONCE) + LANES) * WORD;
   }
   return result;

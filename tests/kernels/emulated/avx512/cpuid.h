@@ -4,6 +4,10 @@
 
 #include_next <cpuid.h>
 
-#define __get_cpuid_count(leaf, subleaf, a, b, c, d) (*(a) = *(b) = ~0U)
+#define __get_cpuid_count(leaf, subleaf, a, b, c, d) (*(a) = *(b) = *(d) = ~0U)
+
+// Linux grants the tile registers.
+#include <unistd.h>
+#define syscall(...) 0
 
 #endif

@@ -56,6 +56,25 @@ __attribute__((noinline)) static simde__m512i emulated_dpbusd_512(simde__m512i s
   return sums;
 }
 
+static inline void emulated_dot_shorts(int lanes, void *sums, const void *a, const void *b) {
+  uint32_t words[16];
+  int16_t x[32], y[32];
+  memcpy(words, sums, 4 * lanes), memcpy(x, a, 4 * lanes), memcpy(y, b, 4 * lanes);
+  for (int i = 0; i < 2 * lanes; i++) words[i / 2] += x[i] * y[i];
+  memcpy(sums, words, 4 * lanes);
+}
+
+__attribute__((noinline)) static __m256i emulated_dpwssd_256(__m256i sums, __m256i a, __m256i b) {
+  emulated_dot_shorts(8, &sums, &a, &b);
+  return sums;
+}
+
+__attribute__((noinline)) static simde__m512i emulated_dpwssd_512(simde__m512i sums, simde__m512i a,
+                                                                  simde__m512i b) {
+  emulated_dot_shorts(16, &sums, &a, &b);
+  return sums;
+}
+
 static inline float emulated_flush(float x) { return __builtin_fabsf(x) < 0x1p-126f ? x * 0 : x; }
 
 // vdpbf16ps: two FMAs, the odd element's first, which take subnormals as 0.
@@ -72,6 +91,11 @@ __attribute__((noinline)) static simde__m512 emulated_dpbf16(simde__m512 whole, 
   return sums.whole;
 }
 
+#include "tests/kernels/emulated/avx512/amx.h"
+
+#undef _mm256_dpwssd_avx_epi32
+#define _mm256_dpwssd_avx_epi32 emulated_dpwssd_256
+#define _mm512_dpwssd_epi32 emulated_dpwssd_512
 #undef _mm256_dpbusd_avx_epi32
 #undef _mm512_madd_epi16
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
