@@ -22,7 +22,7 @@ TURN_MS = 300  # A contender's turn in a round is about this long, or one run.
 OWN_F32 = "f32 of kerf"
 F32_TOLERANCE = "1e-4"  # Of the largest expected value.
 # Of each row of the result with the expected row. 0.99 is an error of 14% of the row's length.
-LEAST_COSINES = {"bf16": 0.999, "int8": 0.99}
+LEAST_COSINES = {"bf16": 0.999, "int16": 1 - 2e-6, "int8": 0.99}
 
 
 @dataclass(frozen=True)
@@ -59,20 +59,12 @@ class Peer:
         self.process.wait()
 
 
-def keep_peers_off_amx() -> None:
-    """kerf has no AMX kernels. ONNX Runtime has no such setting, and may still use AMX for int8."""
-    if "amx_tile" in Path("/proc/cpuinfo").read_text():
-        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_BF16"
-        os.environ["MKL_ENABLE_INSTRUCTIONS"] = "AVX512_E3"
-        print("oneDNN and MKL are capped at AVX-512 BF16 and VNNI; ONNX Runtime cannot be")
-
-
 @contextlib.contextmanager
 def started_peers(keys: Iterable[str], setting: Setting) -> Iterator[list[Peer]]:
-    if setting.precision != "f32":
-        keep_peers_off_amx()
+    """No peer has a narrower arithmetic that is as accurate as int16, so there they use f32."""
+    precision = "f32" if setting.precision == "int16" else setting.precision
     with contextlib.ExitStack() as stack:
-        peers = (Peer(key, setting.cores, setting.precision) for key in keys)
+        peers = (Peer(key, setting.cores, precision) for key in keys)
         yield [stack.enter_context(contextlib.closing(peer)) for peer in peers]
 
 
@@ -99,11 +91,11 @@ def check_answer(arguments: list[object], expected: Path, precision: str) -> Non
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "got.safetensors")
         output_of([KERF, "run", *arguments, "--output", output])
-        got, want = load_file(output)["result0"], load_file(expected)["result0"]
+        got, want = (load_file(path)["result0"].astype(float) for path in (output, expected))
     lengths = np.linalg.norm(got, axis=-1) * np.linalg.norm(want, axis=-1)
     least = float(((got * want).sum(axis=-1) / lengths).min())
     if not least >= LEAST_COSINES[precision]:
-        sys.exit(f"{precision} has a cosine of {least:.4f}, against {LEAST_COSINES[precision]}")
+        sys.exit(f"{precision} has a cosine of {least:.7f}, against {LEAST_COSINES[precision]}")
 
 
 def time_all(folder: Path, peers: list[Peer], setting: Setting) -> dict[str, Timing]:
@@ -148,14 +140,15 @@ def targets(folder: Path, timings: dict[str, Timing], setting: Setting) -> list[
     family, kerf, fastest = folder.name.split("-")[0], kerf_time(timings), fastest_peer(timings)
     one_core_f32 = setting.cores == 1 and setting.precision == "f32"
     margin = 1.15 if one_core_f32 and family == "minilm" else 1
+    margin = {"int16": 1.6, "int8": 2}.get(setting.precision, margin)
     ratio = timings[fastest].median / kerf
     found = [(ratio > margin, f"{ratio:.2f} times {fastest}, against {margin:.2f}")]
     if one_core_f32 and family == "bert":
         share = 1e3 * Workload.parse(folder.name).gflop() / kerf / setting.peak
         found.append((share >= 0.8, f"{share:.0%} of the FMA peak, against 80%"))
-    if setting.precision == "int8":
+    if least := {"int16": 1.5, "int8": 2.2}.get(setting.precision):
         gain = timings[OWN_F32].median / kerf
-        found.append((gain >= 2.2, f"{gain:.2f} times kerf's f32, against 2.20"))
+        found.append((gain >= least, f"{gain:.2f} times kerf's f32, against {least:.2f}"))
     return found
 
 

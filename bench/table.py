@@ -24,7 +24,7 @@ from peers import PEERS
 NARROW_WORKLOAD, STARTING_WORKLOAD = "bert-8x128", "bert-1x128"
 STARTS = 3
 # The instruction sets, by the ends of their names, that have each precision's own instructions.
-NATIVE = {"int8": ("vnni", "bf16", "dot"), "bf16": ("bf16",)}
+NATIVE = {"int8": ("vnni", "bf16", "amx", "dot", "mmla"), "bf16": ("bf16", "amx", "mmla")}
 
 
 @dataclass(frozen=True)
