@@ -16,8 +16,8 @@ INLINE vu32 vi_narrow(const vi32 x[4]) {
 
 INLINE vu32 vi_narrow_to_shorts(vi32 a, vi32 b) {
   __m512i mixed = _mm512_packs_epi32((__m512i)a, (__m512i)b);
-  return (vu32)_mm512_permutexvar_epi32(
-      (__m512i)(vi32){0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15}, mixed);
+  const vi32 order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+  return (vu32)_mm512_permutexvar_epi32((__m512i)order, mixed);
 }
 
 #ifdef KERF_DOT_BYTES
