@@ -33,7 +33,7 @@ kerf_status kerf_guard_leave(kerf_guard *guard, kerf_status status) {
 }
 
 // Cleans up before the jump, after which the guard's locals could not be trusted.
-static _Noreturn void escape(void) {
+_Noreturn void kerf_arena_run_out(void) {
   kerf_guard *guard = innermost;
   assert(guard && "an arena ran out of memory outside any guard");
   kerf_guard_leave(guard, NULL);
@@ -58,7 +58,7 @@ static void add_chunk(kerf_arena *arena, size_t bytes) {
     if (capacity > LARGEST_CHUNK) capacity = LARGEST_CHUNK;
     if (capacity < bytes) capacity = bytes;
     chunk = kerf_alloc(sizeof *chunk + capacity);
-    if (!chunk) escape();
+    if (!chunk) kerf_arena_run_out();
     chunk->capacity = capacity;
   }
   chunk->next = arena->chunk;
@@ -68,7 +68,8 @@ static void add_chunk(kerf_arena *arena, size_t bytes) {
 
 static void *take(kerf_arena *arena, size_t count, size_t item_size) {
   size_t bytes = 0;
-  if (__builtin_mul_overflow(count, item_size, &bytes) || bytes > SIZE_MAX / 2) escape();
+  if (__builtin_mul_overflow(count, item_size, &bytes) || bytes > SIZE_MAX / 2)
+    kerf_arena_run_out();
   bytes = kerf_align_up(bytes, ITEM_ALIGNMENT);
   if (!arena->chunk || arena->chunk->capacity - arena->used < bytes) add_chunk(arena, bytes);
   void *memory = arena->chunk->data + arena->used;
@@ -107,7 +108,7 @@ char *kerf_arena_printf(kerf_arena *arena, const char *format, ...) {
 
 void *kerf_arena_grow(kerf_arena *arena, void *items, int count, int *capacity, size_t item_size) {
   if (count < *capacity) return items;
-  if (count > INT_MAX / 2) escape();
+  if (count > INT_MAX / 2) kerf_arena_run_out();
   int larger = count ? 2 * count : 4;
   void *moved = take(arena, (size_t)larger, item_size);
   if (count) memcpy(moved, items, (size_t)count * item_size);

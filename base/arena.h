@@ -63,6 +63,8 @@ typedef struct kerf_guard {
 } kerf_guard;
 kerf_arena *kerf_guard_enter(kerf_guard *guard);
 kerf_status kerf_guard_leave(kerf_guard *guard, kerf_status status);
+// Unwinds as an arena does, for other memory that has run out.
+_Noreturn void kerf_arena_run_out(void);
 
 // Returns the status of `call`, which may use a new arena by the name `scratch`. The arena is
 // released on every path. If any arena runs out of memory inside, returns KERF_NO_MEMORY.

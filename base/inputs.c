@@ -14,7 +14,7 @@ typedef struct input {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_guarded;
-static input *inputs;
+static input *inputs[4096];  // Lists, by inode: a corpus may have very many shards.
 
 static bool is_same(const struct stat *a, const struct stat *b) {
   return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
@@ -22,7 +22,7 @@ static bool is_same(const struct stat *a, const struct stat *b) {
 
 // The link to the file's entry, or the one at the list's end.
 static input **find(const struct stat *file) {
-  input **link = &inputs;
+  input **link = &inputs[file->st_ino % KERF_COUNT(inputs)];
   while (*link && !is_same(&(*link)->file, file)) link = &(*link)->next;
   return link;
 }
@@ -37,7 +37,8 @@ void kerf_inputs_guard(void) { is_guarded = true; }
 
 void kerf_inputs_release(void) {
   pthread_mutex_lock(&lock);
-  while (inputs) unlink_entry(&inputs);
+  for (size_t i = 0; i < KERF_COUNT(inputs); i++)
+    while (inputs[i]) unlink_entry(&inputs[i]);
   is_guarded = false;
   pthread_mutex_unlock(&lock);
 }

@@ -3,7 +3,9 @@
 #include "comm/message.h"
 
 #include <limits.h>
+#include <string.h>
 
+#include "base/memory.h"
 #include "base/shape.h"
 #include "comm/state.h"
 
@@ -38,9 +40,32 @@ void kerf_message_receive(kerf_message *message, kerf_world *world, int from, in
                             tag,  data, capacity, .arena = message->arena};
 }
 
+bool kerf_bytes_reserve(kerf_bytes *bytes, size_t capacity) {
+  if (capacity <= bytes->capacity) return true;
+  if (capacity < 2 * bytes->capacity) capacity = 2 * bytes->capacity;
+  char *larger = kerf_alloc(capacity);
+  if (!larger) return false;
+  if (bytes->length) memcpy(larger, bytes->data, bytes->length);
+  kerf_free(bytes->data);
+  *bytes = (kerf_bytes){larger, bytes->length, capacity};
+  return true;
+}
+
+void kerf_message_receive_into(kerf_message *message, kerf_world *world, int from, int tag,
+                               kerf_bytes *into) {
+  kerf_message_receive(message, world, from, tag, NULL, 0);
+  message->grows = into;
+  into->length = 0;
+}
+
 static kerf_status advance(kerf_message *m) {
   if (!m->piece) KERF_TRY(start_piece(m, &m->bytes, sizeof m->bytes));
   while (!m->world->failure && m->is_open && kerf_collective_done(m->piece)) {
+    if (m->grows && m->bytes > m->capacity) {
+      if (!kerf_bytes_reserve(m->grows, m->bytes)) return kerf_out_of_memory();
+      m->data = m->grows->data;
+      m->capacity = m->grows->length = m->bytes;
+    }
     if (m->bytes > m->capacity) return KERF_ERROR(KERF_INTERNAL, "a message is too long");
     size_t bytes = (size_t)kerf_min((int64_t)(m->bytes - m->offset), KERF_EAGER_BYTES);
     m->is_open = bytes > 0;

@@ -1,5 +1,6 @@
 #include "formats/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -129,6 +130,31 @@ kerf_status kerf_cannot_write(const char *path, int error) {
 }
 
 // Its name is short and hidden, so that it fits wherever the target does and no glob finds it.
+static kerf_status read_names(kerf_arena *arena, DIR *listing, kerf_texts *names) {
+  for (const struct dirent *entry; (errno = 0, entry = readdir(listing));)
+    if (!kerf_is_listed(entry->d_name, KERF_NAMES(".", "..")))
+      KERF_PUSH(arena, *names, kerf_arena_string(arena, entry->d_name, strlen(entry->d_name)));
+  return errno ? KERF_ERROR(KERF_SYSTEM, "cannot list a folder: %s", strerror(errno)) : NULL;
+}
+
+static kerf_status read_names_guarded(kerf_arena *arena, DIR *listing, kerf_texts *names) {
+  KERF_RETURN_GUARDED(scratch, read_names(arena, listing, names));
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+kerf_status kerf_list_folder(kerf_arena *arena, const char *folder, kerf_texts *names) {
+  *names = (kerf_texts){0};
+  DIR *listing = opendir(folder);
+  if (!listing) return KERF_ERROR_IN(folder, KERF_INVALID, "cannot list: %s", strerror(errno));
+  kerf_status status = read_names_guarded(arena, listing, names);
+  closedir(listing);
+  if (names->count) qsort(names->at, (size_t)names->count, sizeof *names->at, by_name);
+  return status;
+}
+
 static int create_temporary(kerf_replacement *file) {
   const char *slash = strrchr(file->target, '/');
   int folder_length = slash ? (int)(slash + 1 - file->target) : 0;

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "base/arena.h"
+#include "base/text.h"
 
 // Any thread may read an open file. Nothing is mapped: page faults on a cluster's file system are
 // slow, and a mapped file that shrinks raises a signal.
@@ -36,6 +36,9 @@ bool kerf_path_exists(const char *path);
 bool kerf_path_is_folder(const char *path);
 bool kerf_path_ends_with(const char *path, const char *suffix);  // In any letter case.
 const char *kerf_path_join(kerf_arena *arena, const char *folder, const char *name);
+// Gives the names in a folder, hidden ones too, in the order of their bytes. Under a guard.
+KERF_MUST_USE kerf_status kerf_list_folder(kerf_arena *arena, const char *folder,
+                                           kerf_texts *names);
 
 // The error for a write that failed with the errno `error`.
 KERF_MUST_USE kerf_status kerf_cannot_write(const char *path, int error);

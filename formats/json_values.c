@@ -6,12 +6,12 @@
 #include "base/memory.h"
 #include "formats/tokenizer/unicode.h"
 
-json_t *kerf_json_text(const char *text) {
+static json_t *mended_string(const char *text, size_t bytes) {
   static const char replacement[] = "\xef\xbf\xbd";
-  json_t *string = text ? json_string(text) : json_null();
-  if (string || !text) return string;
-  const char *last = text + strlen(text);
-  char *mended = kerf_alloc(strlen(text) * sizeof replacement), *end = mended;
+  json_t *string = json_stringn(text, bytes);
+  if (string) return string;
+  const char *last = text + bytes;
+  char *mended = kerf_alloc(bytes * sizeof replacement), *end = mended;
   if (!mended) return NULL;
   while (text < last) {
     size_t length = kerf_utf8_valid_prefix(text, (size_t)(last - text));
@@ -21,6 +21,20 @@ json_t *kerf_json_text(const char *text) {
   string = json_stringn(mended, (size_t)(end - mended));
   kerf_free(mended);
   return string;
+}
+
+json_t *kerf_json_text(const char *text) {
+  return text ? mended_string(text, strlen(text)) : json_null();
+}
+
+void kerf_format_string(kerf_text *text, const char *bytes, size_t length) {
+  size_t room = strlen("\\u0000") * length + 2;
+  char *escaped = KERF_NEW(text->arena, char, room);
+  json_t *string = mended_string(bytes, length);
+  size_t used = json_dumpb(string, escaped, room, JSON_ENCODE_ANY);
+  json_decref(string);
+  if (!used) kerf_arena_run_out();
+  kerf_text_append(text, escaped, used);
 }
 
 json_t *kerf_json_number(double number) {

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "formats/json.h"
 #include "formats/recognize.h"
+#include "formats/records/records.h"
 #include "formats/tensors/codecs.h"
 
 typedef struct format {
@@ -51,7 +52,13 @@ static kerf_status add_part(open_file *self, const char *path) {
   const format *chosen = found.kind == KERF_FILE_BINARY ? format_by_extension(path) : NULL;
   for (size_t i = 0; i < KERF_COUNT(formats); i++)
     if (formats[i].kind == found.kind) chosen = &formats[i];
-  if (!chosen) return KERF_ERROR_IN(path, KERF_INVALID, "is not a safetensors, npy or npz file");
+  if (!chosen)
+    return KERF_ERROR_IN(
+        path, KERF_INVALID, "is not a safetensors, npy or npz file%s",
+        kerf_names_records(&self->arena, path)
+            ? ". For a file of texts, 'kerf predict' runs a model's head, 'kerf embed' "
+              "gives vectors, and 'kerf finetune' trains"
+            : "");
   return chosen->parse(&self->arena, file, &self->stored);
 }
 

@@ -17,13 +17,13 @@
 #include "base/memory.h"
 #include "formats/tensors/codecs.h"
 
-typedef enum format { NPY, SAFETENSORS, JSONL, FORMAT_COUNT } format;
+typedef enum format { NPY, SAFETENSORS, JSONL, PARQUET, FORMAT_COUNT } format;
 
 // A header has the same size for any number of rows, so that it can be written last.
 static const struct {
   const char *suffix;
   int header_bytes;
-} formats[FORMAT_COUNT] = {{".npy", 128}, {".safetensors", 192}, {".jsonl", 0}};
+} formats[FORMAT_COUNT] = {{".npy", 128}, {".safetensors", 192}, {".jsonl", 0}, {".parquet", 0}};
 
 // The number is the format's version.
 static const char journal_magic[16] = "kerf resume 2\n", first_magic[16] = "kerf resume 1\n";
@@ -48,7 +48,6 @@ struct kerf_vector_file {
   bool has_lost_data;  // A failed sync may have dropped any write since the last save.
   journal state;
   int64_t saved_rows;
-  kerf_text line;
 };
 
 bool kerf_fingerprints_match(const kerf_fingerprint *a, const kerf_fingerprint *b) {
@@ -60,7 +59,7 @@ bool kerf_fingerprints_match(const kerf_fingerprint *a, const kerf_fingerprint *
   return a->settings == b->settings && difference <= 1e-4F * largest;
 }
 
-static void format_float(kerf_text *text, float value) {
+void kerf_format_float(kerf_text *text, float value) {
   char number[32];
   // A reader would take "-0" for an integer, and drop its sign.
   int length = isnan(value)   ? snprintf(number, sizeof number, "\"nan\"")
@@ -71,23 +70,25 @@ static void format_float(kerf_text *text, float value) {
 }
 
 void kerf_format_vector(kerf_text *text, const float *values, int count) {
+  kerf_text_append(text, "[", 1);
   for (int i = 0; i < count; i++) {
-    kerf_text_append(text, i ? "," : "[", 1);
-    format_float(text, values[i]);
+    kerf_text_append(text, ",", i > 0);
+    kerf_format_float(text, values[i]);
   }
   kerf_text_append(text, "]", 1);
-}
-
-void kerf_format_vector_line(kerf_text *text, int64_t index, const float *values, int count) {
-  kerf_text_printf(text, "{\"index\":%" PRId64 ",\"embedding\":", index);
-  kerf_format_vector(text, values, count);
-  kerf_text_append(text, "}\n", 2);
 }
 
 static kerf_status format_of(const char *path, format *out) {
   for (*out = 0; *out < FORMAT_COUNT; ++*out)
     if (kerf_path_ends_with(path, formats[*out].suffix)) return NULL;
-  return KERF_ERROR_IN(path, KERF_INVALID, "vectors are written as .npy, .safetensors or .jsonl");
+  return KERF_ERROR_IN(path, KERF_INVALID,
+                       "the output is written as .npy, .safetensors or .jsonl, as .parquet, or to "
+                       "a folder whose name ends in /");
+}
+
+bool kerf_vector_file_takes_floats(const char *path) {
+  return kerf_path_ends_with(path, formats[NPY].suffix) ||
+         kerf_path_ends_with(path, formats[SAFETENSORS].suffix);
 }
 
 // Beside the file that a link leads to, so that the last step is a rename within one folder.
@@ -100,11 +101,15 @@ static const char *path_beside(const char *path, const char *suffix, char *buffe
 #define PATH_BESIDE(path, suffix) path_beside(path, suffix, (char[PATH_MAX + sizeof ".partial"]){0})
 
 kerf_status kerf_vector_file_probe(const char *path) {
-  format unused;
-  KERF_TRY(format_of(path, &unused));
+  format kind;
+  KERF_TRY(format_of(path, &kind));
   KERF_TRY(kerf_refuse_overwriting_input(PATH_BESIDE(path, ".partial")));
   KERF_TRY(kerf_refuse_overwriting_input(PATH_BESIDE(path, ".resume")));
-  return kerf_replacement_probe(path);
+  KERF_TRY(kerf_replacement_probe(path));
+  kerf_duckdb db = {path};
+  kerf_status status = kind == PARQUET ? kerf_duckdb_open(&db) : NULL;
+  kerf_duckdb_close(&db);
+  return status;
 }
 
 bool kerf_vector_file_is_unfinished(const char *path) {
@@ -203,7 +208,6 @@ static kerf_status begin(kerf_vector_file *file) {
 
 static kerf_status open_files(kerf_vector_file *file, bool resumes) {
   kerf_arena *arena = &file->arena;
-  file->line.arena = arena;
   file->target = kerf_arena_printf(arena, "%s", PATH_BESIDE(file->path, ""));
   file->partial_path = kerf_arena_printf(arena, "%s.partial", file->target);
   file->journal_path = kerf_arena_printf(arena, "%s.resume", file->target);
@@ -247,26 +251,13 @@ kerf_status kerf_vector_file_open(const char *path, int width, const kerf_finger
   return status;
 }
 
-static kerf_status append(kerf_vector_file *file, const float *row, const kerf_tally *tally) {
-  if (!file->has_begun) KERF_TRY(begin(file));
-  journal *state = &file->state;
-  const void *data = row;
-  size_t bytes = (size_t)state->width * sizeof *row;
-  if (file->format == JSONL) {
-    file->line.length = 0;
-    kerf_format_vector_line(&file->line, state->tally.rows, row, (int)state->width);
-    data = file->line.data;
-    bytes = file->line.length;
-  }
-  if (!write_at(file->partial, data, bytes, state->bytes)) return cannot_write(file);
-  state->bytes += (int64_t)bytes;
-  state->tally = *tally;
-  return NULL;
-}
-
-kerf_status kerf_vector_file_append(kerf_vector_file *file, const float *row,
+kerf_status kerf_vector_file_append(kerf_vector_file *file, kerf_string row,
                                     const kerf_tally *tally) {
-  KERF_RETURN_GUARDED(scratch, append(file, row, tally));
+  if (!file->has_begun) KERF_TRY(begin(file));
+  if (!write_at(file->partial, row.bytes, row.length, file->state.bytes)) return cannot_write(file);
+  file->state.bytes += (int64_t)row.length;
+  file->state.tally = *tally;
+  return NULL;
 }
 
 static kerf_status sync_rows(kerf_vector_file *file) {
@@ -280,14 +271,25 @@ kerf_status kerf_vector_file_save(kerf_vector_file *file) {
   return write_journal(file);
 }
 
-static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file) {
+static kerf_status write_parquet(kerf_vector_file *file, const kerf_column_type *columns) {
+  KERF_TRY(kerf_vector_file_save(file));
+  kerf_replacement whole;
+  KERF_TRY(kerf_replacement_start(file->path, &whole));
+  KERF_TRY(kerf_replacement_finish(
+      &whole, kerf_parquet_write(file->path, file->partial, whole.descriptor, columns)));
+  unlink(file->partial_path);
+  return NULL;
+}
+
+static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file,
+                          const kerf_column_type *columns) {
   struct stat old;
   bool has_old_rows = !file->has_begun || (stat(file->target, &old) == 0 &&
                                            old.st_size > formats[file->format].header_bytes);
   if (file->state.tally.rows == 0 && has_old_rows)
     return KERF_ERROR_IN(file->path, KERF_INVALID,
                          "is left as it was, since the input has no texts to replace its rows");
-  if (file->format != JSONL) {
+  if (file->format < JSONL) {
     kerf_type type = {KERF_F32, KERF_SHAPE(file->state.tally.rows, file->state.width)};
     kerf_named_tensor vectors = {"result0", "embeddings", {type}};
     kerf_text header = file->format == NPY
@@ -298,15 +300,16 @@ static kerf_status finish(kerf_arena *scratch, kerf_vector_file *file) {
     assert(header.length == (size_t)formats[file->format].header_bytes);
     if (!write_at(file->partial, header.data, header.length, 0)) return cannot_write(file);
   }
-  KERF_TRY(sync_rows(file));
-  if (rename(file->partial_path, file->target) != 0) return cannot_write(file);
+  KERF_TRY(file->format == PARQUET ? write_parquet(file, columns) : sync_rows(file));
+  if (file->format != PARQUET && rename(file->partial_path, file->target) != 0)
+    return cannot_write(file);
   unlink(file->journal_path);
   file->is_mine = false;
   return NULL;
 }
 
-kerf_status kerf_vector_file_finish(kerf_vector_file *file) {
-  KERF_RETURN_GUARDED(scratch, finish(scratch, file));
+kerf_status kerf_vector_file_finish(kerf_vector_file *file, const kerf_column_type *columns) {
+  KERF_RETURN_GUARDED(scratch, finish(scratch, file, columns));
 }
 
 int64_t kerf_vector_file_close(kerf_vector_file *file) {

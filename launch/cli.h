@@ -39,11 +39,13 @@ extern const kerf_command kerf_inspect_command;
 extern const kerf_command kerf_plan_command;
 extern const kerf_command kerf_bench_command;
 extern const kerf_command kerf_embed_command;
+extern const kerf_command kerf_predict_command;
 extern const kerf_command kerf_serve_command;
 extern const kerf_command kerf_train_command;
 extern const kerf_command kerf_devices_command;
 
 kerf_status kerf_cli_bench_collectives(kerf_cli *cli);
+kerf_status kerf_cli_bench_precisions(kerf_cli *cli, const kerf_texts *fields, const char *prompt);
 
 kerf_runner_options kerf_cli_runner_options(const kerf_cli *cli);
 // Collective. Loads the model, makes the runner with `flags` added, and gives it every --weights

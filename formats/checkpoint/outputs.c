@@ -82,6 +82,17 @@ static void build_logits(kerf_net *n, KERF_UNUSED const kerf_encoder *encoder,
   results[0] = named(n, x->type.shape.rank == 2 ? "replaced_logits" : "logits", x);
 }
 
+static void build_fills(kerf_net *n, const kerf_encoder *encoder, kerf_value **results) {
+  kerf_builder *b = n->b;
+  build_logits(n, encoder, results);
+  if (results[0]->type.shape.rank != 3 || n->config->vocabulary < KERF_FILLED_WORDS)
+    KERF_BAD_SETTING(n->settings, KERF_INVALID, "the model predicts no words to fill a mask with");
+  kerf_value *best[2];
+  kerf_nn_top_k(b, kerf_build(b, KERF_OP_SOFTMAX, NULL, results, 1), KERF_FILLED_WORDS, true, best);
+  best[1] = kerf_build_convert(b, best[1], KERF_F32);
+  results[0] = named(n, "likeliest_words", kerf_build_concatenate(b, best, 2, 2));
+}
+
 static kerf_value *pooled_tokens(kerf_net *n, const kerf_encoder *encoder,
                                  const kerf_sentence_step *step) {
   return kerf_text_tokens(n->b, &n->layout, step->pools_prompt ? 0 : encoder->prompt_tokens);
@@ -162,4 +173,5 @@ const kerf_output kerf_outputs[] = {
     {KERF_EMBED_FUNCTION, build_text_vectors, .follows_sentence = true},
     {KERF_TOKENS_FUNCTION, build_token_vectors, .follows_sentence = true},
     {"logits", build_logits, .predicts_words = true},
+    {KERF_FILL_FUNCTION, build_fills, .predicts_words = true},
     {NULL}};

@@ -130,7 +130,14 @@ static void find_features(const reader *r, int64_t cut) {
 
 static kerf_status read_prompt(const reader *r, const json_t *root) {
   const char *name = kerf_json_get_text(root, "default_prompt_name", NULL);
-  const json_t *prompts = json_object_get(root, "prompts");
+  json_t *prompts = json_object_get(root, "prompts"), *prompt;
+  const char *key;
+  json_object_foreach(prompts, key, prompt) {
+    KERF_PUSH(r->arena, r->out->named_prompts, kerf_arena_printf(r->arena, "%s", key));
+    KERF_PUSH(
+        r->arena, r->out->named_prompts,
+        kerf_arena_printf(r->arena, "%s", json_is_string(prompt) ? json_string_value(prompt) : ""));
+  }
   if (!name) return NULL;
   // sentence-transformers gives every model these two, which are empty by default.
   if (!json_object_get(prompts, name) && !kerf_is_listed(name, KERF_NAMES("query", "document")))

@@ -2,6 +2,7 @@
 #ifndef KERF_FORMATS_CHECKPOINT_SENTENCE_H
 #define KERF_FORMATS_CHECKPOINT_SENTENCE_H
 
+#include "base/text.h"
 #include "formats/checkpoint/config.h"
 #include "formats/checkpoint/folders.h"
 #include "formats/checkpoint/network/pooling.h"
@@ -49,6 +50,7 @@ typedef struct kerf_sentence_config {
   bool has_chat_template;  // sentence-transformers would put it around each text.
   kerf_tokenizer_files tokenizer;
   const char *prompt;            // The default one, or "".
+  kerf_texts named_prompts;      // A name, and then its prompt.
   const char *score_activation;  // A cross-encoder's, as a Python name; or NULL.
 } kerf_sentence_config;
 

@@ -58,6 +58,29 @@ static kerf_status load_tokenizer(kerf_arena *arena, const kerf_encoder_config *
                        "the other texts of its batch");
 }
 
+static void describe_pooling(const kerf_sentence_config *sentence, kerf_text_model *out) {
+  out->pooling = "cls";
+  for (int i = 0; i < sentence->steps.count; i++) {
+    const kerf_sentence_step *step = &sentence->steps.at[i];
+    if (step->module != KERF_MODULE_POOLING) continue;
+    if (!step->pools_prompt) out->unpooled_prompt = sentence->prompt;
+    kerf_pooling_mode mode = step->poolings.at[0];
+    out->pooling = step->saturations         ? "splade"
+                   : mode == KERF_POOL_FIRST ? "cls"
+                   : mode == KERF_POOL_LAST  ? "last_token"
+                                             : "mean";
+  }
+}
+
+kerf_status kerf_text_model_set_prompt(kerf_text_model *model, const char *prompt) {
+  model->prompt = prompt;
+  if (!model->unpooled_prompt || strcmp(prompt, model->unpooled_prompt) == 0) return NULL;
+  return KERF_ERROR(
+      KERF_UNSUPPORTED,
+      "the model's pooling has include_prompt false, and kerf can leave out only its default "
+      "prompt; make this one the default_prompt_name in config_sentence_transformers.json");
+}
+
 kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_text_purpose purpose,
                                  const char *prompt, kerf_text_model *out) {
   kerf_checkpoint_folders folders;
@@ -82,17 +105,24 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
       purpose == KERF_FOR_TOKEN_VECTORS ? sentence.for_tokens : sentence.for_text;
   if (feature.missing && purpose != KERF_FOR_HEAD)
     return kerf_error_from_message(KERF_UNSUPPORTED, feature.missing);
-  *out =
-      (kerf_text_model){.max_tokens = (int)kerf_longest_sequence(&config),
-                        .pad_id = config.pad_id,
-                        .vocabulary = (int32_t)config.vocabulary,
-                        .token_types = (int32_t)config.token_types,
-                        .prompt = prompt ? kerf_arena_printf(arena, "%s", prompt) : sentence.prompt,
-                        .width = (int)feature.width,
-                        .is_sparse = sentence.is_sparse && purpose != KERF_FOR_TOKEN_VECTORS,
-                        .head = config.architecture->head,
-                        .label_count = (int)config.labels};
+  *out = (kerf_text_model){.max_tokens = (int)kerf_longest_sequence(&config),
+                           .pad_id = config.pad_id,
+                           .vocabulary = (int32_t)config.vocabulary,
+                           .token_types = (int32_t)config.token_types,
+                           .prompt = sentence.prompt,
+                           .named_prompts = sentence.named_prompts,
+                           .width = (int)sentence.for_text.width,
+                           .token_width = (int)sentence.for_tokens.width,
+                           .is_sparse = sentence.is_sparse,
+                           .head = config.architecture->head,
+                           .label_count = (int)config.labels};
   KERF_TRY(load_tokenizer(arena, &config, &sentence, out));
+  describe_pooling(&sentence, out);
+  if (prompt) KERF_TRY(kerf_text_model_set_prompt(out, kerf_arena_printf(arena, "%s", prompt)));
+  out->fills_masks = config.architecture->predicts_words && !config.family->is_decoder &&
+                     kerf_tokenizer_mask_id(out->tokenizer) >= 0;
+  if (out->fills_masks && purpose == KERF_FOR_HEAD)
+    out->pieces = kerf_tokenizer_pieces(out->tokenizer, arena, out->vocabulary);
   read_labels(arena, &config.settings, out);
   if (out->head == KERF_HEAD_SEQUENCE && purpose == KERF_FOR_HEAD)
     out->scoring = read_scoring(&config.settings, sentence.score_activation, out->label_count);
@@ -116,7 +146,7 @@ static kerf_status fit_to_model(const kerf_text_model *model, kerf_encoding *enc
 kerf_status kerf_text_model_encode(const kerf_text_model *model, kerf_arena *arena,
                                    kerf_string text, const kerf_string *second,
                                    kerf_encoding *out) {
-  kerf_encode_request request = {text, {0}, model->max_tokens};
+  kerf_encode_request request = {text, {0}, model->max_tokens, model->cuts_other_side};
   if (second) request.second = (kerf_string){second->bytes ? second->bytes : "", second->length};
   if (*model->prompt) {
     kerf_text whole = {.arena = arena};

@@ -12,6 +12,9 @@
 
 #define KERF_EMBED_FUNCTION "embed"
 #define KERF_TOKENS_FUNCTION "embed_tokens"
+// For each token: the probabilities of its likeliest words, and then their ids.
+#define KERF_FILL_FUNCTION "fill_mask"
+enum { KERF_FILLED_WORDS = 5 };
 #define KERF_PACKED_SUFFIX ".packed"
 
 // What turns a head's logits into scores.
@@ -30,10 +33,18 @@ typedef struct kerf_text_model {
   int32_t pad_id;
   int32_t vocabulary, token_types;  // How many of each the encoder has.
   const char *prompt;               // Goes before a text, or the first of a pair; often "".
-  int width;                        // Of a vector.
-  bool is_sparse;                   // Most of a vector is zeros.
+  kerf_texts named_prompts;         // A name, and then its prompt.
+  const char
+      *unpooled_prompt;  // The prompt that pooling leaves out, which no other can replace; or NULL.
+  bool cuts_other_side;  // Than the tokenizer's own.
+  const char *pooling;   // "cls", "mean", "last_token" or "splade", whichever is nearest.
+  int width;             // Of a text's vector; 0 if the model has none.
+  int token_width;       // The same for a token's.
+  bool is_sparse;        // Most of a vector is zeros.
 
-  kerf_head head;  // A reranker is KERF_HEAD_SEQUENCE with one label.
+  kerf_head head;             // A reranker is KERF_HEAD_SEQUENCE with one label.
+  bool fills_masks;           // It has no other head.
+  const kerf_string *pieces;  // The vocabulary, if it fills masks.
   int label_count;
   const char *const *labels;
   kerf_scoring scoring;
@@ -44,6 +55,9 @@ typedef struct kerf_text_model {
 KERF_MUST_USE kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder,
                                                kerf_text_purpose purpose, const char *prompt,
                                                kerf_text_model *out);
+
+// Gives the model another prompt, which is lent.
+KERF_MUST_USE kerf_status kerf_text_model_set_prompt(kerf_text_model *model, const char *prompt);
 
 // kerf_tokenizer_encode with the model's limit and prompt. `second` is NULL for a single
 // text. Offsets count from the start of the prompt.

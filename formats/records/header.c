@@ -211,3 +211,17 @@ kerf_status kerf_find_header(kerf_rows *rows, const char *field, int line, bool 
                               "the header has %d columns named '%s'", chosen.matches, field);
   return chosen.match ? NULL : no_such_column(&f, out);
 }
+
+kerf_status kerf_find_column(kerf_rows *rows, const kerf_header *header, const char *field,
+                             int *out) {
+  match best = 0;
+  int matches = 0;
+  for (int i = 0; i < header->count; i++) {
+    match found = compare((kerf_string){header->names[i], strlen(header->names[i])}, field);
+    if (found > best) best = found, *out = i, matches = 0;
+    matches += found && found == best;
+  }
+  if (matches <= 1) return matches ? NULL : no_such_column(&(finder){rows, field}, header);
+  return KERF_ERROR_ON_LINE(rows->lines, header->line, KERF_INVALID,
+                            "the header has %d columns named '%s'", matches, field);
+}

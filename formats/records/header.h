@@ -20,6 +20,9 @@ typedef struct kerf_header {
 // the columns. Call it under a guard.
 KERF_MUST_USE kerf_status kerf_find_header(kerf_rows *rows, const char *field, int line,
                                            bool has_quotes, kerf_header *out);
+// Finds another column of that header, as it found the first.
+KERF_MUST_USE kerf_status kerf_find_column(kerf_rows *rows, const kerf_header *header,
+                                           const char *field, int *out);
 // Compares as people do: in any letter case, and without the spaces around the cell.
 bool kerf_cell_has_name(kerf_string cell, const char *name);
 

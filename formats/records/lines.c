@@ -8,7 +8,12 @@
 
 #include "formats/tokenizer/unicode.h"
 
-enum { LOOK_UP_EVERY_MS = 100, SHORTEST_SAMPLE = 4, BYTES_TO_TRUST_CR = 1 << 20 };
+enum {
+  LOOK_UP_EVERY_MS = 100,
+  SHORTEST_SAMPLE = 4,
+  BZIP2_SAMPLE = 10,
+  BYTES_TO_TRUST_CR = 1 << 20
+};
 
 typedef struct signature {
   const char *bytes;
@@ -24,12 +29,11 @@ static const signature byte_order_marks[] = {
     SIGNATURE("\xFE\xFF", "UTF-16BE")};
 
 static const signature foreign_files[] = {
-    SIGNATURE("\x1F\x8B", "is compressed; pipe it in, as in 'zcat FILE | kerf embed --input -'"),
-    SIGNATURE("\x28\xB5\x2F\xFD",
-              "is compressed; pipe it in, as in 'zstdcat FILE | kerf embed --input -'"),
     SIGNATURE("PK\3\4", "is a zip archive or a workbook; unpack it, or save the sheet as CSV"),
     SIGNATURE("\xD0\xCF\x11\xE0", "is an Office file; save it as CSV or as text"),
-    SIGNATURE("PAR1\x15", "is a Parquet file; export the column as JSONL or CSV")};
+    SIGNATURE("PAR1\x15",
+              "is a Parquet file; give it as a file whose name ends in .parquet, or with --format "
+              "parquet")};
 
 static const char *recognize(const kerf_lines *lines, const signature *known, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -43,21 +47,51 @@ static bool is_readable(const kerf_lines *lines, int patience_ms) {
   return poll(&(struct pollfd){lines->descriptor, POLLIN}, 1, patience_ms) > 0;
 }
 
-static kerf_status read_more(kerf_lines *lines) {
+static kerf_status read_bytes(kerf_lines *lines, char *out, size_t room, size_t *count) {
   for (;;) {
     if (lines->cancelled && atomic_load(lines->cancelled))
       return KERF_ERROR_IN(lines->path, KERF_SYSTEM, "reading was cancelled");
     if (!is_readable(lines, LOOK_UP_EVERY_MS)) continue;
-    ssize_t got = read(lines->descriptor, lines->raw + lines->raw_count,
-                       sizeof lines->raw - lines->raw_count);
+    ssize_t got = read(lines->descriptor, out, room);
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got < 0)
       return KERF_ERROR_IN(lines->path, errno == EIO ? KERF_SYSTEM : KERF_INVALID,
                            "cannot read: %s", strerror(errno));
-    lines->raw_count += (size_t)got;
-    lines->has_ended = got == 0;
+    *count = (size_t)got;
     return NULL;
   }
+}
+
+static kerf_status give_packed(void *context, const char **bytes, size_t *count) {
+  kerf_lines *lines = context;
+  *bytes = lines->packed;
+  *count = lines->packed_count;
+  lines->packed_count = 0;
+  return *count ? NULL : read_bytes(lines, lines->packed, sizeof lines->raw, count);
+}
+
+static kerf_status read_more(kerf_lines *lines) {
+  char *out = lines->raw + lines->raw_count;
+  size_t room = sizeof lines->raw - lines->raw_count, got = 0;
+  KERF_TRY(lines->unpacker ? kerf_unpacker_read(lines->unpacker, out, room, &got)
+                           : read_bytes(lines, out, room, &got));
+  lines->raw_count += got;
+  lines->has_ended = got == 0;
+  return NULL;
+}
+
+static kerf_status read_sample(kerf_lines *lines) {
+  while (lines->raw_count <
+             (lines->raw_count && *lines->raw == 'B' ? BZIP2_SAMPLE : SHORTEST_SAMPLE) &&
+         !lines->has_ended && !memchr(lines->raw, '\n', lines->raw_count))
+    KERF_TRY(read_more(lines));
+  if (lines->unpacker || !kerf_is_compressed(lines->raw, lines->raw_count)) return NULL;
+  lines->packed = kerf_arena_copy(lines->arena, lines->raw, sizeof lines->raw);
+  lines->packed_count = lines->raw_count;
+  lines->unpacker = kerf_unpacker_new(lines->arena, lines->path, lines->packed, give_packed, lines);
+  lines->raw_count = 0;
+  lines->has_ended = false;
+  return read_sample(lines);
 }
 
 // Moves `raw` to `text`, but for the start of a character whose end has yet to come.
@@ -83,9 +117,7 @@ static kerf_status start(kerf_lines *lines) {
   lines->is_started = true;
   lines->text = (kerf_text){.arena = lines->arena};
   kerf_text_append(&lines->text, "", 0);
-  while (lines->raw_count < SHORTEST_SAMPLE && !lines->has_ended &&
-         !memchr(lines->raw, '\n', lines->raw_count))
-    KERF_TRY(read_more(lines));
+  KERF_TRY(read_sample(lines));
   const char *advice = recognize(lines, foreign_files, KERF_COUNT(foreign_files));
   if (advice) return KERF_ERROR_IN(lines->path, KERF_INVALID, "%s", advice);
 
@@ -223,4 +255,6 @@ bool kerf_line_is_blank(kerf_string line) {
 void kerf_lines_close(kerf_lines *lines) {
   if (lines->has_decoder) iconv_close(lines->decoder);
   lines->has_decoder = false;
+  kerf_unpacker_close(lines->unpacker);
+  lines->unpacker = NULL;
 }

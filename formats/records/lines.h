@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/text.h"
+#include "formats/records/unpack.h"
 #include "formats/tokenizer/tokenizer.h"
 
 enum { KERF_LINES_BLOCK = 64 << 10 };
@@ -27,7 +28,10 @@ typedef struct kerf_lines {
   const atomic_bool *cancelled;  // May be NULL. Once it is set, a wait for input is an error.
   bool never_waits;  // While it is set, a line that has not come yet looks like the input's end.
 
-  int64_t number;  // Of the last line given out, from 1.
+  int64_t number;           // Of the last line given out, from 1.
+  kerf_unpacker *unpacker;  // NULL unless the input is compressed.
+  char *packed;  // What it reads, of which `packed_count` bytes are yet to be given to it.
+  size_t packed_count;
   iconv_t decoder;
   bool is_started, has_decoder, has_ended, is_undecodable;
   kerf_text text;

@@ -1,5 +1,6 @@
 #include "formats/records/records.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -11,42 +12,91 @@
 #include "formats/file.h"
 #include "formats/json.h"
 #include "formats/records/csv.h"
+#include "formats/records/parquet.h"
 #include "formats/records/plain.h"
 
 // The last three are settled by the first lines.
-typedef enum format { LINES, JSONL, CSV, LIKELY_LINES, JSONL_OR_CSV, CSV_BEFORE_HEADER } format;
+typedef enum format {
+  LINES,
+  JSONL,
+  PARQUET,
+  CSV,
+  LIKELY_LINES,
+  JSONL_OR_CSV,
+  CSV_BEFORE_HEADER
+} format;
 
 struct kerf_records {
   kerf_arena arena;
   kerf_records_options options;
   format format;
-  bool is_regular;
+  bool is_tsv, is_skipping;
+  // The text's fields, and then those of the pair and the id, where the options have them.
+  const char *names[KERF_MOST_TEXT_FIELDS + 2];
+  int text_count, count, id_at;
+  kerf_cell cells[KERF_MOST_TEXT_FIELDS + 2];
+  int columns[KERF_MOST_TEXT_FIELDS + 2];  // Of CSV.
+  kerf_text joined;
+  kerf_id_type id_type;
+
   kerf_rows rows;
   kerf_csv csv;
-  json_t *json;         // The last line's.
-  int64_t blanks;       // Blank rows to give out before `held`.
+  json_t *json;  // The last line's.
+  kerf_duckdb parquet;
+  int64_t blanks;       // Blank rows to give out before the cells.
   int64_t first_blank;  // The line of the first of those.
-  bool has_noted_blanks;
-  kerf_string held;  // The text that showed that those were not the file's last rows.
+  bool has_cells, has_noted_blanks, has_noted_nulls;
   kerf_lines lines;
 };
 
-static kerf_status choose_format(const kerf_records_options *o, format *out) {
-  static const struct {
-    const char *suffix;
-    format format;
-  } known[] = {{".lines", LINES}, {".jsonl", JSONL},           {".ndjson", JSONL},
-               {".json", JSONL},  {".csv", CSV_BEFORE_HEADER}, {".tsv", CSV_BEFORE_HEADER}};
-  *out = o->field ? JSONL_OR_CSV : LIKELY_LINES;
+static const struct {
+  const char *suffix;
+  format format;
+} known[] = {{".lines", LINES},           {".jsonl", JSONL},
+             {".ndjson", JSONL},          {".json", JSONL},
+             {".csv", CSV_BEFORE_HEADER}, {".tsv", CSV_BEFORE_HEADER},
+             {".parquet", PARQUET},       {".pq", PARQUET}};
+
+bool kerf_names_records(kerf_arena *arena, const char *path) {
+  path = kerf_unpacked_name(arena, path);
+  for (size_t i = 0; i < KERF_COUNT(known); i++)
+    if (kerf_path_ends_with(path, known[i].suffix)) return true;
+  return kerf_path_ends_with(path, ".txt");
+}
+
+static kerf_status list_names(kerf_records *records) {
+  const kerf_records_options *o = &records->options;
+  for (const char *const *field = o->fields; field && *field; field++) {
+    if (records->count == KERF_MOST_TEXT_FIELDS)
+      return KERF_ERROR(KERF_UNSUPPORTED, "--field is given more than %d times",
+                        KERF_MOST_TEXT_FIELDS);
+    records->names[records->count++] = *field;
+  }
+  if (!records->count && (o->pair_field || o->id_field))
+    return KERF_ERROR(KERF_INVALID, "--pair-field and --id-field need --field");
+  records->text_count = records->count += !records->count;
+  if (o->pair_field) records->names[records->count++] = o->pair_field;
+  records->id_at = o->id_field ? records->count : -1;
+  if (o->id_field) records->names[records->count++] = o->id_field;
+  return NULL;
+}
+
+static kerf_status choose_format(kerf_records *records) {
+  const kerf_records_options *o = &records->options;
+  const char *name = kerf_unpacked_name(&records->arena, o->path), *field = records->names[0];
+  format *out = &records->format;
+  records->is_tsv = o->format ? strcmp(o->format, "tsv") == 0 : kerf_path_ends_with(name, ".tsv");
+  *out = field ? JSONL_OR_CSV : LIKELY_LINES;
   bool is_known = false;
   for (size_t i = 0; i < KERF_COUNT(known) && !is_known; i++) {
     is_known = o->format ? strcmp(o->format, known[i].suffix + 1) == 0
-                         : kerf_path_ends_with(o->path, known[i].suffix);
+                         : kerf_path_ends_with(name, known[i].suffix);
     if (is_known) *out = known[i].format;
   }
   if (o->format && !is_known)
-    return KERF_ERROR(KERF_INVALID, "--format takes lines, jsonl or csv, not '%s'", o->format);
-  if (o->field && *out == LINES)
+    return KERF_ERROR(KERF_INVALID, "--format takes lines, jsonl, csv or parquet, not '%s'",
+                      o->format);
+  if (field && *out == LINES)
     return KERF_ERROR(KERF_INVALID, "--field is for JSONL and CSV; whole lines have no fields");
   if (o->quoting && !kerf_is_listed(o->quoting, KERF_NAMES("csv", "none")))
     return KERF_ERROR(KERF_INVALID, "--quoting takes csv or none, not '%s'", o->quoting);
@@ -57,6 +107,9 @@ static kerf_status choose_format(const kerf_records_options *o, format *out) {
 }
 
 static kerf_status open_source(kerf_records *records) {
+  KERF_TRY(list_names(records));
+  KERF_TRY(choose_format(records));
+  records->joined.arena = &records->arena;
   const char *path = records->options.path;
   bool is_standard = strcmp(path, "-") == 0;
   // Without O_NONBLOCK, opening a pipe waits for its writer.
@@ -76,19 +129,23 @@ static kerf_status open_source(kerf_records *records) {
     return KERF_ERROR_IN(lines->path, KERF_INVALID, "cannot open: %s", strerror(errno));
   if (S_ISDIR(info.st_mode))
     return KERF_ERROR_IN(lines->path, KERF_INVALID, "is a folder, not a file");
-  records->is_regular = !is_standard && S_ISREG(info.st_mode);
+  if (records->format == PARQUET && !S_ISREG(info.st_mode))
+    return KERF_ERROR_IN(lines->path, KERF_INVALID,
+                         "Parquet is read from a file, and not from a pipe");
   return kerf_inputs_add(lines->path, &info);
+}
+
+static kerf_status open_guarded(kerf_records *records) {
+  KERF_RETURN_GUARDED(scratch, open_source(records));
 }
 
 kerf_status kerf_records_open(const kerf_records_options *options, kerf_records **out) {
   *out = NULL;
-  format chosen;
-  KERF_TRY(choose_format(options, &chosen));
   kerf_records *records = kerf_alloc_zeroed(sizeof *records);
   if (!records) return kerf_out_of_memory();
   records->options = *options;
-  records->format = chosen;
-  kerf_status status = open_source(records);
+  records->lines.descriptor = -1;
+  kerf_status status = open_guarded(records);
   if (status)
     kerf_records_close(records);
   else
@@ -98,7 +155,8 @@ kerf_status kerf_records_open(const kerf_records_options *options, kerf_records 
 
 void kerf_records_close(kerf_records *records) {
   if (!records) return;
-  kerf_rows_close(&records->rows);
+  kerf_duckdb_close(&records->parquet);
+  if (records->rows.lines) kerf_rows_close(&records->rows);
   kerf_lines_close(&records->lines);
   if (records->lines.descriptor >= 0) close(records->lines.descriptor);
   json_decref(records->json);
@@ -106,41 +164,9 @@ void kerf_records_close(kerf_records *records) {
   kerf_free(records);
 }
 
-bool kerf_records_can_repeat(const kerf_records *records) { return records->is_regular; }
+const char *kerf_records_id_type(const kerf_records *records) { return records->id_type.name; }
 
-// A key as it stands, else a dotted path through objects.
-static json_t *find_field(json_t *object, const char *field) {
-  json_t *value = json_object_get(object, field);
-  const char *dot = strchr(field, '.');
-  if (value || !dot) return value;
-  return find_field(json_object_getn(object, field, (size_t)(dot - field)), dot + 1);
-}
-
-static kerf_status no_text_in_json(kerf_records *records, const json_t *value) {
-  enum { MOST_LISTED_BYTES = 400 };
-  const kerf_lines *lines = &records->lines;
-  const char *field = records->options.field, *key;
-  if (field && value)
-    return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID, "the field '%s' is %s", field,
-                              json_is_null(value) ? "null, not a string" : "not a string");
-  if (!json_is_object(records->json))
-    return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
-                              "the line is not a JSON object; JSONL has one on each line");
-  kerf_text keys = {.arena = &records->arena};
-  json_t *unused;
-  json_object_foreach(records->json, key, unused) {
-    if (keys.length < MOST_LISTED_BYTES)
-      kerf_text_printf(&keys, "%s'%.60s'", keys.length ? ", " : "", key);
-  }
-  const char *listed = keys.length ? keys.data : "none";
-  if (field)
-    return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
-                              "the record has no field '%s'; it has %s", field, listed);
-  return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
-                            "name the field of texts with --field; the record has %s", listed);
-}
-
-static kerf_status read_json(kerf_records *records, kerf_string line, kerf_string *out) {
+static kerf_status read_json(kerf_records *records, kerf_string line) {
   const kerf_lines *lines = &records->lines;
   json_error_t error;
   json_decref(records->json);
@@ -152,21 +178,45 @@ static kerf_status read_json(kerf_records *records, kerf_string line, kerf_strin
     return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID,
                               "the line is not one JSON value: %s, at column %d", error.text,
                               error.column);
-  const char *field = records->options.field;
-  const json_t *value = field ? find_field(records->json, field) : records->json;
-  if (!json_is_string(value)) return no_text_in_json(records, value);
-  *out = (kerf_string){json_string_value(value), json_string_length(value)};
+  for (int i = 0; i < records->count; i++)
+    KERF_TRY(kerf_cell_of_json(lines, line, records->json, records->names[i], i == records->id_at,
+                               &records->cells[i]));
+  return NULL;
+}
+
+static kerf_status read_parquet(kerf_records *records) {
+  kerf_duckdb *db = &records->parquet;
+  if (!db->path) {
+    const char *types[KERF_COUNT(records->names)];
+    db->path = records->lines.path;
+    KERF_TRY(kerf_parquet_read(db, &records->arena, records->lines.descriptor, records->names,
+                               records->count, types));
+    if (records->id_at >= 0) kerf_widen_id_type(&records->id_type, types[records->id_at]);
+  }
+  int64_t number = ++records->lines.number;
+  KERF_TRY_IN(kerf_duckdb_next_row(db, &records->has_cells),
+              "reading on from row %" PRId64 "; the file may be damaged", number);
+  for (int i = 0; records->has_cells && i < records->count; i++) {
+    kerf_cell *cell = &records->cells[i];
+    *cell = (kerf_cell){kerf_duckdb_cell(db, i)};
+    // "nan" and "inf" stay texts.
+    if (i == records->id_at && cell->value.length && kerf_type_is_number(records->id_type.name) &&
+        isdigit((unsigned char)cell->value.bytes[cell->value.length - 1]))
+      cell->kind = KERF_CELL_NUMBER;
+  }
   return NULL;
 }
 
 static kerf_status read_header(kerf_records *records) {
   const kerf_records_options *o = &records->options;
   bool has_quotes = !o->quoting || strcmp(o->quoting, "none") != 0;
-  bool is_tsv = o->format ? strcmp(o->format, "tsv") == 0 : kerf_path_ends_with(o->path, ".tsv");
   kerf_csv *csv = &records->csv;
-  *csv = (kerf_csv){&records->rows, .is_tsv = is_tsv, .has_one_header = o->header_line > 0,
+  *csv = (kerf_csv){&records->rows, .is_tsv = records->is_tsv, .has_one_header = o->header_line > 0,
                     .trusts_quotes = o->quoting != NULL};
-  KERF_TRY(kerf_find_header(csv->rows, o->field, o->header_line, has_quotes, &csv->header));
+  KERF_TRY(
+      kerf_find_header(csv->rows, records->names[0], o->header_line, has_quotes, &csv->header));
+  for (int i = 1; i < records->count; i++)
+    KERF_TRY(kerf_find_column(csv->rows, &csv->header, records->names[i], &records->columns[i]));
   if (csv->header.line > 1 && !o->header_line)
     kerf_notify(&o->notifier, "%s: the header is on line %" PRId64, records->lines.path,
                 csv->header.line);
@@ -193,24 +243,29 @@ static kerf_status settle_format(kerf_records *records) {
   return NULL;
 }
 
-// Sets `held` to the next row that is not blank, if there is one, and counts those before it.
+// Reads the cells of the next row that is not blank, if there is one, and counts those before it.
 static kerf_status read_row(kerf_records *records) {
+  if (records->format == PARQUET) return read_parquet(records);
   for (;;) {
-    kerf_string text;
+    kerf_string *text = &records->cells[0].value;
     bool is_blank = false;
     if (records->format == CSV) {
-      KERF_TRY(kerf_csv_next(&records->csv, &text, &is_blank));
+      KERF_TRY(kerf_csv_next(&records->csv, text, &is_blank));
       // With one column, a blank line is how a spreadsheet writes an empty text.
       is_blank &= records->csv.header.count > 1;
+      for (int i = 1; i < records->count; i++) {
+        kerf_string cell = kerf_rows_cell(&records->rows, records->columns[i]);
+        records->cells[i] = i == records->id_at ? kerf_cell_of_csv(cell) : (kerf_cell){cell};
+      }
     } else {
-      KERF_TRY(kerf_lines_next(&records->lines, &text));
-      is_blank = text.bytes && kerf_line_is_blank(text);
-      if (text.bytes && !is_blank) KERF_TRY(read_json(records, text, &text));
+      KERF_TRY(kerf_lines_next(&records->lines, text));
+      is_blank = records->format == JSONL && text->bytes && kerf_line_is_blank(*text);
     }
-    if (!is_blank) {
-      records->held = text;
-      return NULL;
-    }
+    records->has_cells = text->bytes && !is_blank;
+    if (records->has_cells && records->format == JSONL &&
+        (!records->is_skipping || records->blanks))
+      KERF_TRY(read_json(records, *text));
+    if (!is_blank) return NULL;
     if (records->blanks++ == 0) records->first_blank = records->lines.number;
   }
 }
@@ -222,31 +277,69 @@ static void note_skipped(const kerf_records *records, int64_t count, const char 
                 count, what, count == 1 ? "" : "s", where);
 }
 
-static kerf_status next(kerf_records *records, kerf_string *out) {
+static kerf_string or_empty(kerf_records *records, kerf_string text) {
+  if (!text.bytes && !records->has_noted_nulls)
+    kerf_notify(&records->options.notifier,
+                "%s: %s %" PRId64 " has a null text; each counts as an empty one",
+                records->lines.path, records->format == PARQUET ? "row" : "line",
+                records->lines.number);
+  records->has_noted_nulls |= !text.bytes;
+  return text.bytes ? text : (kerf_string){"", 0};
+}
+
+static kerf_status assemble(kerf_records *records, kerf_record *out) {
+  out->text = or_empty(records, records->cells[0].value);
+  records->joined.length = 0;
+  for (int i = 0; records->text_count > 1 && i < records->text_count; i++) {
+    kerf_string part = or_empty(records, records->cells[i].value);
+    kerf_text_append(&records->joined, " ", part.length && records->joined.length);
+    kerf_text_append(&records->joined, part.bytes, part.length);
+    out->text = (kerf_string){records->joined.data, records->joined.length};
+  }
+  if (records->options.pair_field)
+    out->pair = or_empty(records, records->cells[records->text_count].value);
+  if (records->id_at >= 0) out->id = records->cells[records->id_at];
+  if (records->format != PARQUET) kerf_widen_id_type(&records->id_type, kerf_type_of_cell(out->id));
+  if (out->text.length <= KERF_MAX_TEXT_BYTES && out->pair.length <= KERF_MAX_TEXT_BYTES &&
+      out->id.value.length <= KERF_MAX_TEXT_BYTES)
+    return NULL;
+  return KERF_ERROR_ON_LINE(&records->lines, records->lines.number, KERF_UNSUPPORTED,
+                            "the text is past the limit of %d MiB", KERF_MAX_TEXT_BYTES >> 20);
+}
+
+static kerf_status next(kerf_records *records, kerf_record *out) {
+  *out = (kerf_record){0};
   if (records->format > CSV) KERF_TRY(settle_format(records));
-  if (records->format == LINES) return kerf_lines_next(&records->lines, out);
-  if (!records->held.bytes) KERF_TRY(read_row(records));
-  if (!records->held.bytes) {
+  if (!records->has_cells) KERF_TRY(read_row(records));
+  if (!records->has_cells) {
     note_skipped(records, records->csv.headers_passed, "repeated header", "");
     note_skipped(records, records->blanks, "blank row", " at the end");
-    records->csv.headers_passed = 0;
-  }
-  if (records->held.bytes && records->blanks) {
-    if (!records->has_noted_blanks)
-      kerf_notify(&records->options.notifier,
-                  "%s: line %" PRId64 " is blank; each blank row counts as an empty text",
-                  records->lines.path, records->first_blank);
-    records->has_noted_blanks = true;
-    records->blanks--;
-    *out = (kerf_string){"", 0};
+    records->csv.headers_passed = records->blanks = 0;
     return NULL;
   }
-  *out = records->held;
-  records->held = (kerf_string){0};
-  records->blanks = 0;
+  if (!records->blanks) {
+    records->has_cells = false;
+    return records->is_skipping ? NULL : assemble(records, out);
+  }
+  if (!records->has_noted_blanks)
+    kerf_notify(&records->options.notifier,
+                "%s: line %" PRId64 " is blank; each blank row counts as an empty text",
+                records->lines.path, records->first_blank);
+  records->has_noted_blanks = true;
+  records->blanks--;
+  *out = (kerf_record){{"", 0}, {records->options.pair_field ? "" : NULL}};
   return NULL;
 }
 
-kerf_status kerf_records_next(kerf_records *records, kerf_string *out) {
+kerf_status kerf_records_next(kerf_records *records, kerf_record *out) {
   KERF_RETURN_GUARDED(scratch, next(records, out));
+}
+
+kerf_status kerf_records_skip(kerf_records *records, int64_t count) {
+  kerf_status status = NULL;
+  records->is_skipping = true;
+  for (kerf_record unused; !status && count > 0; count--)
+    status = kerf_records_next(records, &unused);
+  records->is_skipping = false;
+  return status;
 }

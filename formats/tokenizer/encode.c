@@ -97,12 +97,12 @@ static bool put_end(pass p, kerf_string text, int length) {
 }
 
 // Of a long text it reads no more than it must.
-static kerf_status tokenize(pass p, kerf_string text) {
+static kerf_status tokenize(pass p, kerf_string text, bool cuts_start) {
   KERF_TRY(check(text));
   int64_t length = (int64_t)p.enough * FIRST_BYTES_PER_TOKEN + 2L * KERF_MAX_ADDED_BYTES;
   if (p.tokenizer->has_regex) length = KERF_MAX_TEXT_BYTES;
   kerf_arena_mark mark = kerf_arena_here(p.work->arena);
-  bool (*put)(pass, kerf_string, int) = p.tokenizer->cuts_start ? put_end : put_start;
+  bool (*put)(pass, kerf_string, int) = cuts_start ? put_end : put_start;
   for (; !put(p, text, (int)kerf_min(length, (int64_t)text.length)); length *= GROWTH)
     kerf_arena_rewind(p.work->arena, mark);
   return p.work->status;
@@ -111,9 +111,10 @@ static kerf_status tokenize(pass p, kerf_string text) {
 static kerf_status tokenize_both(const kerf_tokenizer *tokenizer,
                                  const kerf_encode_request *request, int enough,
                                  kerf_tokenizing texts[2]) {
-  KERF_TRY(tokenize((pass){tokenizer, &texts[0], enough}, request->text));
+  bool cuts_start = tokenizer->cuts_start != request->cuts_other_side;
+  KERF_TRY(tokenize((pass){tokenizer, &texts[0], enough}, request->text, cuts_start));
   if (request->second.bytes)
-    KERF_TRY_IN(tokenize((pass){tokenizer, &texts[1], enough}, request->second),
+    KERF_TRY_IN(tokenize((pass){tokenizer, &texts[1], enough}, request->second, cuts_start),
                 "reading the second text of a pair");
   return NULL;
 }
@@ -154,7 +155,7 @@ kerf_status kerf_tokenizer_encode(const kerf_tokenizer *tokenizer, kerf_arena *a
   int counts[2] = {texts[0].tokens.count, texts[1].tokens.count};
   out->truncated = counts[0] + counts[1] > room;
   if (out->truncated) shorten(counts, room);
-  for (int t = 0; t < 2 && tokenizer->cuts_start; t++)
+  for (int t = 0; t < 2 && tokenizer->cuts_start != request->cuts_other_side; t++)
     if (counts[t] < texts[t].tokens.count) texts[t].tokens.at += texts[t].tokens.count - counts[t];
   out->count = specials + counts[0] + counts[1];
   kerf_token *tokens = KERF_NEW(arena, kerf_token, out->count);

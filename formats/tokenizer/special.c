@@ -170,6 +170,14 @@ kerf_status kerf_tokenizer_add_tokens(kerf_tokenizer_loader *l) {
   KERF_TRY(set_template(l));
   for (int i = 0; i < special.count; i++)
     if (!find_added(l, special.at[i].content)) KERF_TRY(enter(&r, special.at[i]));
+  kerf_tokenizer *tokenizer = l->source.tokenizer;
+  const char *mask = kerf_role_token(l, KERF_ROLE_MASK);
+  tokenizer->mask_id = mask && find_added(l, mask) ? find_added(l, mask)->token.id : -1;
+  for (int i = 0; i < r.specs.count; i++) {
+    const char *text = kerf_arena_printf(l->source.arena, "%s", r.specs.at[i]->content);
+    KERF_PUSH(l->source.arena, tokenizer->spellings,
+              (kerf_spelling){text, r.specs.at[i]->token.id, (int32_t)strlen(text)});
+  }
   bool splits_special = kerf_json_get_flag(l->settings, "split_special_tokens", false);
   for (int i = 0; i < r.specs.count; i++)
     if (!splits_special || !r.specs.at[i]->special)

@@ -1,6 +1,7 @@
 // The pre-tokenizers, which cut a text into words.
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/tokenizer/stages.h"
 #include "formats/tokenizer/unicode.h"
 
@@ -217,4 +218,24 @@ kerf_status kerf_splitter_read(const kerf_tokenizer_source *source, const json_t
     return KERF_UNKNOWN_STAGE(source, "pre-tokenizer", type);
   }
   return NULL;
+}
+
+const char *kerf_tokenizer_decode(const kerf_tokenizer *tokenizer, kerf_arena *arena,
+                                  kerf_string piece) {
+  static const char space_mark[] = "\xE2\x96\x81";
+  bool spells_bytes = false;
+  for (int i = 0; i < tokenizer->splitters.count; i++)
+    spells_bytes |= tokenizer->splitters.at[i].spell_bytes;
+  if (!spells_bytes)
+    return piece.bytes + (kerf_starts_with(piece.bytes, space_mark) ? strlen(space_mark) : 0);
+  char *text = KERF_NEW(arena, char, piece.length + 1), *out = text;
+  for (const uint8_t *at = (const uint8_t *)piece.bytes; *at; at++) {
+    int byte = *at;
+    // The stand-ins that are not ASCII take two bytes.
+    for (int each = 0; at[0] >= 0xC2 && at[0] <= 0xC5 && each < 256; each++)
+      if (spelling_of((uint8_t)each) == ((at[0] & 0x1F) << 6 | (at[1] & 0x3F))) byte = each;
+    at += at[0] >= 0xC2 && at[0] <= 0xC5;
+    *out++ = (char)byte;
+  }
+  return text;
 }

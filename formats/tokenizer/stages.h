@@ -169,13 +169,19 @@ void kerf_template_set_bert(const kerf_tokenizer_source *source, int32_t first, 
 void kerf_template_set_roberta(const kerf_tokenizer_source *source, int32_t first,
                                int32_t separator);
 
+typedef struct kerf_spelling {
+  const char *text;
+  int32_t id, length;
+} kerf_spelling;
+
 struct kerf_tokenizer {
   kerf_added_tokens raw_added, normalized_added;
   KERF_ARRAY(kerf_normalizer) normalizers;
   KERF_ARRAY(kerf_splitter) splitters;
   kerf_word_model model;
   kerf_template single, pair;
-  int32_t id_limit;
+  KERF_ARRAY(kerf_spelling) spellings;  // Of the pieces, and then of the added tokens.
+  int32_t id_limit, mask_id;
   int max_tokens;
   bool has_regex, cuts_start, pads_start;
 };

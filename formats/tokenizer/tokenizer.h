@@ -32,11 +32,20 @@ typedef struct kerf_string {
   size_t length;
 } kerf_string;
 
+// Lists how the vocabulary spells each id below `count`; one that it lacks is empty.
+const kerf_string *kerf_tokenizer_pieces(const kerf_tokenizer *tokenizer, kerf_arena *arena,
+                                         int count);
+// The text of one such piece, which may be a part of a character.
+const char *kerf_tokenizer_decode(const kerf_tokenizer *tokenizer, kerf_arena *arena,
+                                  kerf_string piece);
+int32_t kerf_tokenizer_mask_id(const kerf_tokenizer *tokenizer);  // Negative if it has none.
+
 typedef struct kerf_encode_request {
   kerf_string text, second;  // `second.bytes` is NULL unless this is a pair.
   // Special tokens included; 0 is no limit. The longer text of a pair loses tokens first, from the
   // side that the tokenizer's settings name.
   int max_tokens;
+  bool cuts_other_side;
 } kerf_encode_request;
 
 typedef struct kerf_token {

@@ -15,6 +15,8 @@ kerf_status kerf_vocabulary_add(const kerf_tokenizer_source *source, kerf_string
   kerf_piece piece = {(int32_t)id, score};
   kerf_map_put(&tokenizer->model.pieces, source->arena, key, text.length,
                kerf_arena_copy(source->arena, &piece, sizeof piece));
+  KERF_PUSH(source->arena, tokenizer->spellings,
+            (kerf_spelling){key, (int32_t)id, (int32_t)text.length});
   tokenizer->model.longest = (int)kerf_max(tokenizer->model.longest, (int64_t)text.length);
   tokenizer->id_limit = (int32_t)kerf_max(tokenizer->id_limit, id + 1);
   return NULL;
@@ -62,3 +64,16 @@ void kerf_put_token(kerf_tokenizing *work, int32_t id, kerf_span word, int begin
   kerf_extent origin = kerf_span_origin(word, begin, end);
   KERF_PUSH(work->arena, work->tokens, (kerf_token){id, .begin = origin.begin, .end = origin.end});
 }
+
+const kerf_string *kerf_tokenizer_pieces(const kerf_tokenizer *tokenizer, kerf_arena *arena,
+                                         int count) {
+  kerf_string *pieces = KERF_NEW(arena, kerf_string, count);
+  for (int i = 0; i < count; i++) pieces[i].bytes = "";
+  for (int i = 0; i < tokenizer->spellings.count; i++) {
+    kerf_spelling one = tokenizer->spellings.at[i];
+    if (one.id < count) pieces[one.id] = (kerf_string){one.text, (size_t)one.length};
+  }
+  return pieces;
+}
+
+int32_t kerf_tokenizer_mask_id(const kerf_tokenizer *tokenizer) { return tokenizer->mask_id; }

@@ -51,13 +51,13 @@ typedef struct kerf_tokens {
   bool is_truncated;
 } kerf_tokens;
 
-// Only on rank 0. Gives the tokens that the model would get. `pair` may be NULL.
+// Gives the tokens that the model would get. `pair` may be NULL.
 kerf_status kerf_tokenize(kerf_text_runner *runner, const char *text, const char *pair,
                           kerf_tokens *out);
 
-// A label of the whole text, an entity, or an answer.
+// A label of the whole text, an entity, an answer, or a word for a mask.
 typedef struct kerf_finding {
-  const char *label;  // NULL for an answer.
+  const char *label;  // NULL for an answer. For a mask it is the word.
   double score;
   const char *text;  // The text or the pair that it is a part of. NULL for a label of the whole.
   int begin, end;    // In bytes.
@@ -81,37 +81,50 @@ kerf_status kerf_embed(kerf_text_runner *runner, const char *const *texts, int c
 typedef struct kerf_corpus_progress {
   bool has_ended;    // This is the last report.
   bool is_complete;  // All rows are in the output.
-  int64_t total;     // Of all rows. Negative if the input is a pipe.
-  int64_t resumed;   // Rows that an earlier job left.
-  int64_t computed;  // Rows so far, with those resumed.
+  int64_t total;     // Of all records. Negative if an input is a pipe.
+  int64_t resumed;   // Records that an earlier job had done.
+  int64_t computed;  // Records so far, with those resumed.
   int64_t written, truncated;
   int64_t batches, tokens, padded_tokens;
   int max_tokens, width, replicas;
   double seconds;
 } kerf_corpus_progress;
 
-// docs/embedding.md describes the files. The callbacks run on rank 0, on a thread of the job's.
+enum { KERF_NO_OVERLAP = -1 };
+
+// docs/corpora.md describes the files. The callbacks run on rank 0, on a thread of the job's. For
+// an output that is a folder, all ranks must pass the same options.
 typedef struct kerf_corpus_options {
   size_t size;
-  const char *input;  // A path, or "-" for standard input. NULL takes `texts` instead.
-  const char *format, *field, *encoding, *quoting;
+  const char *const *inputs;  // Files, folders, or "-" for standard input.
+  int input_count;
+  const char *const *fields;  // They are joined into the text.
+  int field_count;
+  const char *pair_field, *id_field;
+  const char *format, *encoding, *quoting;
   int header_line;
-  const char *const *texts;
+  const char *const *texts, *const *pairs;  // In place of inputs. `pairs` may be NULL.
   int text_count;
-  const char *output;  // A path that ends in .npy, .safetensors or .jsonl. May be NULL.
-  bool resume;         // Goes on with an unfinished output.
-  // Gets the rows in the order of the input. An error ends the job.
+  bool in_windows;     // A long text gives a row for each of its windows, and is not truncated.
+  int window_overlap;  // In tokens. The default is 128.
+  // A path that ends in .npy, .safetensors, .jsonl or .parquet, or in / for a folder. May be NULL.
+  const char *output;
+  const char *output_format;  // Of a folder's parts: "jsonl" or "parquet".
+  bool resume;                // Goes on with an unfinished output.
+  // In place of an output, one of these gets the results in the order of the input: each text's
+  // vector, or its lines of JSONL. An error ends the job.
   kerf_status (*on_vector)(void *context, int64_t index, const float *vector, int width);
+  kerf_status (*on_rows)(void *context, int64_t index, const char *lines, size_t bytes);
   void (*on_progress)(void *context, const kerf_corpus_progress *progress);
   void *context;
   kerf_stopper stopper;  // A job that is stopped saves its rows, and returns an error.
 } kerf_corpus_options;
 
-// Collective. Does all that `kerf embed` does, in bounded memory. It checks the input before it
-// loads the model.
-kerf_status kerf_embed_corpus(kerf_session *session, const char *model,
-                              const kerf_text_options *text_options,
-                              const kerf_corpus_options *options);
+// Collective. Does all that `kerf embed` or `kerf predict` does, as the task says, in bounded
+// memory. It checks the input before it loads the model.
+kerf_status kerf_run_corpus(kerf_session *session, const char *model,
+                            const kerf_text_options *text_options,
+                            const kerf_corpus_options *options);
 
 // The library owns this struct, and later versions may add to its end.
 typedef struct kerf_server_info {
@@ -132,6 +145,7 @@ typedef struct kerf_serve_options {
   size_t max_body;
   int max_batch, max_queue;
   double client_timeout;
+  double drain;  // Seconds for which requests are still taken after a stop, while /health fails.
   // Runs on rank 0 once requests are answered. An error ends the server.
   kerf_status (*on_ready)(void *context, const kerf_server_info *info);
   void *context;

@@ -1,4 +1,4 @@
-// A batch of tokenized texts: how it travels between ranks, and how a runner computes it.
+// A batch of tokenized texts: how a runner gets it, and how its results are found.
 #ifndef KERF_JOBS_REPLICAS_BATCH_H
 #define KERF_JOBS_REPLICAS_BATCH_H
 
@@ -16,19 +16,20 @@ static inline size_t kerf_result_floats(kerf_result_size size, int texts, int to
   return (size_t)texts * size.per_text + (size_t)tokens * size.per_token;
 }
 
-// The texts fill the rows in order, end to end.
+// The tokens of a text, or of one window of it.
+typedef struct kerf_sequence {
+  kerf_encoding encoding;
+  float *result;
+  struct kerf_sequence *next;
+} kerf_sequence;
+
+// The sequences fill the rows in order, end to end.
 typedef struct kerf_batch {
   int32_t rows, length;
   int32_t slots;  // The most texts in a row of a packed batch. A padded batch has 0, and one text.
   int32_t texts, tokens;
-  int32_t values[];  // For each text: the number of its tokens, their ids, and their types.
+  kerf_sequence *first;
 } kerf_batch;
-
-size_t kerf_batch_bytes(int texts, int tokens);
-// The batch must have room. `tokens` has `count` ids, and then as many types.
-void kerf_batch_add(kerf_batch *batch, int count, const int32_t *tokens);
-// Lays an encoding out so.
-int32_t *kerf_ids_and_types(kerf_arena *arena, const kerf_encoding *encoding);
 
 // How many numbers the inputs of a batch take, where `tokens` is rows x length.
 static inline size_t kerf_input_count(size_t tokens, size_t slots) {
@@ -44,8 +45,7 @@ typedef struct kerf_padding {
 // only their types.
 KERF_MUST_USE kerf_status kerf_batch_bind(const kerf_batch *batch, kerf_padding padding,
                                           int32_t *inputs, kerf_runner *runner);
-// Copies each text's result out of the runner, one after another.
-void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner,
-                        float *out);
+// Copies each sequence's result out of the runner.
+void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-enum { DEPTH = 2 };  // A replica's next batch travels while it computes.
+enum { DEPTH = 2 };  // A replica's next parcel travels while it computes.
 static const double WAKE_EVERY = 0.05;
 
 double kerf_nap_seconds(double idle) {
@@ -16,7 +16,8 @@ typedef struct remote {
   int rank;
   kerf_work work[DEPTH];  // A ring.
   int oldest, count;
-  kerf_message batch, results;  // Of the newest work, and of the oldest.
+  kerf_message parcel, reply;  // Of the newest work, and of the oldest.
+  kerf_message halt;
 } remote;
 
 typedef struct stop_request {
@@ -34,25 +35,22 @@ typedef struct dispatcher {
   double last_event;
 } dispatcher;
 
-static void expect_results(const dispatcher *d, remote *from) {
-  const kerf_work *work = &from->work[from->oldest];
-  size_t floats =
-      kerf_result_floats(d->all->limits.result, work->batch->texts, work->batch->tokens);
-  kerf_message_receive(&from->results, d->world, from->rank, KERF_TAG_RESULTS, work->results,
-                       floats * sizeof(float));
+static void expect_reply(const dispatcher *d, remote *from) {
+  kerf_message_receive_into(&from->reply, d->world, from->rank, KERF_TAG_REPLY,
+                            &from->work[from->oldest].reply);
 }
 
 static kerf_status collect(dispatcher *d, remote *from) {
-  KERF_TRY(kerf_message_test(&from->batch));
+  KERF_TRY(kerf_message_test(&from->parcel));
   while (from->count > 0) {
-    size_t received = from->results.offset;
-    KERF_TRY(kerf_message_test(&from->results));
-    if (from->results.offset != received) d->last_event = kerf_now();
-    if (from->results.is_open) break;
+    size_t received = from->reply.offset;
+    KERF_TRY(kerf_message_test(&from->reply));
+    if (from->reply.offset != received) d->last_event = kerf_now();
+    if (from->reply.is_open) break;
     kerf_queue_deliver(d->all->queue, &from->work[from->oldest]);
     from->oldest = (from->oldest + 1) % DEPTH;
     d->in_flight--;
-    if (--from->count > 0) expect_results(d, from);
+    if (--from->count > 0) expect_reply(d, from);
   }
   return NULL;
 }
@@ -61,12 +59,10 @@ static kerf_status collect(dispatcher *d, remote *from) {
 static remote *least_busy(const dispatcher *d) {
   remote *best = NULL;
   for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
-    if (!to->batch.is_open && to->count < (best ? best->count : DEPTH)) best = to;
+    if (!to->parcel.is_open && to->count < (best ? best->count : DEPTH)) best = to;
   return best;
 }
 
-// A busy replica gets a second batch only while there is work left for all, so that no batch waits
-// behind another while a replica is free.
 static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
   const kerf_text_runner *all = d->all;
   remote *to = least_busy(d);
@@ -76,41 +72,49 @@ static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
     return NULL;
   }
   kerf_work *work = &to->work[(to->oldest + to->count) % DEPTH];
-  int64_t reserve = to->count ? (int64_t)all->grouping.count * all->limits.batch_tokens : 0;
-  *has_sent = kerf_queue_take(all->queue, reserve, seconds, work);
+  *has_sent = kerf_queue_take(all->queue, to->count > 0, seconds, work);
   if (!*has_sent) return NULL;
-  if (to->count++ == 0) expect_results(d, to);
+  if (to->count++ == 0) expect_reply(d, to);
   d->in_flight++;
   d->last_event = kerf_now();
-  kerf_message_send(&to->batch, d->world, to->rank, KERF_TAG_WORK, work->batch,
-                    kerf_batch_bytes(work->batch->texts, work->batch->tokens));
-  return kerf_message_test(&to->batch);
+  kerf_message_send(&to->parcel, d->world, to->rank, KERF_TAG_WORK, work->parcel.data,
+                    work->parcel.length);
+  return kerf_message_test(&to->parcel);
 }
 
-// Sets `*is_busy` if any message is still open.
+// Sets `*is_busy` if any replica has a message that is still open.
 static kerf_status poll_all(dispatcher *d, bool *is_busy) {
   KERF_TRY(kerf_world_poll(d->world));
   *is_busy = false;
   for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++) {
     KERF_TRY(collect(d, to));
-    *is_busy |= to->batch.is_open;
+    KERF_TRY(kerf_message_test(&to->halt));
+    *is_busy |= to->parcel.is_open || to->halt.is_open || to->count > 0;
   }
   for (stop_request *r = d->requests; r < d->requests + d->request_count; r++) {
     KERF_TRY(kerf_message_test(&r->message));
     if (r->byte) atomic_store(&d->all->was_asked_to_stop, true);
-    *is_busy |= r->message.is_open;
   }
   return NULL;
 }
 
-static kerf_status dismiss(dispatcher *d) {
-  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
-    kerf_message_send(&to->batch, d->world, to->rank, KERF_TAG_WORK, NULL, 0);
+static kerf_status await_all(dispatcher *d, bool awaits_requests) {
   for (double start = kerf_now();; kerf_sleep(kerf_nap_seconds(kerf_now() - start))) {
     bool is_busy;
     KERF_TRY(poll_all(d, &is_busy));
+    for (int i = 0; awaits_requests && i < d->request_count; i++)
+      is_busy |= d->requests[i].message.is_open;
     if (!is_busy) return NULL;
   }
+}
+
+static kerf_status dismiss(dispatcher *d) {
+  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
+    kerf_message_send(&to->halt, d->world, to->rank, KERF_TAG_HALT, NULL, 0);
+  KERF_TRY(await_all(d, false));
+  for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
+    kerf_message_send(&to->parcel, d->world, to->rank, KERF_TAG_WORK, NULL, 0);
+  return await_all(d, true);
 }
 
 static void set_up(dispatcher *d) {
@@ -119,7 +123,7 @@ static void set_up(dispatcher *d) {
   for (; d->remote_count < all->grouping.count - 1; d->remote_count++) {
     remote *to = &d->remotes[d->remote_count];
     to->rank = (d->remote_count + 1) * all->grouping.ranks_each;
-    for (int i = 0; i < DEPTH; i++) to->work[i] = kerf_work_new(&d->arena, &all->limits);
+    for (int i = 0; i < DEPTH; i++) to->work[i].replica = d->remote_count + 1;
   }
   d->requests = KERF_NEW(&d->arena, stop_request, kerf_world_size(d->world) - 1);
   for (; d->request_count < kerf_world_size(d->world) - 1; d->request_count++) {
@@ -130,7 +134,7 @@ static void set_up(dispatcher *d) {
 
 static kerf_status dispatch(dispatcher *d) {
   set_up(d);
-  while (d->in_flight > 0 || !kerf_queue_is_closed(d->all->queue)) {
+  while (!kerf_queue_is_closed(d->all->queue)) {
     bool has_sent, is_busy;
     double idle = kerf_now() - d->last_event;
     KERF_TRY(hand_out(d, d->in_flight ? kerf_nap_seconds(idle) : WAKE_EVERY, &has_sent));
@@ -148,8 +152,10 @@ kerf_status kerf_dispatch(kerf_text_runner *replicas) {
   kerf_queue_close(replicas->queue);
   kerf_world_fail(d.world, kerf_status_copy(status));
   for (int i = 0; i < d.remote_count; i++) {
-    kerf_message_release(&d.remotes[i].batch);
-    kerf_message_release(&d.remotes[i].results);
+    kerf_message_release(&d.remotes[i].parcel);
+    kerf_message_release(&d.remotes[i].reply);
+    kerf_message_release(&d.remotes[i].halt);
+    for (int k = 0; k < DEPTH; k++) kerf_work_release(&d.remotes[i].work[k]);
   }
   for (int i = 0; i < d.request_count; i++) kerf_message_release(&d.requests[i].message);
   kerf_arena_release(&d.arena);

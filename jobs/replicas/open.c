@@ -13,31 +13,22 @@ enum {
   TOKENS_PER_THREAD = 512,
   MOST_DEFAULT_TOKENS = 16384,
   PROBE_TOKENS = 16,
-  ROWS_PER_STAGE = 4,
-  // An executable of MiniLM takes under 1 MB, and 5 ms to compile again; a GPU's takes far longer.
-  KEPT_EXECUTABLES = 96
+  MOST_WIDE_TOKENS = 2048,  // Where each token has a logit for each word.
+  ROWS_PER_STAGE = 4
 };
-
-// What rank 0 has read from the model's folder, and tells the others.
-typedef struct settings {
-  kerf_batch_limits limits;
-  int32_t vocabulary;
-  kerf_text_task task;
-} settings;
 
 typedef struct opening {
   kerf_text_runner *all;
   const char *folder;
   kerf_replicas_use use;
   kerf_text_options options;
-  kerf_runner_options runner_options;
-  settings settings;
 } opening;
 
 static kerf_status read_options(const kerf_text_options *given, opening *o) {
   KERF_TRY(kerf_copy_options(given, &o->options, sizeof o->options));
-  KERF_TRY(kerf_copy_options(o->options.runner, &o->runner_options, sizeof o->runner_options));
-  o->runner_options.size = sizeof o->runner_options;
+  kerf_runner_options *runner = &o->all->runner_options;
+  KERF_TRY(kerf_copy_options(o->options.runner, runner, sizeof *runner));
+  runner->size = sizeof *runner;
   if (!o->folder) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
   if ((unsigned)o->options.task > KERF_TASK_EMBED_TOKENS)
     return KERF_ERROR(KERF_UNSUPPORTED, "unknown task %d", (int)o->options.task);
@@ -71,7 +62,7 @@ static kerf_status form_groups(kerf_text_runner *all, const kerf_runner_options 
 static kerf_status describe_settings(kerf_arena *arena, const kerf_text_runner *all,
                                      uint64_t *out) {
   static const char sample[] = "The Quick brown fox, 1999: na\xC3\xAFve \xE4\xB8\xAD";
-  const kerf_text_model *model = &all->model;
+  const kerf_text_model *model = all->main->model;
   kerf_string text = {sample, strlen(sample)};
   kerf_encoding encoding;
   KERF_TRY_IN(kerf_text_model_encode(model, arena, text,
@@ -88,108 +79,93 @@ static kerf_status describe_settings(kerf_arena *arena, const kerf_text_runner *
                     model->max_tokens);
 }
 
-static kerf_status read_model(const opening *o) {
+static void offer(const opening *o, kerf_text_task task, const kerf_text_model *model) {
+  kerf_text_runner *all = o->all;
+  bool uses_gpus = all->session->gpu_lists[0]->computes;
+  bool is_wide = task == KERF_TASK_PREDICT ? model->fills_masks : model->is_sparse;
+  int64_t suited = uses_gpus ? MOST_DEFAULT_TOKENS
+                             : (int64_t)all->threads / all->grouping.count * TOKENS_PER_THREAD;
+  int batch_tokens = o->options.batch_tokens;
+  if (!batch_tokens)
+    batch_tokens = (int)kerf_min(suited, is_wide ? MOST_WIDE_TOKENS : MOST_DEFAULT_TOKENS);
+  int stages = all->grouping.stages, packed_rows = stages > 1 ? stages * ROWS_PER_STAGE : 1;
+  kerf_batch_limits limits = {model->max_tokens, batch_tokens, kerf_result_size_of(model, task),
+                              model->pad_id, uses_gpus ? 0 : packed_rows};
+  size_t inputs = kerf_input_count(kerf_most_tokens(&limits), kerf_most_texts(&limits));
+  all->functions[task] =
+      (kerf_text_function){model, NULL, limits, NULL, KERF_NEW(&all->arena, int32_t, inputs)};
+}
+
+static kerf_status read_function(const opening *o, kerf_text_task task) {
   static const kerf_text_purpose purposes[] = {[KERF_TASK_EMBED] = KERF_FOR_VECTORS,
                                                [KERF_TASK_PREDICT] = KERF_FOR_HEAD,
                                                [KERF_TASK_EMBED_TOKENS] = KERF_FOR_TOKEN_VECTORS};
-  kerf_text_runner *all = o->all;
-  kerf_text_model *model = &all->model;
-  bool serves = o->use == KERF_USE_FOR_SERVER;
-  all->task = serves ? KERF_TASK_PREDICT : o->options.task;
-  KERF_TRY(
-      kerf_read_text_model(&all->arena, o->folder, purposes[all->task], o->options.prompt, model));
-  if (serves && (model->head != KERF_HEAD_SEQUENCE || model->label_count > 1)) {
-    all->task = KERF_TASK_EMBED;
-    return kerf_read_text_model(&all->arena, o->folder, KERF_FOR_VECTORS, o->options.prompt, model);
-  }
-  if (all->task != KERF_TASK_PREDICT || model->head >= KERF_HEAD_SEQUENCE) return NULL;
-  return KERF_ERROR_IN(o->folder, KERF_INVALID,
-                       "has no head to predict with; it can only embed texts");
-}
-
-static kerf_status read_settings(opening *o) {
-  kerf_text_runner *all = o->all;
-  kerf_text_model *model = &all->model;
-  const kerf_text_options *options = &o->options;
-  KERF_TRY(read_model(o));
-  if (options->max_tokens > model->max_tokens)
-    return KERF_ERROR(KERF_INVALID, "--max-tokens is %d, but the model takes at most %d",
-                      options->max_tokens, model->max_tokens);
-  if (options->max_tokens) model->max_tokens = options->max_tokens;
-  KERF_TRY(describe_settings(&all->arena, all, &all->fingerprint.settings));
-
-  bool uses_gpus = all->session->gpu_lists[0]->computes;
-  int64_t suited = uses_gpus ? MOST_DEFAULT_TOKENS
-                             : (int64_t)all->threads / all->grouping.count * TOKENS_PER_THREAD;
-  int batch_tokens =
-      options->batch_tokens ? options->batch_tokens : (int)kerf_min(suited, MOST_DEFAULT_TOKENS);
-  int stages = all->grouping.stages, rows = uses_gpus    ? 0
-                                            : stages > 1 ? stages * ROWS_PER_STAGE
-                                                         : 1;
-  o->settings = (settings){
-      {model->max_tokens, batch_tokens, kerf_result_size_of(model, all->task), model->pad_id, rows},
-      model->vocabulary,
-      all->task};
-  all->queue = kerf_queue_new(&all->arena, &o->settings.limits);
+  kerf_arena *arena = &o->all->arena;
+  kerf_text_model *model = KERF_NEW(arena, kerf_text_model, 1);
+  KERF_TRY(kerf_read_text_model(arena, o->folder, purposes[task], o->options.prompt, model));
+  if (task == KERF_TASK_PREDICT && model->head < KERF_HEAD_SEQUENCE && !model->fills_masks)
+    return KERF_ERROR(KERF_INVALID, "the model has no head to predict with; it only embeds texts");
+  int limit = o->options.max_tokens;
+  if (limit > model->max_tokens)
+    return KERF_ERROR(KERF_INVALID, "--max-tokens is %d, but the model takes at most %d", limit,
+                      model->max_tokens);
+  if (limit) model->max_tokens = limit;
+  offer(o, task, model);
   return NULL;
 }
 
-static kerf_status load(const opening *o) {
-  kerf_text_runner *all = o->all;
-  kerf_runner_options options = o->runner_options;
-  static const char *const functions[] = {[KERF_TASK_EMBED] = KERF_EMBED_FUNCTION,
-                                          [KERF_TASK_PREDICT] = "main",
-                                          [KERF_TASK_EMBED_TOKENS] = KERF_TOKENS_FUNCTION};
-  options.function = kerf_arena_printf(&all->arena, "%s%s", functions[all->task],
-                                       all->limits.packed_rows ? KERF_PACKED_SUFFIX : "");
-  options.mesh = all->grouping.mesh;
-  options.max_executables = KEPT_EXECUTABLES;
-  if (kerf_session_rank(all->session) >= all->grouping.ranks_each) options.dump_ir = NULL;
-  KERF_TRY(kerf_module_load(all->own_session, o->folder, &all->module));
-  return kerf_runner_create(all->module, &options, &all->runner);
+static void try_function(const opening *o, kerf_text_task task) {
+  kerf_status status = read_function(o, task);
+  if (status)
+    o->all->functions[task].why_not =
+        kerf_arena_printf(&o->all->arena, "%s", kerf_status_message(status));
+  kerf_status_free(status);
 }
 
-kerf_status kerf_replica_compute(kerf_text_runner *replicas) {
-  const kerf_work *work = &replicas->work;
-  bool leads = kerf_session_leads(replicas->own_session);
-  if (leads)
-    KERF_TRY(kerf_batch_bind(work->batch, (kerf_padding){replicas->limits.pad_id}, replicas->inputs,
-                             replicas->runner));
-  KERF_TRY(kerf_runner_run(replicas->runner));
-  if (leads)
-    kerf_batch_collect(work->batch, replicas->limits.result, replicas->runner, work->results);
+static kerf_status read_for_server(const opening *o) {
+  kerf_text_function *functions = o->all->functions, *vectors = &functions[KERF_TASK_EMBED];
+  try_function(o, KERF_TASK_PREDICT);
+  const kerf_text_model *head = functions[KERF_TASK_PREDICT].model;
+  o->all->task = head && !head->fills_masks ? KERF_TASK_PREDICT : KERF_TASK_EMBED;
+  if (o->all->task == KERF_TASK_EMBED)
+    KERF_TRY(read_function(o, KERF_TASK_EMBED));
+  else if (head->head == KERF_HEAD_SEQUENCE && head->label_count == 1)
+    vectors->why_not = "the model is a reranker; use /rerank";
+  else
+    try_function(o, KERF_TASK_EMBED);
+  // A head that cannot be run is not to be taken for none.
+  if (!head && vectors->model->head >= KERF_HEAD_SEQUENCE)
+    return read_function(o, KERF_TASK_PREDICT);
+  functions[KERF_TASK_EMBED_TOKENS].why_not =
+      vectors->model ? "the model has no vector for each token" : vectors->why_not;
+  if (vectors->model && vectors->model->token_width)
+    offer(o, KERF_TASK_EMBED_TOKENS, vectors->model);
   return NULL;
 }
 
-// The first compile fixes how the weights are split, so it is for a large batch of the longest
-// texts. A memory limit that is too low shows here too, and not hours into a job.
-static kerf_status compile_longest(const kerf_text_runner *all) {
-  const kerf_batch_limits *limits = &all->limits;
-  kerf_batch longest = kerf_largest_shape(limits, limits->max_tokens);
-  longest.slots = longest.slots > 0;
-  if (kerf_session_leads(all->own_session))
-    KERF_TRY(kerf_batch_bind(&longest, (kerf_padding){0}, NULL, all->runner));
-  kerf_status status = kerf_runner_compile(all->runner);
-  if (kerf_status_code(status) != KERF_NO_MEMORY || all->grouping.count == 1) return status;
-  return kerf_status_while(status,
-                           "loading one of %d replicas; --mesh model=N splits each over N ranks",
-                           all->grouping.count);
+static kerf_status read_settings(const opening *o) {
+  kerf_text_runner *all = o->all;
+  all->task = o->options.task;
+  KERF_TRY(o->use == KERF_USE_FOR_SERVER ? read_for_server(o) : read_function(o, all->task));
+  all->main = &all->functions[all->task];
+  all->queue = kerf_queue_new(&all->arena, all->grouping.count);
+  return describe_settings(&all->arena, all, &all->fingerprint.settings);
 }
 
 // Runs a fixed text, whose result is the model's fingerprint.
-static kerf_status warm_up(const opening *o) {
+static kerf_status warm_up(kerf_arena *scratch, const opening *o) {
   kerf_text_runner *all = o->all;
-  KERF_TRY(load(o));
-  KERF_TRY(compile_longest(all));
-  int32_t count = (int32_t)kerf_min(PROBE_TOKENS, all->limits.max_tokens),
-          probe[2 * PROBE_TOKENS] = {0};
+  const kerf_batch_limits *limits = &all->main->limits;
+  int32_t count = (int32_t)kerf_min(PROBE_TOKENS, limits->max_tokens);
+  kerf_token tokens[PROBE_TOKENS] = {0};
   for (int i = 0; i < count; i++)
-    probe[i] = (i + 1) * (o->settings.vocabulary / (PROBE_TOKENS + 1));
-  *all->work.batch = (kerf_batch){1, count, all->limits.packed_rows > 0};
-  kerf_batch_add(all->work.batch, count, probe);
-  KERF_TRY(kerf_replica_compute(all));
-  int64_t floats = (int64_t)kerf_result_floats(all->limits.result, 1, count);
-  memcpy(all->fingerprint.values, all->work.results,
+    tokens[i].id = (i + 1) * (all->main->model->vocabulary / (PROBE_TOKENS + 1));
+  int64_t floats = (int64_t)kerf_result_floats(limits->result, 1, count);
+  kerf_sequence probe = {{tokens, count}, KERF_NEW(scratch, float, floats)};
+  KERF_TRY(kerf_module_load(all->own_session, o->folder, &all->module));
+  KERF_TRY(kerf_function_compute(
+      all, all->task, &(kerf_batch){1, count, limits->packed_rows > 0, 1, count, &probe}));
+  memcpy(all->fingerprint.values, probe.result,
          (size_t)kerf_min(floats, KERF_FINGERPRINT_SIZE) * sizeof(float));
   return NULL;
 }
@@ -201,7 +177,6 @@ static kerf_status compare_replicas(kerf_arena *scratch, const kerf_text_runner 
   kerf_fingerprint *each = KERF_NEW(scratch, kerf_fingerprint, ranks);
   KERF_TRY(kerf_session_all_gather(session, &all->fingerprint, each, sizeof *each));
   for (int rank = step; rank < ranks; rank += step) {
-    each[rank].settings = each[0].settings;
     if (!kerf_fingerprints_match(&each[0], &each[rank]))
       return KERF_ERROR(KERF_INVALID,
                         "the ranks disagree on the model: rank %d on %s computes other results "
@@ -212,12 +187,20 @@ static kerf_status compare_replicas(kerf_arena *scratch, const kerf_text_runner 
   return NULL;
 }
 
-static kerf_status digest_tokenizer(kerf_arena *scratch, kerf_text_runner *all) {
+static kerf_status digest_tokenizer(kerf_arena *scratch, const kerf_text_runner *all,
+                                    uint64_t *hash) {
   for (const char *const *name = kerf_tokenizer_file_names; *name; name++) {
-    const char *path = kerf_path_join(scratch, all->model.tokenizer_folder, *name);
-    if (kerf_path_exists(path)) KERF_TRY(kerf_path_digest(path, &all->content));
+    const char *path = kerf_path_join(scratch, all->main->model->tokenizer_folder, *name);
+    if (kerf_path_exists(path)) KERF_TRY(kerf_path_digest(path, hash));
   }
   return NULL;
+}
+
+static kerf_status compare_tokenizers(kerf_arena *scratch, const kerf_text_runner *all) {
+  if (kerf_session_size(all->session) == 1) return NULL;
+  kerf_claim claim = {"the tokenizer and its settings", all->fingerprint.settings};
+  KERF_TRY(kerf_session_agree(all->session, digest_tokenizer(scratch, all, &claim.hash)));
+  return kerf_session_compare(all->session, &claim, 1);
 }
 
 static kerf_status open_replicas(kerf_arena *scratch, void *context) {
@@ -226,20 +209,14 @@ static kerf_status open_replicas(kerf_arena *scratch, void *context) {
   kerf_session *session = all->session;
   KERF_TRY(kerf_download_model(session, &all->arena,
                                (kerf_hub_options){.notifier = session->announcer}, &o->folder));
-  KERF_TRY(form_groups(all, &o->runner_options));
-  KERF_TRY(KERF_ON_RANK_0(session, read_settings(o)));
-  KERF_TRY(kerf_world_broadcast(session->world, &o->settings, sizeof o->settings));
-  all->limits = o->settings.limits;
-  all->task = o->settings.task;
-  all->work = kerf_work_new(&all->arena, &all->limits);
-  all->inputs =
-      KERF_NEW(&all->arena, int32_t,
-               kerf_input_count(kerf_most_tokens(&all->limits), kerf_most_texts(&all->limits)));
-  KERF_TRY(kerf_session_agree(session, warm_up(o)));
+  KERF_TRY(form_groups(all, &all->runner_options));
+  KERF_TRY(kerf_session_agree(session, read_settings(o)));
+  KERF_TRY(compare_tokenizers(scratch, all));
+  KERF_TRY(kerf_session_agree(session, warm_up(scratch, o)));
   KERF_TRY(compare_replicas(scratch, all));
   uint64_t *content = o->use == KERF_USE_FOR_FILE ? &all->content : NULL;
-  KERF_TRY(kerf_runner_compare_weights(all->runner, session, content));
-  return content ? KERF_ON_RANK_0(session, digest_tokenizer(scratch, all)) : NULL;
+  KERF_TRY(kerf_runner_compare_weights(all->main->runner, session, content));
+  return content ? kerf_session_agree(session, digest_tokenizer(scratch, all, content)) : NULL;
 }
 
 kerf_status kerf_replicas_open(kerf_session *session, const char *model,
@@ -262,7 +239,7 @@ kerf_status kerf_text_runner_create(kerf_session *session, const char *model,
 
 void kerf_text_runner_destroy(kerf_text_runner *runner) {
   if (!runner) return;
-  kerf_runner_destroy(runner->runner);
+  for (int i = 0; i < KERF_TASK_COUNT; i++) kerf_runner_destroy(runner->functions[i].runner);
   kerf_module_destroy(runner->module);
   kerf_session_destroy(runner->own_session);
   kerf_arena_release(&runner->arena);
@@ -271,6 +248,6 @@ void kerf_text_runner_destroy(kerf_text_runner *runner) {
 }
 
 int kerf_text_runner_width(const kerf_text_runner *runner) {
-  kerf_result_size size = runner->limits.result;
+  kerf_result_size size = runner->main->limits.result;
   return runner->task == KERF_TASK_PREDICT ? 0 : size.per_text + size.per_token;
 }

@@ -3,43 +3,42 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/shape.h"
 
-// How far a batch looks for texts that fit.
-enum { MOST_MISFITS = 512, MOST_PADDED_MISFITS = 8192 };
+typedef struct account {
+  kerf_totals totals;
+  kerf_item *follower;  // Of the replica's last item.
+} account;
 
 struct kerf_queue {
-  kerf_batch_limits limits;
-  pthread_mutex_t lock;  // Guards all below, and the queue's fields of each item.
+  int replicas;
+  account *accounts;
+  kerf_queue_rules rules;
+  pthread_mutex_t lock;  // Guards the accounts, all below, and the queue's fields of each item.
   pthread_cond_t has_more;
   bool is_closed;
-  int64_t current_turn, last_turn, waiting_tokens;
-  kerf_queue_totals totals;
+  int64_t current_turn, last_turn, waiting_weight, waiting_items;
+  kerf_totals totals;
   kerf_item *first, *last;  // The waiting items, by turn.
 };
 
-kerf_item kerf_item_for(kerf_arena *arena, const kerf_encoding *encoding, kerf_result_size size) {
-  kerf_item item = {encoding->count, kerf_ids_and_types(arena, encoding)};
-  item.result = KERF_NEW(arena, float, kerf_result_floats(size, 1, encoding->count));
-  return item;
+void kerf_work_release(kerf_work *work) {
+  kerf_free(work->parcel.data);
+  kerf_free(work->reply.data);
+  *work = (kerf_work){work->replica};
 }
 
-kerf_work kerf_work_new(kerf_arena *arena, const kerf_batch_limits *limits) {
-  int rows = kerf_most_texts(limits), tokens = kerf_most_tokens(limits);
-  return (kerf_work){kerf_arena_alloc(arena, kerf_batch_bytes(rows, tokens), 1),
-                     KERF_NEW(arena, kerf_item *, rows),
-                     KERF_NEW(arena, float, kerf_result_floats(limits->result, rows, tokens))};
-}
-
-kerf_queue *kerf_queue_new(kerf_arena *arena, const kerf_batch_limits *limits) {
+kerf_queue *kerf_queue_new(kerf_arena *arena, int replicas) {
   kerf_queue *queue = KERF_NEW(arena, kerf_queue, 1);
-  queue->limits = *limits;
-  kerf_queue_reopen(queue);
+  *queue = (kerf_queue){replicas, KERF_NEW(arena, account, replicas)};
   return queue;
 }
 
-void kerf_queue_reopen(kerf_queue *queue) {
-  *queue = (kerf_queue){queue->limits, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+void kerf_queue_open(kerf_queue *queue, kerf_queue_rules rules) {
+  memset(queue->accounts, 0, queue->replicas * sizeof *queue->accounts);
+  *queue = (kerf_queue){queue->replicas, queue->accounts, rules, PTHREAD_MUTEX_INITIALIZER,
+                        PTHREAD_COND_INITIALIZER};
 }
 
 // `before` is a waiting item with no later turn, or NULL.
@@ -52,14 +51,16 @@ static void enter(kerf_queue *queue, kerf_item *item, kerf_item *before) {
   *(before ? &before->next : &queue->first) = item;
   *(next ? &next->previous : &queue->last) = item;
   item->state = KERF_ITEM_WAITING;
-  queue->waiting_tokens += kerf_max(item->count, 1);
+  queue->waiting_weight += item->weight;
+  queue->waiting_items++;
 }
 
 static void leave(kerf_queue *queue, kerf_item *item, kerf_item_state state) {
   *(item->previous ? &item->previous->next : &queue->first) = item->next;
   *(item->next ? &item->next->previous : &queue->last) = item->previous;
   item->state = state;
-  queue->waiting_tokens -= kerf_max(item->count, 1);
+  queue->waiting_weight -= item->weight;
+  queue->waiting_items--;
 }
 
 void kerf_queue_push(kerf_queue *queue, kerf_item *items, int count, bool in_order) {
@@ -100,64 +101,72 @@ void kerf_queue_withdraw(kerf_queue *queue, kerf_item *items, int count) {
   pthread_mutex_unlock(&queue->lock);
 }
 
-// Takes the texts of one row, and counts them into `used`. Returns how many there are.
-static int fill_row(kerf_queue *queue, kerf_work *work, kerf_batch *used, kerf_item **from) {
-  kerf_batch *batch = work->batch;
-  int texts = 0, tokens = 0, misfits = batch->slots ? MOST_MISFITS : MOST_PADDED_MISFITS;
-  while (*from && misfits > 0 && texts < kerf_max(batch->slots, 1) && tokens < batch->length) {
-    kerf_item *item = *from;
-    *from = item->next;
-    bool fits = batch->slots ? tokens + item->count <= batch->length
-                             : kerf_padded_length(&queue->limits, item->count) == batch->length;
-    misfits -= !fits;
-    if (!fits) continue;
-    work->items[batch->texts] = item;
-    leave(queue, item, KERF_ITEM_RUNNING);
-    kerf_batch_add(batch, item->count, item->tokens);
-    texts++;
-    tokens += item->count;
+static kerf_item *start_of_parcel(const kerf_queue *queue, const account *taker) {
+  if (!queue->rules.keeps_runs || !queue->current_turn) return queue->first;
+  if (taker->follower && taker->follower->state == KERF_ITEM_WAITING) return taker->follower;
+  kerf_item *best = queue->first, *middle = NULL;
+  int64_t longest = 0, length = 0;
+  for (kerf_item *item = queue->first; item; item = item->next) {
+    length = item->previous && item->previous->turn + 1 == item->turn ? length + 1 : 1;
+    middle = length == 1 ? item : length % 2 ? middle : middle->next;
+    if (length > longest) longest = length, best = middle;
   }
-  *used = (kerf_batch){used->rows + (texts > 0), (int32_t)kerf_max(used->length, tokens),
-                       (int32_t)kerf_max(used->slots, texts)};
-  return texts;
+  return best;
+}
+
+static void finish(kerf_item *item, kerf_answer answer) {
+  char *body = answer.body.bytes ? kerf_alloc(answer.body.length + 1) : NULL;
+  item->answer = answer.body.bytes && !body ? (kerf_answer){KERF_NO_MEMORY} : answer;
+  if (body) item->answer.body.bytes = memcpy(body, answer.body.bytes, answer.body.length + 1);
+  item->state = KERF_ITEM_DONE;
+  if (item->waiter) pthread_cond_signal(item->waiter);
 }
 
 static void fill(kerf_queue *queue, kerf_work *work) {
-  kerf_batch *batch = work->batch, used = {0};
-  *batch = kerf_largest_shape(&queue->limits, queue->first->count);
-  queue->current_turn = kerf_max(queue->current_turn, queue->first->turn);
-  for (kerf_item *from = queue->first;
-       used.rows < batch->rows && fill_row(queue, work, &used, &from);)
-    if (batch->slots) from = queue->first;
-  kerf_shrink_shape(&queue->limits, used, batch);
-  queue->totals.batches++;
-  queue->totals.tokens += batch->tokens;
-  queue->totals.padded_tokens += (int64_t)batch->rows * batch->length;
+  account *taker = &queue->accounts[work->replica];
+  int64_t room =
+      kerf_min(kerf_max(queue->waiting_weight / queue->replicas / 2, queue->rules.least_weight),
+               queue->rules.most_weight);
+  kerf_item *item = start_of_parcel(queue, taker), **end = &work->first;
+  queue->current_turn = kerf_max(queue->current_turn, item->turn);
+  work->parcel.length = 0;
+  do {
+    size_t length = work->parcel.length;
+    taker->follower = item->next;
+    room -= item->weight;
+    leave(queue, item, KERF_ITEM_RUNNING);
+    if (kerf_parcel_put_question(&work->parcel, &item->question)) {
+      *end = item;
+      end = &item->next;
+    } else {
+      work->parcel.length = length;
+      finish(item, (kerf_answer){KERF_NO_MEMORY});
+    }
+    item = taker->follower;
+  } while (item && item->weight <= room);
+  *end = NULL;
 }
 
-bool kerf_queue_take(kerf_queue *queue, int64_t reserve, double seconds, kerf_work *work) {
+bool kerf_queue_take(kerf_queue *queue, bool is_busy, double seconds, kerf_work *work) {
   double deadline = kerf_now() + seconds;
+  int64_t reserve = is_busy ? queue->replicas * queue->rules.least_weight : 0;
+  work->first = NULL;
   pthread_mutex_lock(&queue->lock);
-  while (queue->waiting_tokens <= reserve && wait_until(queue, &queue->has_more, deadline))
+  while (queue->waiting_weight <= reserve && wait_until(queue, &queue->has_more, deadline))
     continue;
-  bool has_work = !queue->is_closed && queue->waiting_tokens > reserve;
-  if (has_work) fill(queue, work);
+  if (!queue->is_closed && queue->waiting_weight > reserve) fill(queue, work);
   pthread_mutex_unlock(&queue->lock);
-  return has_work;
+  return work->first != NULL;
 }
 
 void kerf_queue_deliver(kerf_queue *queue, const kerf_work *work) {
-  const float *results = work->results;
+  size_t offset = 0;
+  kerf_totals totals = kerf_parcel_totals(&work->reply, &offset);
   pthread_mutex_lock(&queue->lock);
-  for (int i = 0; i < work->batch->texts && !queue->is_closed; i++) {
-    kerf_item *item = work->items[i];
-    size_t floats = kerf_result_floats(queue->limits.result, 1, item->count);
-    memcpy(item->result, results, floats * sizeof *results);
-    results += floats;
-    item->state = KERF_ITEM_DONE;
-    queue->totals.done++;
-    if (item->waiter) pthread_cond_signal(item->waiter);
-  }
+  kerf_add_totals(&queue->totals, &totals);
+  kerf_add_totals(&queue->accounts[work->replica].totals, &totals);
+  for (kerf_item *item = work->first; item && !queue->is_closed; item = item->next)
+    finish(item, kerf_parcel_answer(&work->reply, &offset));
   pthread_mutex_unlock(&queue->lock);
 }
 
@@ -175,9 +184,16 @@ bool kerf_queue_is_closed(kerf_queue *queue) {
   return is_closed;
 }
 
-kerf_queue_totals kerf_queue_totals_now(kerf_queue *queue) {
+kerf_totals kerf_queue_totals(kerf_queue *queue, int replica) {
   pthread_mutex_lock(&queue->lock);
-  kerf_queue_totals totals = queue->totals;
+  kerf_totals totals = replica < 0 ? queue->totals : queue->accounts[replica].totals;
   pthread_mutex_unlock(&queue->lock);
   return totals;
+}
+
+int64_t kerf_queue_length(kerf_queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  int64_t length = queue->waiting_items;
+  pthread_mutex_unlock(&queue->lock);
+  return length;
 }

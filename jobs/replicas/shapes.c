@@ -6,6 +6,8 @@
 #include "base/shape.h"
 
 enum { MOST_RESULT_FLOATS = 1 << 22, ROW_FACTOR = 8 };
+// How far a batch looks for sequences that fit.
+enum { MOST_MISFITS = 512, MOST_PADDED_MISFITS = 8192 };
 
 static int power_of_two_within(int64_t count) {
   return 1 << (63 - __builtin_clzll(kerf_max(count, 1)));
@@ -20,7 +22,7 @@ static int packed_length(int tokens, int limit) {
   return rounded_up(tokens, kerf_max(step, power_of_two_within(tokens) / 64), limit);
 }
 
-int kerf_padded_length(const kerf_batch_limits *limits, int tokens) {
+static int padded_length(const kerf_batch_limits *limits, int tokens) {
   return rounded_up(tokens, kerf_max(16, power_of_two_within(tokens) / 2), limits->max_tokens);
 }
 
@@ -37,7 +39,7 @@ int kerf_most_tokens(const kerf_batch_limits *limits) {
 kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens) {
   int texts = kerf_most_texts(limits);
   if (!limits->packed_rows) {
-    int length = kerf_padded_length(limits, tokens);
+    int length = padded_length(limits, tokens);
     return (kerf_batch){power_of_two_within(kerf_min(limits->batch_tokens / length, texts)),
                         length};
   }
@@ -47,7 +49,8 @@ kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens) {
   return (kerf_batch){rows, length, power_of_two_within(texts / rows)};
 }
 
-void kerf_shrink_shape(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape) {
+// To the least shape that holds `used`.
+static void shrink(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape) {
   if (!limits->packed_rows) {
     while (shape->rows / ROW_FACTOR >= used.rows) shape->rows /= ROW_FACTOR;
     return;
@@ -55,4 +58,46 @@ void kerf_shrink_shape(const kerf_batch_limits *limits, kerf_batch used, kerf_ba
   shape->rows = used.rows;
   shape->length = packed_length(used.length, shape->length);
   shape->slots = power_of_two_within(2 * used.slots - 1);
+}
+
+typedef struct forming {
+  const kerf_batch_limits *limits;
+  kerf_batch batch, used;
+  kerf_sequence **from, **to;
+} forming;
+
+// Returns whether any sequence fitted.
+static bool fill_row(forming *f) {
+  kerf_batch *batch = &f->batch;
+  int texts = 0, tokens = 0, misfits = batch->slots ? MOST_MISFITS : MOST_PADDED_MISFITS;
+  while (*f->from && misfits > 0 && texts < kerf_max(batch->slots, 1) && tokens < batch->length) {
+    kerf_sequence *next = *f->from;
+    int count = next->encoding.count;
+    if (batch->slots ? tokens + count > batch->length
+                     : padded_length(f->limits, count) != batch->length) {
+      misfits--;
+      f->from = &next->next;
+      continue;
+    }
+    *f->from = next->next;
+    *f->to = next;
+    f->to = &next->next;
+    texts++;
+    tokens += count;
+  }
+  batch->texts += texts;
+  batch->tokens += tokens;
+  f->used = (kerf_batch){f->used.rows + (texts > 0), (int32_t)kerf_max(f->used.length, tokens),
+                         (int32_t)kerf_max(f->used.slots, texts)};
+  return texts > 0;
+}
+
+kerf_batch kerf_form_batch(const kerf_batch_limits *limits, kerf_sequence **list) {
+  forming f = {limits, kerf_largest_shape(limits, (*list)->encoding.count), .from = list};
+  f.to = &f.batch.first;
+  while (f.used.rows < f.batch.rows && fill_row(&f))
+    if (f.batch.slots) f.from = list;
+  *f.to = NULL;
+  shrink(limits, f.used, &f.batch);
+  return f.batch;
 }

@@ -1,4 +1,4 @@
-// The shapes that batches may have. Each needs an executable, so they are few.
+// Forming batches. Each shape needs an executable, so the shapes are few.
 #ifndef KERF_JOBS_REPLICAS_SHAPES_H
 #define KERF_JOBS_REPLICAS_SHAPES_H
 
@@ -18,10 +18,10 @@ typedef struct kerf_batch_limits {
 
 // The room in a batch whose first text has so many tokens. Its `texts` and `tokens` are 0.
 kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens);
-// The length that a text is padded to, where batches are padded.
-int kerf_padded_length(const kerf_batch_limits *limits, int tokens);
-// Shrinks a largest shape to the least that holds `used`.
-void kerf_shrink_shape(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape);
+// Takes a batch out of a list that is not empty. The first sequence leads it, and the next that fit
+// fill it. Where batches are padded, only those of one padded length fit together, so that a text's
+// padding, which could change its rounding, depends on it alone.
+kerf_batch kerf_form_batch(const kerf_batch_limits *limits, kerf_sequence **list);
 
 // Over all shapes.
 int kerf_most_texts(const kerf_batch_limits *limits);

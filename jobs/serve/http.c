@@ -30,14 +30,15 @@ typedef struct exchange {
 static void write_health(kerf_request *r) { kerf_text_printf(&r->reply, "{\"status\":\"ok\"}"); }
 
 static const kerf_endpoint health = {"GET", "/health", NULL, write_health, kerf_write_openai_error};
-static const kerf_endpoint unknown = {.write_error = kerf_write_openai_error};
+static const kerf_endpoint unknown = {.path = "other", .write_error = kerf_write_openai_error};
 
 static const kerf_endpoint *find_endpoint(const char *path) {
-  static const kerf_endpoint *const endpoints[] = {&kerf_embeddings_endpoint, &kerf_models_endpoint,
-                                                   &kerf_rerank_endpoint, &health};
-  for (size_t i = 0; i < KERF_COUNT(endpoints); i++)
-    if (strcmp(path, endpoints[i]->path) == 0) return endpoints[i];
-  return &unknown;
+  static const kerf_endpoint *const lists[] = {kerf_openai_endpoints, kerf_tei_endpoints,
+                                               kerf_rerank_endpoints, kerf_describing_endpoints};
+  for (size_t i = 0; i < KERF_COUNT(lists); i++)
+    for (const kerf_endpoint *endpoint = lists[i]; endpoint->path; endpoint++)
+      if (strcmp(path, endpoint->path) == 0) return endpoint;
+  return strcmp(path, health.path) == 0 ? &health : &unknown;
 }
 
 static const char *header(const exchange *x, const char *name) {
@@ -71,7 +72,8 @@ static bool check_headers(const exchange *x, const char *method) {
                        "the API key is missing or wrong; send 'Authorization: Bearer KEY'");
   if (endpoint == &unknown)
     return kerf_refuse(r, MHD_HTTP_NOT_FOUND, NULL,
-                       "no such path; there are /v1/embeddings, /v1/models, /rerank and /health");
+                       "no such path; among those there are: /v1/embeddings, /embed, /predict, "
+                       "/rerank, /info and /health");
   if (strcmp(strcmp(method, "HEAD") == 0 ? "GET" : method, endpoint->method) != 0)
     return kerf_refuse(r, MHD_HTTP_METHOD_NOT_ALLOWED, NULL, "%s takes %s", endpoint->path,
                        endpoint->method);
@@ -111,8 +113,8 @@ static bool add_headers(const exchange *x, struct MHD_Response *response) {
     bool applies;
     const char *name, *value;
   } headers[] = {
-      {true, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json"},
-      {r->status == MHD_HTTP_OK && r->items, "X-Truncated-Texts", truncated},
+      {true, MHD_HTTP_HEADER_CONTENT_TYPE, r->content_type ? r->content_type : "application/json"},
+      {r->status == MHD_HTTP_OK && r->items.count, "X-Truncated-Texts", truncated},
       {r->status == MHD_HTTP_UNAUTHORIZED, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer"},
       {r->status == MHD_HTTP_METHOD_NOT_ALLOWED, MHD_HTTP_HEADER_ALLOW, r->endpoint->method},
       {r->status == MHD_HTTP_TOO_MANY_REQUESTS, MHD_HTTP_HEADER_RETRY_AFTER, "1"},
@@ -133,6 +135,7 @@ static enum MHD_Result respond(exchange *x) {
   // The time in the queue is no fault of the client's.
   MHD_set_connection_option(x->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
   kerf_request_answer(r);
+  kerf_metrics_count(&r->service->metrics, r->endpoint->path, r->status, kerf_now() - x->began);
   MHD_set_connection_option(x->connection, MHD_CONNECTION_OPTION_TIMEOUT, timeout_of(x->http));
   struct MHD_Response *response =
       MHD_create_response_from_buffer(r->reply.length, r->reply.data, MHD_RESPMEM_PERSISTENT);
@@ -237,9 +240,13 @@ static double patience(const kerf_service *service) {
                                                         : service->limits.client_timeout;
 }
 
-void kerf_http_stop(kerf_http *http, int listening_socket) {
+void kerf_http_stop(kerf_http *http, int listening_socket, double drain) {
   atomic_store(&http->is_draining, true);
-  kerf_sleep(DRAIN_GRACE);
+  double start = kerf_now();
+  do {
+    kerf_deadlines_enforce(&http->deadlines);
+    kerf_sleep(DRAIN_GRACE);
+  } while (kerf_now() - start < drain && !kerf_queue_is_closed(http->service->replicas->queue));
   MHD_quiesce_daemon(http->daemon);
   shutdown(listening_socket, SHUT_RDWR);
   atomic_store(&http->is_refusing, true);

@@ -18,8 +18,8 @@ typedef struct kerf_http {
 
 // The socket stays the caller's. After success, kerf_http_stop must follow.
 KERF_MUST_USE kerf_status kerf_http_start(kerf_http *http, int listening_socket);
-// Takes no more connections, and answers the requests that have begun. A client that stalls is
-// given its timeout.
-void kerf_http_stop(kerf_http *http, int listening_socket);
+// Fails /health at once. After `drain` seconds it takes no more connections, and answers the
+// requests that have begun. A client that stalls is given its timeout.
+void kerf_http_stop(kerf_http *http, int listening_socket, double drain);
 
 #endif

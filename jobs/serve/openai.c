@@ -12,27 +12,8 @@ typedef struct embedding_options {
   bool is_base64;
 } embedding_options;
 
-static bool read_input(kerf_request *r, const json_t *input) {
-  const json_t *first = json_array_get(input, 0);
-  // Clients that send ids have made them with OpenAI's vocabulary.
-  if (json_is_integer(first) || json_is_array(first))
-    return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, "input",
-                       "'input' holds token ids, which mean other words to this model; send the "
-                       "text. In LangChain, set check_embedding_ctx_length=False");
-  if (json_is_array(input)) return kerf_request_take_texts(r, "input", input);
-  if (!json_is_string(input))
-    return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, "input",
-                       "'input' must be a string or a list of strings");
-  r->count = 1;
-  r->texts = KERF_NEW(&r->arena, kerf_string, 1);
-  r->texts[0] = (kerf_string){json_string_value(input), json_string_length(input)};
-  return true;
-}
-
 static bool read_embeddings(kerf_request *r, const json_t *body) {
-  const kerf_text_runner *replicas = r->service->replicas;
-  if (replicas->task == KERF_TASK_PREDICT)
-    return kerf_refuse(r, MHD_HTTP_FAILED_DEPENDENCY, NULL, "the model is a reranker; use /rerank");
+  if (!kerf_request_use(r, KERF_TASK_EMBED)) return false;
   embedding_options *options = r->options = KERF_NEW(&r->arena, embedding_options, 1);
   const json_t *format = kerf_member(body, "encoding_format");
   const char *name = format ? json_string_value(format) : "float";
@@ -40,15 +21,8 @@ static bool read_embeddings(kerf_request *r, const json_t *body) {
   if (!options->is_base64 && (!name || strcmp(name, "float") != 0))
     return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, "encoding_format",
                        "'encoding_format' must be \"float\" or \"base64\"");
-  const json_t *dimensions = kerf_member(body, "dimensions");
-  json_int_t wanted =
-      dimensions ? json_integer_value(dimensions) : replicas->limits.result.per_text;
-  if (wanted < 1 || wanted > replicas->limits.result.per_text)
-    return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, "dimensions",
-                       "'dimensions' must be a whole number from 1 to %d",
-                       replicas->limits.result.per_text);
-  options->dimensions = (int)wanted;
-  return read_input(r, json_object_get(body, "input"));
+  return kerf_read_dimensions(r, body, &options->dimensions) && kerf_read_text_settings(r, body) &&
+         kerf_request_take_texts(r, "input", json_object_get(body, "input"));
 }
 
 // Scales the first values up to the length of the whole, so that a unit vector stays one.
@@ -73,9 +47,9 @@ static void write_embeddings(kerf_request *r) {
   const embedding_options *options = r->options;
   kerf_text *reply = &r->reply;
   kerf_text_printf(reply, "{\"object\":\"list\",\"data\":[");
-  for (int i = 0; i < r->count; i++) {
-    float *vector = r->items[i].result;
-    shorten(vector, r->service->replicas->limits.result.per_text, options->dimensions);
+  for (int i = 0; i < r->items.count; i++) {
+    float *vector = kerf_request_floats(r, i);
+    shorten(vector, (int)(r->items.at[i].answer.body.length / sizeof *vector), options->dimensions);
     kerf_text_printf(reply, "%s{\"object\":\"embedding\",\"index\":%d,\"embedding\":", i ? "," : "",
                      i);
     if (options->is_base64)
@@ -111,7 +85,8 @@ void kerf_write_openai_error(kerf_request *r) {
                    type, "param", r->field, "code", code));
 }
 
-const kerf_endpoint kerf_embeddings_endpoint = {"POST", "/v1/embeddings", read_embeddings,
-                                                write_embeddings, kerf_write_openai_error};
-const kerf_endpoint kerf_models_endpoint = {"GET", "/v1/models", NULL, write_models,
-                                            kerf_write_openai_error};
+const kerf_endpoint kerf_openai_endpoints[] = {
+    {"POST", "/v1/embeddings", read_embeddings, write_embeddings, kerf_write_openai_error},
+    {"POST", "/embeddings", read_embeddings, write_embeddings, kerf_write_openai_error},
+    {"GET", "/v1/models", NULL, write_models, kerf_write_openai_error},
+    {0}};

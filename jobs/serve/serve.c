@@ -5,9 +5,10 @@
 #include "base/shape.h"
 #include "jobs/serve/http.h"
 #include "jobs/serve/socket.h"
+#include "jobs/text/results.h"
 
 enum { DEFAULT_PORT = 8080, HIGHEST_PORT = 65535 };
-static const kerf_serve_limits default_limits = {2 << 20, 2048, 8192, 30};
+static const kerf_serve_limits default_limits = {16 << 20, 2048, 8192, 30};
 static const double WAKE_EVERY = 0.05;
 
 typedef struct server {
@@ -31,7 +32,7 @@ static kerf_status listen_as_asked(server *s, const kerf_notifier *notifier) {
   const kerf_serve_options *o = &s->options;
   if (o->port < KERF_ANY_PORT || o->port > HIGHEST_PORT)
     return KERF_ERROR(KERF_INVALID, "there is no port %d", o->port);
-  if (o->max_batch < 0 || o->max_queue < 0 || !(o->client_timeout >= 0))
+  if (o->max_batch < 0 || o->max_queue < 0 || !(o->client_timeout >= 0) || !(o->drain >= 0))
     return KERF_ERROR(KERF_INVALID, "a limit of the server is negative");
   if (o->api_key && !*o->api_key) return KERF_ERROR(KERF_INVALID, "the API key is empty");
   int port = o->port == KERF_ANY_PORT ? 0 : o->port ? o->port : DEFAULT_PORT;
@@ -49,20 +50,28 @@ static kerf_status listen_guarded(server *s, const kerf_notifier *notifier) {
 static kerf_status serve(kerf_text_runner *replicas, void *context) {
   server *s = context;
   const kerf_serve_options *o = &s->options;
-  kerf_service service = {replicas, o->model_name, limits_of(o)};
+  const kerf_text_model *model = replicas->main->model;
+  kerf_service service = {replicas, o->model_name, limits_of(o),
+                          kerf_tokenizer_pieces(model->tokenizer, &s->arena, model->vocabulary)};
   kerf_service_start(&service);
   kerf_http http = {&service, o->api_key};
   KERF_TRY(kerf_http_start(&http, s->listener.descriptor));
-  const kerf_endpoint *own =
-      replicas->task == KERF_TASK_PREDICT ? &kerf_rerank_endpoint : &kerf_embeddings_endpoint;
-  kerf_server_info info = {s->listener.url, own->path, s->listener.port, replicas->grouping.count};
+  const char *path = replicas->task != KERF_TASK_PREDICT ? "/v1/embeddings"
+                     : model->head == KERF_HEAD_SEQUENCE && model->label_count == 1 ? "/rerank"
+                                                                                    : "/predict";
+  if (strcmp(path, "/predict") == 0)
+    kerf_notify(&replicas->session->announcer,
+                "the model has a head: /predict gives its %s, and /v1/embeddings only its "
+                "encoder's vectors",
+                kerf_result_key(model, replicas->task));
+  kerf_server_info info = {s->listener.url, path, s->listener.port, replicas->grouping.count};
   kerf_status status = o->on_ready ? o->on_ready(o->context, &info) : NULL;
   while (!status && !kerf_replicas_should_stop(replicas) &&
          !kerf_queue_is_closed(replicas->queue)) {
     kerf_deadlines_enforce(&http.deadlines);
     kerf_sleep(WAKE_EVERY);
   }
-  kerf_http_stop(&http, s->listener.descriptor);
+  kerf_http_stop(&http, s->listener.descriptor, status ? 0 : o->drain);
   return status;
 }
 
@@ -77,7 +86,12 @@ kerf_status kerf_serve(kerf_session *session, const char *model,
   kerf_status status = KERF_ON_RANK_0(session, listen_guarded(&s, &session->announcer));
   if (!status)
     status = kerf_replicas_open(session, model, text_options, KERF_USE_FOR_SERVER, &replicas);
-  if (!status) status = kerf_replicas_run(replicas, s.options.stopper, serve, &s);
+  // A parcel is one batch, so that a new request soon has its turn.
+  int64_t batch = status ? 0 : replicas->main->limits.batch_tokens;
+  if (!status)
+    status =
+        kerf_run_text_job(replicas, (kerf_text_job){serve, .context = &s, .rules = {batch, batch},
+                                                    .stopper = s.options.stopper});
   kerf_text_runner_destroy(replicas);
   kerf_listener_close(&s.listener);
   kerf_arena_release(&s.arena);

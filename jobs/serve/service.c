@@ -12,19 +12,26 @@
 #include "base/shape.h"
 
 enum { LEAST_PARSERS = 2, MOST_PARSERS = 16, THREADS_PER_PARSER = 32 };
+enum { FLOATS_PER_LOAD = 8192, MOST_ADDED_TOKENS = 8 };
 // A client that closes only its own side looks the same as one that is gone. So a request is
 // dropped for that only once it has had to wait.
 static const double LOOK_UP_EVERY = 0.1, HANG_UP_COUNTS_AFTER = 1;
 
 void kerf_service_start(kerf_service *service) {
   int parsers = LEAST_PARSERS + service->replicas->threads / THREADS_PER_PARSER;
+  service->metrics.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   sem_init(&service->parsers, 0, (unsigned)kerf_min(parsers, MOST_PARSERS));
 }
 
 kerf_request *kerf_request_new(kerf_service *service, const kerf_endpoint *endpoint, int socket) {
   kerf_request *r = kerf_alloc(sizeof *r);
   if (r)
-    *r = (kerf_request){service, endpoint, socket, .body = {&r->scratch}, .reply = {&r->arena}};
+    *r = (kerf_request){service,
+                        endpoint,
+                        socket,
+                        .body = {&r->scratch},
+                        .write = endpoint->write,
+                        .reply = {&r->arena}};
   return r;
 }
 
@@ -38,6 +45,7 @@ static void forget_input(kerf_request *r) {
 void kerf_request_free(kerf_request *r) {
   atomic_fetch_sub(&r->service->admitted, r->admitted);
   forget_input(r);
+  for (int i = 0; i < r->items.count; i++) kerf_free(kerf_request_floats(r, i));
   kerf_arena_release(&r->arena);
   kerf_free(r);
 }
@@ -54,27 +62,57 @@ bool kerf_refuse(kerf_request *r, int status, const char *field, const char *for
   return false;
 }
 
-const json_t *kerf_member(const json_t *object, const char *key) {
-  const json_t *value = json_object_get(object, key);
-  return json_is_null(value) ? NULL : value;
+bool kerf_request_use(kerf_request *r, kerf_text_task task) {
+  const kerf_text_function *function = &r->service->replicas->functions[task];
+  r->recipe.task = task;
+  return function->model ||
+         kerf_refuse(r, MHD_HTTP_FAILED_DEPENDENCY, NULL, "%s", function->why_not);
 }
 
-bool kerf_request_take_texts(kerf_request *r, const char *field, const json_t *list) {
-  size_t count = json_array_size(list);
+bool kerf_request_check_count(kerf_request *r, const char *field, size_t count) {
   int most = r->service->limits.max_batch;
   if (count == 0)
     return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, field, "'%s' must hold at least one text", field);
-  if (count > (size_t)most)
-    return kerf_refuse(r, KERF_HTTP_TOO_LARGE, field,
-                       "'%s' has %zu texts, past the limit of %d for a request", field, count,
-                       most);
-  r->count = (int)count;
-  r->texts = KERF_NEW(&r->arena, kerf_string, count);
+  return count <= (size_t)most ||
+         kerf_refuse(r, KERF_HTTP_TOO_LARGE, field,
+                     "'%s' has %zu texts, past the limit of %d for a request", field, count, most);
+}
+
+kerf_string kerf_request_keep(kerf_request *r, const json_t *string) {
+  size_t length = json_string_length(string);
+  return (kerf_string){kerf_arena_string(&r->arena, json_string_value(string), length), length};
+}
+
+void kerf_request_add(kerf_request *r, kerf_string text, kerf_string pair) {
+  const kerf_text_runner *replicas = r->service->replicas;
+  const kerf_batch_limits *limits = &replicas->functions[r->recipe.task].limits;
+  kerf_question question = {r->recipe, text, pair};
+  KERF_PUSH(&r->arena, r->items, (kerf_item){question, kerf_weight_of(replicas, &question)});
+  int64_t tokens =
+      kerf_min((int64_t)(text.length + pair.length) + MOST_ADDED_TOKENS, limits->max_tokens);
+  size_t floats = kerf_result_floats(limits->result, 1, (int)tokens);
+  r->load += r->recipe.form == KERF_FORM_JSON && r->recipe.task == KERF_TASK_PREDICT
+                 ? 1
+                 : kerf_max((int64_t)floats / FLOATS_PER_LOAD, 1);
+}
+
+bool kerf_request_take_texts(kerf_request *r, const char *field, const json_t *texts) {
+  if (!json_is_string(texts) && !json_is_array(texts))
+    return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, field, "'%s' must be a string or a list of strings",
+                       field);
+  size_t count = json_is_array(texts) ? json_array_size(texts) : 1;
+  if (!kerf_request_check_count(r, field, count)) return false;
   for (size_t i = 0; i < count; i++) {
-    const json_t *text = json_array_get(list, i);
+    const json_t *text = json_is_array(texts) ? json_array_get(texts, i) : texts;
+    // Clients that send ids have made them with OpenAI's vocabulary.
+    if (json_is_integer(text) || json_is_integer(json_array_get(text, 0)))
+      return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, field,
+                         "'%s' holds token ids, which mean other words to this model; send the "
+                         "text. In LangChain, set check_embedding_ctx_length=False",
+                         field);
     if (!json_is_string(text))
       return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, field, "%s[%zu] is not a string", field, i);
-    r->texts[i] = (kerf_string){json_string_value(text), json_string_length(text)};
+    kerf_request_add(r, kerf_request_keep(r, text), (kerf_string){0});
   }
   return true;
 }
@@ -91,41 +129,21 @@ void kerf_reply_json(kerf_request *r, json_t *value) {
   forget_input(r);
 }
 
-static bool admit(kerf_request *r) {
+bool kerf_request_admit(kerf_request *r) {
   kerf_service *service = r->service;
-  int before = atomic_load(&service->admitted);
+  int before = atomic_load(&service->admitted), most = service->limits.max_queue;
+  if (r->admitted) return true;
+  if (r->load > most && r->items.count > 1)
+    return kerf_refuse(r, KERF_HTTP_TOO_LARGE, NULL,
+                       "the answer could be too large for the queue; send fewer texts at a time");
+  int load = (int)kerf_min(r->load, most);
   do {
-    if (r->count > service->limits.max_queue - before)
+    if (load > most - before)
       return kerf_refuse(r, MHD_HTTP_TOO_MANY_REQUESTS, NULL,
                          "the server is busy: its queue holds %d of at most %d texts; try again",
-                         before, service->limits.max_queue);
-  } while (!atomic_compare_exchange_weak(&service->admitted, &before, before + r->count));
-  r->admitted = r->count;
-  return true;
-}
-
-static bool tokenize(kerf_request *r, int index) {
-  const kerf_text_runner *replicas = r->service->replicas;
-  const kerf_string *text = &r->texts[index];
-  kerf_arena_mark mark = kerf_arena_here(&r->scratch);
-  kerf_encoding encoding;
-  kerf_status status =
-      kerf_text_model_encode(&replicas->model, &r->scratch, r->query.bytes ? r->query : *text,
-                             r->query.bytes ? text : NULL, &encoding);
-  if (status) {
-    char why[256];
-    (void)snprintf(why, sizeof why, "%s", kerf_status_message(status));
-    kerf_status_free(status);
-    return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, NULL, "text %d: %s", index, why);
-  }
-  if (encoding.truncated && r->why_not_truncate)
-    return kerf_refuse(r, KERF_HTTP_TOO_LARGE, NULL,
-                       "text %d is past the model's limit of %d tokens, and %s", index,
-                       replicas->limits.max_tokens, r->why_not_truncate);
-  r->items[index] = kerf_item_for(&r->arena, &encoding, replicas->limits.result);
-  r->tokens += encoding.count;
-  r->truncated += encoding.truncated;
-  kerf_arena_rewind(&r->scratch, mark);
+                         before, most);
+  } while (!atomic_compare_exchange_weak(&service->admitted, &before, before + load));
+  r->admitted = load;
   return true;
 }
 
@@ -140,11 +158,7 @@ static bool parse(kerf_request *r) {
                        error.line, error.column);
   if (!json_is_object(r->json))
     return kerf_refuse(r, MHD_HTTP_BAD_REQUEST, NULL, "the body must be a JSON object");
-  if (!r->endpoint->read(r, r->json) || !admit(r)) return false;
-  r->items = KERF_NEW(&r->arena, kerf_item, r->count);
-  for (int i = 0; i < r->count; i++)
-    if (!tokenize(r, i)) return false;
-  return true;
+  return r->endpoint->read(r, r->json) && kerf_request_admit(r);
 }
 
 static kerf_status parse_guarded(kerf_request *r) {
@@ -156,28 +170,48 @@ static bool has_hung_up(int socket) { return poll(&(struct pollfd){socket, POLLR
 static void compute(kerf_request *r) {
   kerf_queue *queue = r->service->replicas->queue;
   double last_look = kerf_now() + HANG_UP_COUNTS_AFTER;
-  kerf_queue_push(queue, r->items, r->count, false);
-  for (int done = 0; done < r->count;) {
-    if (kerf_queue_await(queue, &r->items[done], LOOK_UP_EVERY)) {
+  kerf_queue_push(queue, r->items.at, r->items.count, false);
+  for (int done = 0; done < r->items.count;) {
+    if (kerf_queue_await(queue, &r->items.at[done], LOOK_UP_EVERY)) {
       done++;
     } else if (kerf_queue_is_closed(queue)) {
       r->status = MHD_HTTP_SERVICE_UNAVAILABLE;
       r->error = "the server has failed, and is ending";
       return;
     }
-    if (r->status || done == r->count || kerf_now() - last_look < LOOK_UP_EVERY) continue;
+    if (r->status || done == r->items.count || kerf_now() - last_look < LOOK_UP_EVERY) continue;
     last_look = kerf_now();
     if (!has_hung_up(r->socket)) continue;
-    kerf_queue_withdraw(queue, r->items, r->count);
+    kerf_queue_withdraw(queue, r->items.at, r->items.count);
     r->status = MHD_HTTP_REQUEST_TIMEOUT;
     r->error = "the client closed its side of the connection while the request was waiting";
   }
 }
 
-static kerf_status write_guarded(kerf_request *r) {
-  void (*write)(kerf_request *) = r->status ? r->endpoint->write_error : r->endpoint->write;
+static void sum_up(kerf_request *r) {
+  for (int i = 0; i < r->items.count && !r->status; i++) {
+    const kerf_answer *answer = &r->items.at[i].answer;
+    r->tokens += answer->tokens;
+    r->truncated += answer->is_truncated;
+    int status = answer->is_truncated && r->recipe.refuses_to_cut ? KERF_HTTP_TOO_LARGE
+                 : answer->code <= KERF_UNSUPPORTED               ? MHD_HTTP_BAD_REQUEST
+                                                                  : MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (answer->code)
+      kerf_refuse(r, status, NULL, "text %d: %s%s", i,
+                  answer->body.bytes ? answer->body.bytes : "out of memory",
+                  status == KERF_HTTP_TOO_LARGE ? ", and 'truncate' is false" : "");
+  }
+}
+
+static void write_reply(kerf_request *r) {
+  sum_up(r);
+  void (*write)(kerf_request *) = r->status ? r->endpoint->write_error : r->write;
   if (!r->status) r->status = MHD_HTTP_OK;
-  KERF_RETURN_GUARDED(scratch, (write(r), NULL));
+  if (write) write(r);
+}
+
+static kerf_status write_guarded(kerf_request *r) {
+  KERF_RETURN_GUARDED(scratch, (write_reply(r), NULL));
 }
 
 void kerf_request_answer(kerf_request *r) {

@@ -102,8 +102,23 @@ static void read_answer(kerf_arena *arena, const kerf_encoding *encoding, float 
     }
 }
 
+static void read_masks(kerf_arena *arena, const kerf_text_model *model, const kerf_encoding *row,
+                       const float *results, kerf_findings *findings) {
+  int32_t mask = kerf_tokenizer_mask_id(model->tokenizer);
+  for (int i = 0; i < row->count; i++, results += (ptrdiff_t)2 * KERF_FILLED_WORDS)
+    for (int k = 0; k < KERF_FILLED_WORDS && row->tokens[i].id == mask && row->tokens[i].text >= 0;
+         k++) {
+      kerf_finding word = words_of(findings, &(kerf_encoding){&row->tokens[i], 1}, 0, 0);
+      word.label = kerf_tokenizer_decode(model->tokenizer, arena,
+                                         model->pieces[(int)results[KERF_FILLED_WORDS + k]]);
+      word.score = results[k];
+      KERF_PUSH(arena, findings->found, word);
+    }
+}
+
 void kerf_read_findings(kerf_arena *arena, const kerf_text_model *model, const kerf_encoding *row,
                         float *logits, kerf_findings *findings) {
+  if (model->fills_masks) read_masks(arena, model, row, logits, findings);
   if (model->head == KERF_HEAD_SEQUENCE) read_labels(arena, model, findings, logits);
   if (model->head == KERF_HEAD_TOKENS) read_entities(arena, model, row, logits, findings);
   if (model->head == KERF_HEAD_SPAN) read_answer(arena, row, logits, logits + row->count, findings);

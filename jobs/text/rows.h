@@ -7,12 +7,19 @@
 
 typedef KERF_ARRAY(kerf_encoding) kerf_rows;
 
-// A text takes one row, and is truncated to fit. With `in_windows` it is a question, and its pair
-// is a context that takes as many overlapping rows as it needs. The tokens' offsets count from the
-// start of their text, and those of the prompt count as special. `pair` may be NULL.
+enum { KERF_NO_WINDOWS = -1, KERF_USUAL_OVERLAP = 128 };
+
+// With KERF_NO_WINDOWS a text takes one row, and is truncated to fit. Otherwise its pair, or the
+// text itself if `pair` is NULL, takes as many rows as it needs. They overlap by so many tokens,
+// but by half at most. The tokens' offsets count from the start of their text, and those of the
+// prompt count as special.
 KERF_MUST_USE kerf_status kerf_encode_rows(const kerf_text_model *model, kerf_arena *arena,
-                                           kerf_string text, const kerf_string *pair,
-                                           bool in_windows, kerf_rows *out);
+                                           kerf_string text, const kerf_string *pair, int overlap,
+                                           kerf_rows *out);
+// As that, for the head. One that finds answers needs a pair, and always takes windows.
+KERF_MUST_USE kerf_status kerf_encode_for_head(const kerf_text_model *model, kerf_arena *arena,
+                                               kerf_string text, const kerf_string *pair,
+                                               int overlap, kerf_rows *out);
 
 // Start with the first two fields. The findings point into those.
 typedef struct kerf_findings {

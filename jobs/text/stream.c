@@ -1,193 +1,160 @@
 #include "jobs/text/stream.h"
 
-#include <semaphore.h>
+#include <string.h>
 
 #include "base/clock.h"
-#include "base/shape.h"
+#include "base/memory.h"
 #include "base/thread.h"
 
-// A feeder tokenizes about as fast as 200 cores run MiniLM.
-enum { THREADS_PER_FEEDER = 64, MOST_FEEDERS = 16 };
-// Enough texts that most lengths fill a batch. Each replica adds four batches of 8-token texts.
-enum { LEAST_SLOTS = 2048 };
+// Each replica may have two, and while one is late the others go on.
+enum { PARCELS_PER_REPLICA = 8 };
 static const double WAKE_EVERY = 0.1;
 
-typedef struct slot {
-  kerf_arena arena;
-  kerf_finished_text text;
-  bool is_past_end;
-  kerf_status failure;
-  sem_t filled;  // Posted once all of the above is set, and the items are in the queue.
-} slot;
+typedef struct entry {
+  kerf_item item;
+  uint64_t hash;  // The source's, after this record.
+  struct entry *next;
+  char strings[];
+} entry;
 
 typedef struct stream {
   kerf_text_runner *replicas;
-  kerf_arena arena;
-  int size;
-  slot *slots;  // A ring.
-  sem_t free;   // Counts slots.
-  kerf_thread feeders[MOST_FEEDERS];
-
-  pthread_mutex_t reading;  // Guards this group.
   kerf_source *source;
   kerf_tally done;
-  int64_t next_to_claim;
+  int64_t most_weight;
+  kerf_thread reader;
+
+  pthread_mutex_t lock;  // Guards all below.
+  pthread_cond_t has_entry, has_room;
+  entry *first, *last;
+  int64_t weight;
   bool has_ended;
 } stream;
 
-static kerf_status pass_over_done(stream *s) {
+static entry *entry_for(const stream *s, kerf_question q) {
+  entry *e = kerf_alloc(sizeof *e + q.text.length + q.pair.length + q.row_start.length);
+  if (!e) return NULL;
+  kerf_string *strings[] = {&q.text, &q.pair, &q.row_start};
+  char *end = e->strings;
+  for (size_t i = 0; i < KERF_COUNT(strings); end += strings[i++]->length)
+    if (strings[i]->bytes) strings[i]->bytes = memcpy(end, strings[i]->bytes, strings[i]->length);
+  e->item = (kerf_item){q, kerf_weight_of(s->replicas, &q)};
+  e->hash = s->source->hash;
+  e->next = NULL;
+  return e;
+}
+
+// A full stream waits for a quarter of it to be free, so that the threads seldom wake each other.
+static void submit(stream *s, entry *e) {
+  kerf_queue_push(s->replicas->queue, &e->item, 1, true);
+  pthread_mutex_lock(&s->lock);
+  *(s->first ? &s->last->next : &s->first) = e;
+  s->last = e;
+  s->weight += e->item.weight;
+  pthread_cond_signal(&s->has_entry);
+  while (s->weight > s->most_weight && !atomic_load(&s->source->cancelled))
+    pthread_cond_wait(&s->has_room, &s->lock);
+  pthread_mutex_unlock(&s->lock);
+}
+
+static kerf_status read_all(kerf_arena *scratch, stream *s) {
   kerf_source *source = s->source;
-  if (source->count >= s->done.rows) return NULL;
-  for (kerf_string text = {""}, pair; text.bytes && source->count < s->done.rows;)
-    KERF_TRY(kerf_source_next(source, &text, &pair));
-  if (source->count == s->done.rows && source->hash == s->done.text_hash) return NULL;
-  return KERF_ERROR(KERF_INVALID,
-                    "cannot resume: the input does not start with the %" PRId64
-                    " texts that are done. Without --resume the job starts again",
-                    s->done.rows);
-}
-
-static kerf_status read_text(stream *s, kerf_arena *arena, kerf_string texts[2]) {
-  KERF_TRY(pass_over_done(s));
-  KERF_TRY(kerf_source_next(s->source, &texts[0], &texts[1]));
-  for (int i = 0; i < 2 && texts[i].bytes; i++)
-    texts[i].bytes = kerf_arena_string(arena, texts[i].bytes, texts[i].length);
+  for (kerf_question q; !atomic_load(&source->cancelled);) {
+    kerf_arena_rewind(scratch, (kerf_arena_mark){0});
+    KERF_TRY(kerf_source_next(source, scratch, &q));
+    if (q.text.bytes ? source->count == s->done.rows && source->hash != s->done.text_hash
+                     : source->count < s->done.rows)
+      return KERF_ERROR(KERF_INVALID,
+                        "cannot resume: the input does not start with the %" PRId64
+                        " texts that are done. Without --resume the job starts again",
+                        s->done.rows);
+    if (!q.text.bytes) break;
+    if (source->count <= s->done.rows) continue;
+    entry *e = entry_for(s, q);
+    if (!e) return kerf_out_of_memory();
+    submit(s, e);
+  }
   return NULL;
 }
 
-static kerf_status read_guarded(stream *s, kerf_arena *arena, kerf_string texts[2]) {
-  KERF_RETURN_GUARDED(scratch, read_text(s, arena, texts));
-}
+static kerf_status read_guarded(stream *s) { KERF_RETURN_GUARDED(scratch, read_all(scratch, s)); }
 
-// Reads the next text, and returns its slot. Returns NULL if there is none.
-static slot *claim(stream *s, kerf_arena *arena, kerf_string texts[2]) {
-  slot *next = NULL;
-  pthread_mutex_lock(&s->reading);
-  if (!s->has_ended) {
-    while (sem_wait(&s->free) != 0) continue;
-    s->has_ended = atomic_load(&s->source->cancelled);
-  }
-  if (!s->has_ended) {
-    next = &s->slots[s->next_to_claim++ % s->size];
-    next->failure = read_guarded(s, arena, texts);
-    next->is_past_end = s->has_ended = next->failure || !texts[0].bytes;
-    next->text = (kerf_finished_text){s->source->count - 1, s->source->hash};
-    if (s->has_ended) sem_post(&next->filled);
-  }
-  if (s->has_ended) next = NULL;
-  pthread_mutex_unlock(&s->reading);
-  return next;
-}
-
-static kerf_status submit(const kerf_text_runner *replicas, kerf_arena *scratch,
-                          const kerf_string texts[2], slot *to) {
-  const kerf_text_model *model = &replicas->model;
-  kerf_rows rows;
-  KERF_TRY_IN(
-      kerf_encode_rows(model, scratch, texts[0], texts[1].bytes ? &texts[1] : NULL,
-                       replicas->task == KERF_TASK_PREDICT && model->head == KERF_HEAD_SPAN, &rows),
-      "tokenizing text %" PRId64, to->text.index + 1);
-  to->text.items = KERF_NEW(&to->arena, kerf_item, rows.count);
-  for (int i = 0; i < rows.count; i++) {
-    kerf_encoding *row = &rows.at[i];
-    to->text.items[i] = kerf_item_for(&to->arena, row, replicas->limits.result);
-    to->text.is_truncated |= row->truncated;
-    if (replicas->task == KERF_TASK_PREDICT)
-      row->tokens = kerf_arena_copy(&to->arena, row->tokens, row->count * sizeof *row->tokens);
-  }
-  if (replicas->task == KERF_TASK_PREDICT)
-    to->text.rows = kerf_arena_copy(&to->arena, rows.at, rows.count * sizeof *rows.at);
-  to->text.row_count = rows.count;
-  kerf_queue_push(replicas->queue, to->text.items, rows.count, true);
-  return NULL;
-}
-
-static kerf_status submit_guarded(const stream *s, kerf_arena *arena, const kerf_string texts[2],
-                                  slot *to) {
-  KERF_RETURN_GUARDED(scratch, submit(s->replicas, arena, texts, to));
-}
-
-static kerf_status feed(void *context) {
-  enum { KEPT_TEXT_BYTES = 4096 };  // After a longer text its scratch goes back to the system.
+static kerf_status run_reader(void *context) {
   stream *s = context;
-  kerf_arena arena = {0};
-  kerf_string texts[2] = {0};
-  for (slot *next; (next = claim(s, &arena, texts));) {
-    next->failure = submit_guarded(s, &arena, texts, next);
-    sem_post(&next->filled);
-    kerf_arena_rewind(&arena, (kerf_arena_mark){0});
-    if (texts[0].length + texts[1].length > KEPT_TEXT_BYTES) kerf_arena_release(&arena);
-  }
-  kerf_arena_release(&arena);
-  return NULL;
+  kerf_status status = read_guarded(s);
+  pthread_mutex_lock(&s->lock);
+  s->has_ended = true;
+  pthread_cond_signal(&s->has_entry);
+  pthread_mutex_unlock(&s->lock);
+  return status;
 }
 
-static kerf_status start(stream *s) {
-  const kerf_text_runner *replicas = s->replicas;
-  int64_t size =
-      LEAST_SLOTS + (int64_t)replicas->grouping.count * replicas->limits.batch_tokens / 2;
-  if (s->source->total >= 0) size = kerf_min(size, s->source->total + 1);
-  s->slots = KERF_NEW(&s->arena, slot, size);
-  for (; s->size < size; s->size++) {
-    sem_init(&s->slots[s->size].filled, 0, 0);
-    sem_post(&s->free);
-  }
-  int64_t feeders = kerf_min(1 + replicas->threads / THREADS_PER_FEEDER, MOST_FEEDERS);
-  for (int i = 0; i < feeders; i++) KERF_TRY(kerf_thread_start(feed, s, &s->feeders[i]));
-  return NULL;
-}
-
-// `*is_filled` remembers the first of the two waits from one call to the next.
-static bool await_slot(const stream *s, slot *next, double seconds, bool *is_filled) {
+// Returns the first entry if it is done within about `seconds`.
+static entry *await_first(stream *s, double seconds, bool *is_past_end) {
   struct timespec until = kerf_timespec(kerf_now() + seconds);
-  *is_filled = *is_filled || sem_clockwait(&next->filled, CLOCK_MONOTONIC, &until) == 0;
-  bool is_done = *is_filled;
-  for (int i = 0; is_done && i < next->text.row_count; i++)
-    is_done = kerf_queue_await(s->replicas->queue, &next->text.items[i], seconds);
-  return is_done;
+  pthread_mutex_lock(&s->lock);
+  while (!s->first && !s->has_ended &&
+         pthread_cond_clockwait(&s->has_entry, &s->lock, CLOCK_MONOTONIC, &until) == 0)
+    continue;
+  entry *first = s->first;
+  *is_past_end = !first && s->has_ended;
+  pthread_mutex_unlock(&s->lock);
+  return first && kerf_queue_await(s->replicas->queue, &first->item, seconds) ? first : NULL;
+}
+
+static void drop_first(stream *s) {
+  pthread_mutex_lock(&s->lock);
+  entry *first = s->first;
+  s->first = first->next;
+  s->weight -= first->item.weight;
+  if (s->weight <= s->most_weight / 4 * 3) pthread_cond_signal(&s->has_room);
+  pthread_mutex_unlock(&s->lock);
+  kerf_free((char *)first->item.answer.body.bytes);
+  kerf_free(first);
 }
 
 static kerf_status drain(stream *s, kerf_text_consumer consume, void *context) {
-  KERF_TRY(start(s));
+  KERF_TRY(kerf_thread_start(run_reader, s, &s->reader));
   kerf_queue *queue = s->replicas->queue;
-  bool is_filled = false;
-  for (int64_t given = 0;;) {
-    slot *next = &s->slots[given % s->size];
+  for (kerf_tally tally = s->done;;) {
     bool stops = kerf_replicas_should_stop(s->replicas),
-         ends = stops || kerf_queue_is_closed(queue);
-    bool is_done = await_slot(s, next, ends ? 0 : WAKE_EVERY, &is_filled);
-    if (is_done && (next->failure || next->is_past_end)) return kerf_status_copy(next->failure);
+         ends = stops || kerf_queue_is_closed(queue), is_past_end;
+    const entry *done = await_first(s, ends ? 0 : WAKE_EVERY, &is_past_end);
+    if (is_past_end) return kerf_thread_join(&s->reader);
     if (stops) kerf_queue_close(queue);
-    if (!is_done && ends) return KERF_ERROR(KERF_SYSTEM, "the job was interrupted");
-    KERF_TRY(consume(context, is_done ? &next->text : NULL));
-    if (!is_done) continue;
-    kerf_arena_release(&next->arena);
-    is_filled = false;
-    given++;
-    sem_post(&s->free);
+    if (!done && ends) return KERF_ERROR(KERF_SYSTEM, "the job was interrupted");
+    const kerf_answer *answer = done ? &done->item.answer : NULL;
+    if (done && answer->code)
+      return kerf_source_blame(s->source, tally.rows, kerf_answer_status(answer));
+    if (done)
+      tally = (kerf_tally){tally.rows + 1, tally.truncated + answer->is_truncated, done->hash};
+    KERF_TRY(consume(context, answer, &tally));
+    if (done) drop_first(s);
   }
 }
 
-static kerf_status run_guarded(stream *s, kerf_text_consumer consume, void *context) {
+static kerf_status drain_guarded(stream *s, kerf_text_consumer consume, void *context) {
   KERF_RETURN_GUARDED(scratch, drain(s, consume, context));
 }
 
-kerf_status kerf_stream_texts(kerf_text_runner *replicas, kerf_source *source,
-                              const kerf_tally *done, kerf_text_consumer consume, void *context) {
-  stream s = {replicas, .reading = PTHREAD_MUTEX_INITIALIZER, .source = source, .done = *done};
-  sem_init(&s.free, 0, 0);
-  kerf_status status = run_guarded(&s, consume, context);
+kerf_status kerf_stream_texts(kerf_text_runner *replicas, kerf_source *source, kerf_tally done,
+                              kerf_text_consumer consume, void *context) {
+  int64_t parcels = (int64_t)PARCELS_PER_REPLICA * replicas->grouping.count;
+  stream s = {replicas,
+              source,
+              done,
+              parcels * kerf_rules_for_throughput(replicas).most_weight,
+              .lock = PTHREAD_MUTEX_INITIALIZER,
+              .has_entry = PTHREAD_COND_INITIALIZER,
+              .has_room = PTHREAD_COND_INITIALIZER};
+  kerf_status status = drain_guarded(&s, consume, context);
 
   kerf_queue_close(replicas->queue);
+  pthread_mutex_lock(&s.lock);
   atomic_store(&source->cancelled, true);
-  sem_post(&s.free);
-  for (int i = 0; i < MOST_FEEDERS; i++) kerf_status_free(kerf_thread_join(&s.feeders[i]));
-  for (slot *each = s.slots; each < s.slots + s.size; each++) {
-    kerf_arena_release(&each->arena);
-    kerf_status_free(each->failure);
-    sem_destroy(&each->filled);
-  }
-  sem_destroy(&s.free);
-  kerf_arena_release(&s.arena);
+  pthread_cond_signal(&s.has_room);
+  pthread_mutex_unlock(&s.lock);
+  kerf_status_free(kerf_thread_join(&s.reader));
+  while (s.first) drop_first(&s);
   return status;
 }

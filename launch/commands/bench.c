@@ -1,6 +1,7 @@
 // kerf bench
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "launch/report/expect.h"
@@ -12,11 +13,17 @@ enum { DEFAULT_RUNS = 20, WARM_UP_RUNS = 2 };  // The first run is one of the wa
 
 typedef struct bench_options {
   bool profile;
+  kerf_texts fields;
+  const char *prompt;
 } bench_options;
 
 static const kerf_option own_options[] = {
     {"--profile", NULL, kerf_take_switch, offsetof(bench_options, profile),
-     "Also shows each kernel's time, rate and share of the peak, by layer"}};
+     "Also shows each kernel's time, rate and share of the peak, by layer"},
+    {"--field", "NAME", kerf_take_texts, offsetof(bench_options, fields),
+     "With --precision all, which compares them on the texts of --input: their field"},
+    {"--prompt", "\"TEXT\"", kerf_take_text, offsetof(bench_options, prompt),
+     "With --precision all: goes before each text"}};
 
 typedef struct timing {
   int runs;
@@ -160,6 +167,10 @@ static kerf_status bench_main(kerf_cli *cli) {
     return KERF_ERROR(KERF_INVALID,
                       "--profile cannot go with --trace, --reference or --collectives");
   if (cli->options.collectives) return kerf_cli_bench_collectives(cli);
+  if (cli->options.precision && strcmp(cli->options.precision, "all") == 0)
+    return kerf_cli_bench_precisions(cli, &own->fields, own->prompt);
+  if (own->fields.count || own->prompt)
+    return KERF_ERROR(KERF_INVALID, "--field and --prompt are for --precision all");
   timing t = {.runs = cli->options.runs ? cli->options.runs : DEFAULT_RUNS};
   kerf_profile profile = {.cli = cli};
   if (own->profile) t.profile = &profile;

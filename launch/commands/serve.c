@@ -33,13 +33,15 @@ static const kerf_option own_options[] = {
     {"--api-key", "KEY", kerf_take_text, FIELD(server.api_key),
      "That clients must send; the default is $KERF_API_KEY, else none"},
     {"--max-body", "SIZE", kerf_take_size, FIELD(server.max_body),
-     "Of a request; default 2M. More gets 413"},
+     "Of a request; default 16M. More gets 413"},
     {"--max-batch", "N", kerf_take_count, FIELD(server.max_batch),
      "Texts in a request; default 2048. More gets 413"},
     {"--max-queue", "N", kerf_take_count, FIELD(server.max_queue),
      "Texts that are not yet answered; default 8192. More gets 429"},
     {"--client-timeout", "SECONDS", kerf_take_seconds, FIELD(server.client_timeout),
      "For a silent client, and for sending a body; default 30"},
+    {"--drain", "SECONDS", kerf_take_seconds, FIELD(server.drain),
+     "After SIGTERM, /health fails but requests are taken for so long"},
     KERF_TEXT_OPTIONS(serve_options)};
 
 static kerf_status prepare(KERF_UNUSED kerf_cli *cli, void *context) {
@@ -85,7 +87,7 @@ static kerf_status serve_main(kerf_cli *cli) {
 const kerf_command kerf_serve_command = {KERF_SERVE,
                                          "serve",
                                          "MODEL",
-                                         "Answers HTTP requests for vectors or rankings",
+                                         "Answers HTTP requests for vectors, labels or rankings",
                                          serve_main,
                                          own_options,
                                          KERF_COUNT(own_options),

@@ -13,3 +13,14 @@ void kerf_cli_begin_text_job(kerf_cli *cli, kerf_text_options *options) {
   mallopt(M_MMAP_THRESHOLD, 64 << 10);
 #endif
 }
+
+kerf_status kerf_pair_up(kerf_arena *arena, kerf_texts *texts, kerf_texts *pairs) {
+  if (!texts->count || (texts->count > 1 && pairs->count > 1 && texts->count != pairs->count))
+    return KERF_ERROR(KERF_INVALID,
+                      "there are %d --text and %d --text-pair; give as many of each, or one of "
+                      "either to go with all of the other",
+                      texts->count, pairs->count);
+  while (texts->count < pairs->count) KERF_PUSH(arena, *texts, texts->at[0]);
+  while (pairs->count && pairs->count < texts->count) KERF_PUSH(arena, *pairs, pairs->at[0]);
+  return NULL;
+}

@@ -19,4 +19,7 @@
 // Completes `options` from the shared options, and readies the process for a long job.
 void kerf_cli_begin_text_job(kerf_cli *cli, kerf_text_options *options);
 
+// Repeats a single text or pair to go with all of the other. Without pairs it does nothing.
+KERF_MUST_USE kerf_status kerf_pair_up(kerf_arena *arena, kerf_texts *texts, kerf_texts *pairs);
+
 #endif

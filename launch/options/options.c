@@ -12,6 +12,7 @@ static const kerf_command *const commands[] = {
     &kerf_plan_command,     //
     &kerf_bench_command,    //
     &kerf_embed_command,    //
+    &kerf_predict_command,  //
     &kerf_serve_command,    //
     &kerf_train_command,    //
     &kerf_devices_command,
@@ -36,7 +37,7 @@ static kerf_status take_device(const parser *p, void *field) {
 
 enum {
   WITH_RESULTS = KERF_RUN | KERF_BENCH | KERF_TRAIN,
-  WITH_TEXT = KERF_EMBED | KERF_SERVE,
+  WITH_TEXT = KERF_EMBED | KERF_PREDICT | KERF_SERVE,
   RUNNING = WITH_RESULTS | KERF_CHECK,
   WITH_VALUES = WITH_RESULTS | KERF_PLAN,
   COMPILING = RUNNING | KERF_PLAN | WITH_TEXT,

@@ -15,7 +15,8 @@ typedef enum kerf_command_id {
   KERF_DEVICES = 1 << 5,
   KERF_EMBED = 1 << 6,
   KERF_SERVE = 1 << 7,
-  KERF_TRAIN = 1 << 8
+  KERF_TRAIN = 1 << 8,
+  KERF_PREDICT = 1 << 9
 } kerf_command_id;
 
 typedef struct kerf_command {

@@ -3,48 +3,30 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "formats/json_values.h"
 #include "formats/tokenizer/unicode.h"
+#include "jobs/text/results.h"
 #include "launch/report/print.h"
 
 static const char *words_in(kerf_arena *arena, const kerf_finding *found) {
   return kerf_arena_string(arena, found->text + found->begin, found->end - found->begin);
 }
 
-static int characters_before(const char *text, int end) {
-  int count = 0;
-  for (int at = 0; at < end; at++) count += !kerf_utf8_continues(text[at]);
-  return count;
-}
-
-static json_t *finding_json(kerf_arena *arena, const kerf_finding *found) {
-  const char *words = found->text ? words_in(arena, found) : NULL;
-  json_t *json = json_pack("{ss*, so, ss*}", "label", found->label, "score",
-                           kerf_json_number(found->score), "text", words);
-  if (!words) return json;
-  json_object_set_new(json, "start", json_integer(characters_before(found->text, found->begin)));
-  json_object_set_new(json, "end", json_integer(characters_before(found->text, found->end)));
-  return json;
-}
-
-static kerf_status print_json(kerf_arena *arena, kerf_head head, const kerf_predicted *items,
-                              int count) {
-  const char *key = head == KERF_HEAD_SEQUENCE ? "labels"
-                    : head == KERF_HEAD_TOKENS ? "entities"
-                                               : "answers";
-  json_t *results = json_array();
-  bool whole = true;
+static void print_json(kerf_arena *arena, const char *key, const kerf_predicted *items, int count) {
+  kerf_text out = {arena};
+  kerf_text_printf(&out, "{\"results\": [");
   for (const kerf_predicted *item = items; item < items + count; item++) {
-    json_t *findings = json_array();
-    for (int i = 0; i < item->findings.found.count; i++)
-      whole &=
-          json_array_append_new(findings, finding_json(arena, &item->findings.found.at[i])) == 0;
-    json_t *entry = json_pack("{ss, ss*, sb, so}", "text", item->findings.text, "text_pair",
-                              item->findings.pair, "truncated", item->is_truncated, key, findings);
-    whole &= json_array_append_new(results, entry) == 0;
+    const char *text = item->findings.text, *pair = item->findings.pair;
+    kerf_text_printf(&out, "%s{\"text\": ", item > items ? ", " : "");
+    kerf_format_string(&out, text, strlen(text));
+    kerf_text_printf(&out, "%s", pair ? ", \"text_pair\": " : "");
+    if (pair) kerf_format_string(&out, pair, strlen(pair));
+    kerf_text_printf(&out, ", \"truncated\": %s, \"%s\": ", item->is_truncated ? "true" : "false",
+                     key);
+    kerf_format_findings(&out, &item->findings);
+    kerf_text_append(&out, "}", 1);
   }
-  if (whole) return kerf_json_print(json_pack("{so}", "results", results), false);
-  json_decref(results);
-  return kerf_out_of_memory();
+  printf("%s]}\n", out.data);
 }
 
 static const char *excerpt(kerf_arena *arena, const char *text) {
@@ -69,9 +51,9 @@ static void print_item(kerf_arena *arena, const kerf_predicted *item) {
   kerf_table_print(&table, 2);
 }
 
-kerf_status kerf_print_findings(kerf_arena *arena, bool as_json, kerf_head head,
+kerf_status kerf_print_findings(kerf_arena *arena, bool as_json, const kerf_text_model *model,
                                 const kerf_predicted *items, int count) {
-  if (as_json) return print_json(arena, head, items, count);
-  for (int i = 0; i < count; i++) print_item(arena, &items[i]);
+  if (as_json) print_json(arena, kerf_result_key(model, KERF_TASK_PREDICT), items, count);
+  for (int i = 0; i < count && !as_json; i++) print_item(arena, &items[i]);
   return NULL;
 }

@@ -9,7 +9,8 @@ typedef struct kerf_predicted {
   bool is_truncated;
 } kerf_predicted;
 
-KERF_MUST_USE kerf_status kerf_print_findings(kerf_arena *arena, bool as_json, kerf_head head,
+KERF_MUST_USE kerf_status kerf_print_findings(kerf_arena *arena, bool as_json,
+                                              const kerf_text_model *model,
                                               const kerf_predicted *items, int count);
 
 #endif

@@ -41,14 +41,13 @@ void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
                   DURATION_TEXT((double)(total - rows) / rate), after);
 }
 
-void kerf_print_corpus_summary(const kerf_corpus_progress *progress) {
+void kerf_print_corpus_summary(const char *verb, const kerf_corpus_progress *progress) {
   int64_t count = progress->written - progress->resumed;
   char resumed[64] = "";
   if (progress->resumed)
     (void)snprintf(resumed, sizeof resumed, " more, %" PRId64 " in all,", progress->written);
-  (void)fprintf(stderr,
-                "embedded %" PRId64 " text%s%s in %s (%.0f texts/s); %" PRId64
-                " truncated to %d tokens\n",
-                count, count == 1 ? "" : "s", resumed, DURATION_TEXT(progress->seconds),
-                (double)count / progress->seconds, progress->truncated, progress->max_tokens);
+  (void)fprintf(
+      stderr, "%s %" PRId64 " text%s%s in %s (%.0f texts/s); %" PRId64 " truncated to %d tokens\n",
+      verb, count, count == 1 ? "" : "s", resumed, DURATION_TEXT(progress->seconds),
+      (double)count / progress->seconds, progress->truncated, progress->max_tokens);
 }

@@ -15,6 +15,6 @@ typedef struct kerf_meter {
 kerf_meter kerf_meter_new(bool prints_rows);
 // Shows the progress if it is time to. At the job's end it clears the line.
 void kerf_meter_show(kerf_meter *meter, const kerf_corpus_progress *progress);
-void kerf_print_corpus_summary(const kerf_corpus_progress *progress);
+void kerf_print_corpus_summary(const char *verb, const kerf_corpus_progress *progress);
 
 #endif

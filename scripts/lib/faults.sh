@@ -119,6 +119,15 @@ fault_plan_one_device() {
   diff <(kerf "${plan[@]}" --devices 1 | jq .predicted_ms) <(kerf "${plan[@]}" --threads 1 | jq .predicted_ms)
 }
 
+fault_two_label_reranker() {
+  local line scores
+  coproc SERVER { exec "$FAULT_KERF" serve model --port 0 --json; }
+  read -r line <&"${SERVER[0]}"
+  scores=$(curl -qs --noproxy '*' -d @request.json "$(jq -r .url <<<"$line")/rerank") || true
+  kill "$SERVER_PID"
+  agree <(jq 'sort_by(.index)[].score' <<<"$scores") <(jq '.[]' expected.json)
+}
+
 in_copy_of_fault() ( # FOLDER FUNCTION
   FAULT_KERF=$(realpath "$KERF")
   work=$(mktemp -d)

@@ -30,7 +30,11 @@ oclgrind command -v oclgrind
 curl command -v curl
 gfortran command -v gfortran
 libdlpack-dev test -f /usr/include/dlpack/dlpack.h
-jq command -v jq"
+jq command -v jq
+libarchive13 ls /usr/lib/*/libarchive.so.13
+zstd command -v zstd
+xz-utils command -v xz
+bzip2 command -v bzip2"
 export TEST_NEEDS
 
 KERF=build/kerf

@@ -18,7 +18,8 @@ static kerf_status read_all(const char *name, kerf_string content, kerf_records_
   kerf_text_append(out, "", 0);
   kerf_records *records;
   kerf_status status = kerf_records_open(&options, &records);
-  for (kerf_string text; !status && !(status = kerf_records_next(records, &text)) && text.bytes;) {
+  for (kerf_record r; !status && !(status = kerf_records_next(records, &r)) && r.text.bytes;) {
+    kerf_string text = r.text;
     kerf_text_append(out, text.bytes, text.length);
     kerf_text_append(out, "|", 1);
   }
@@ -38,11 +39,12 @@ static bool reads_as(const char *name, kerf_string content, kerf_records_options
 #define READS_WITH(name, content, want, ...) \
   CU_ASSERT(reads_as(name, BYTES(content), (kerf_records_options){__VA_ARGS__}, BYTES(want)))
 #define READS(name, field_name, content, want) \
-  READS_WITH(name, content, want, .field = (field_name))
-#define REFUSES(name, field_name, content, part)                                             \
-  EXPECT_ERROR(read_all(name, BYTES(content), (kerf_records_options){.field = (field_name)}, \
-                        &(kerf_text){0}),                                                    \
-               KERF_INVALID, part)
+  READS_WITH(name, content, want, .fields = KERF_NAMES(field_name))
+#define REFUSES(name, field_name, content, part)                                               \
+  EXPECT_ERROR(                                                                                \
+      read_all(name, BYTES(content), (kerf_records_options){.fields = KERF_NAMES(field_name)}, \
+               &(kerf_text){0}),                                                               \
+      KERF_INVALID, part)
 
 static void keeps_every_line(void) {
   READS("a", NULL, "", "");
@@ -160,8 +162,8 @@ static void refuses_a_quote_that_may_swallow_rows(void) {
 #define SWALLOWING "id\tt\n1\t\"a\n2\tb\n\n3\tc\"\n4\td\n"
   REFUSES("a", "t", SWALLOWING,
           "a:2: error: a quote that opens on this line takes in the lines up to 5");
-  READS_WITH("a", SWALLOWING, "\"a|b||c\"|d|", .field = "t", .quoting = "none");
-  READS_WITH("a", SWALLOWING, "a\n2\tb\n\n3\tc|d|", .field = "t", .quoting = "csv");
+  READS_WITH("a", SWALLOWING, "\"a|b||c\"|d|", .fields = KERF_NAMES("t"), .quoting = "none");
+  READS_WITH("a", SWALLOWING, "a\n2\tb\n\n3\tc|d|", .fields = KERF_NAMES("t"), .quoting = "csv");
   REFUSES("a", "t", "t,n\n\"a,1\nb\",2\n", "--quoting none");
   REFUSES("a.tsv", "t", "t\n\"a\nb\"\n", "--quoting none");
   READS("a.tsv", "t", "id\tt\n1\t\"a\nb\"\n", "a\nb|");
@@ -178,9 +180,10 @@ static void tells_the_header_from_titles_and_rows(void) {
   READS("a", "t", "id,T\n1,t\n", "t|");
   REFUSES("a", "t", "T,May\nid,t\n1,a\n", "a:1: error: this line and line 2 could each be");
   REFUSES("a", "t", "t\nx, t\nb\n", "--header-line");
-  READS_WITH("a", "t\nx, t\nb\n", "x, t|b|", .field = "t", .header_line = 1);
+  READS_WITH("a", "t\nx, t\nb\n", "x, t|b|", .fields = KERF_NAMES("t"), .header_line = 1);
   REFUSES("a", "text", "one\ntwo\nText\nfour\n", "a:3: error: this line may be a header below");
-  READS_WITH("a", "one\ntwo\nText\nfour\n", "four|", .field = "text", .header_line = 3);
+  READS_WITH("a", "one\ntwo\nText\nfour\n", "four|", .fields = KERF_NAMES("text"),
+             .header_line = 3);
 }
 
 static void skips_the_headers_of_joined_files(void) {
@@ -189,7 +192,7 @@ static void skips_the_headers_of_joined_files(void) {
   REFUSES("a", "t", "id,t\n1,a\nt,id\nb,2\n", "a:3: error: this line is a second header");
   REFUSES("a", "t", "May,\nid,t\n1,a\nJune,\nid,t\n", "remove the titles");
   REFUSES("a", "t", "t\na\nt\nb\n", "a:3: error: this line may be a text, or the header again");
-  READS_WITH("a", "t\na\nt\nb\n", "a|t|b|", .field = "t", .header_line = 1);
+  READS_WITH("a", "t\na\nt\nb\n", "a|t|b|", .fields = KERF_NAMES("t"), .header_line = 1);
 }
 
 static kerf_string encoded(const kerf_text *text, const char *encoding) {
@@ -223,10 +226,10 @@ static void random_tables_read_back_in_every_encoding(void) {
       kerf_text_printf(&file, "\"%s", end);
       kerf_text_append(&want, "|", 1);
     }
-    CU_ASSERT(reads_as(
-        "a.csv", encoded(&file, encodings[seed % KERF_COUNT(encodings)]),
-        (kerf_records_options){.field = "t", .encoding = encodings[seed % KERF_COUNT(encodings)]},
-        (kerf_string){want.data, want.length}));
+    CU_ASSERT(reads_as("a.csv", encoded(&file, encodings[seed % KERF_COUNT(encodings)]),
+                       (kerf_records_options){.fields = KERF_NAMES("t"),
+                                              .encoding = encodings[seed % KERF_COUNT(encodings)]},
+                       (kerf_string){want.data, want.length}));
   }
 }
 
@@ -237,13 +240,12 @@ static void gives_a_pipes_line_without_waiting_for_the_next(void) {
   kerf_records_options options = {kerf_arena_printf(&test_arena, "/dev/fd/%d", ends[0]),
                                   .cancelled = &cancelled};
   kerf_records *records;
-  kerf_string text;
+  kerf_record record;
   REQUIRE_OK(kerf_records_open(&options, &records));
-  CU_ASSERT(!kerf_records_can_repeat(records));
-  REQUIRE_OK(kerf_records_next(records, &text));
-  CU_ASSERT(text.length == 1 && text.bytes[0] == 'a');
+  REQUIRE_OK(kerf_records_next(records, &record));
+  CU_ASSERT(record.text.length == 1 && record.text.bytes[0] == 'a');
   cancelled = true;
-  EXPECT_ERROR(kerf_records_next(records, &text), KERF_SYSTEM, "cancelled");
+  EXPECT_ERROR(kerf_records_next(records, &record), KERF_SYSTEM, "cancelled");
   kerf_records_close(records);
   close(ends[0]);
   close(ends[1]);

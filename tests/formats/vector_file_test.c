@@ -18,7 +18,8 @@ static kerf_status append_until(kerf_vector_file *file, kerf_tally *tally, int r
   while (tally->rows < rows) {
     float n = (float)tally->rows;
     kerf_tally next = {tally->rows + 1, tally->rows / 2, (uint64_t)tally->rows * 31};
-    KERF_TRY(kerf_vector_file_append(file, (float[WIDTH]){n, 1 / (n + 3), -n}, &next));
+    float row[WIDTH] = {n, 1 / (n + 3), -n};
+    KERF_TRY(kerf_vector_file_append(file, (kerf_string){(char *)row, sizeof row}, &next));
     *tally = next;
   }
   return NULL;
@@ -33,7 +34,7 @@ static int64_t complete(const char *path, bool resumes, int rows) {
   if (first)
     CU_ASSERT(tally.truncated == (first - 1) / 2 && tally.text_hash == 31 * (uint64_t)(first - 1));
   REQUIRE_OK(append_until(file, &tally, rows));
-  REQUIRE_OK(kerf_vector_file_finish(file));
+  REQUIRE_OK(kerf_vector_file_finish(file, NULL));
   CU_ASSERT_EQUAL(kerf_vector_file_close(file), 0);
   return first;
 }
@@ -68,10 +69,8 @@ static void writes_tensors_that_read_back(void) {
 
 static void writes_numbers_as_json(void) {
   kerf_text text = {.arena = &test_arena};
-  kerf_format_vector_line(&text, 4, (float[]){0.1F, -0.0F, 1e-20F, NAN, -INFINITY}, 5);
-  CU_ASSERT_STRING_EQUAL(
-      text.data,
-      "{\"index\":4,\"embedding\":[0.100000001,-0.0,9.99999968e-21,\"nan\",\"-inf\"]}\n");
+  kerf_format_vector(&text, (float[]){0.1F, -0.0F, 1e-20F, NAN, -INFINITY}, 5);
+  CU_ASSERT_STRING_EQUAL(text.data, "[0.100000001,-0.0,9.99999968e-21,\"nan\",\"-inf\"]");
 }
 
 // The limit cuts a row in half.

@@ -47,7 +47,7 @@ static void a_text_gives_the_same_bits_by_every_call(void) {
 
   kerf_corpus_options corpus = {sizeof corpus, .texts = texts, .text_count = TEXTS,
                                 .on_vector = keep_vector, .context = streamed};
-  EXPECT_ERROR(kerf_embed_corpus(session, reranker, NULL, &corpus), KERF_SYSTEM, "no more room");
+  EXPECT_ERROR(kerf_run_corpus(session, reranker, NULL, &corpus), KERF_SYSTEM, "no more room");
   for (size_t k = 0; k < TEXTS * width; k++) CU_ASSERT(streamed[k] == all[k]);
   kerf_session_destroy(session);
 }

@@ -1,132 +1,166 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "base/shape.h"
 #include "jobs/replicas/grouping.h"
 #include "jobs/replicas/queue.h"
+#include "jobs/replicas/shapes.h"
 #include "tests/support/test.h"
 
-static const kerf_batch_limits limits = {.max_tokens = 250, .batch_tokens = 512, .result = {1}};
-
-static void pads_each_length_by_little(void) {
-  kerf_batch_limits wide = {.max_tokens = 100000};
-  for (int tokens = 1; tokens <= wide.max_tokens; tokens++) {
-    int length_class = kerf_length_class(&limits, tokens),
-        length = kerf_class_length(&wide, length_class);
-    REQUIRE(length >= tokens && length <= wide.max_tokens);
-    REQUIRE(length - tokens < 2 || length - tokens < tokens / 8);
-    REQUIRE(kerf_length_class(&limits, length) == length_class);
-  }
-  CU_ASSERT(kerf_length_class(&limits, INT32_MAX) < KERF_MAX_LENGTH_CLASSES);
-}
-
-// Each token of a text is that text's number, and its type is the negative.
-static kerf_item *make_items(int count, int first_number, int shortest, int longest) {
+static kerf_sequence *make_sequences(int count, int longest) {
   kerf_random random = {(uint64_t)count};
-  kerf_item *items = KERF_NEW(&test_arena, kerf_item, count);
-  for (int i = 0; i < count; i++) {
-    int length = shortest + (int)(kerf_random_bits(&random) % (longest - shortest + 1));
-    items[i] = (kerf_item){length, KERF_NEW(&test_arena, int32_t, 2 * length),
-                           KERF_NEW(&test_arena, float, 1)};
-    for (int k = 0; k < length; k++) {
-      items[i].tokens[k] = first_number + i;
-      items[i].tokens[length + k] = -first_number - i;
-    }
-  }
-  return items;
+  kerf_sequence *all = KERF_NEW(&test_arena, kerf_sequence, count);
+  for (int i = 0; i < count; i++)
+    all[i] = (kerf_sequence){{NULL, (int)(kerf_random_bits(&random) % (longest + 1))},
+                             .next = i + 1 < count ? &all[i + 1] : NULL};
+  return all;
 }
 
-// A row's result is the sum of its ids.
-static bool work_once(kerf_queue *queue, kerf_work *work) {
-  if (!kerf_queue_take(queue, 0, 0, work)) return false;
-  const kerf_batch *batch = work->batch;
-  REQUIRE(batch->rows * batch->length <= limits.batch_tokens && batch->texts <= batch->rows);
-  REQUIRE((batch->rows & (batch->rows - 1)) == 0);
-  const int32_t *text = batch->values;
-  for (int i = 0; i < batch->texts; i++) {
-    int count = *text++;
-    REQUIRE(count <= batch->length);
-    work->results[i] = 0;
-    for (int k = 0; k < count; k++) {
-      REQUIRE(text[count + k] == -text[k]);
-      work->results[i] += (float)text[k];
-    }
-    text += 2 * (size_t)count;
+// The sequences must fit in the way that a runner gets them: a row is left when one does not fit.
+static void check_layout(const kerf_batch *batch, const kerf_batch_limits *limits) {
+  int row = 0, slot = 0, used = 0, texts = 0, tokens = 0;
+  for (kerf_sequence *s = batch->first; s; s = s->next, slot++, texts++) {
+    if (texts && (slot >= batch->slots || used + s->encoding.count > batch->length))
+      row++, slot = used = 0;
+    used += s->encoding.count;
+    tokens += s->encoding.count;
+    REQUIRE(row < batch->rows && used <= batch->length && !s->result);
+    s->result = KERF_NEW(&test_arena, float, 1);
   }
-  kerf_queue_deliver(queue, work);
-  return true;
+  REQUIRE(texts == batch->texts && tokens == batch->tokens);
+  REQUIRE(batch->rows * batch->length <= kerf_most_tokens(limits));
+  REQUIRE(batch->rows * batch->slots <= kerf_most_texts(limits));
 }
 
-static void gives_each_text_its_own_result(void) {
-  enum { COUNT = 3000 };
-  kerf_queue *queue = kerf_queue_new(&test_arena, &limits);
-  kerf_work work = kerf_work_new(&test_arena, &limits);
-  kerf_item *items = make_items(COUNT, 0, 0, limits.max_tokens);
-  kerf_queue_push(queue, items, COUNT, true);
-  CU_ASSERT(!kerf_queue_await(queue, &items[0], 0));
-  for (int oldest = 0; work_once(queue, &work);) {
-    REQUIRE(work.items[0] == &items[oldest]);
-    for (int row = 0; row < work.batch->rows; row++)
-      REQUIRE(kerf_length_class(&limits, work.items[row]->count) ==
-              kerf_length_class(&limits, work.batch->length));
-    while (oldest < COUNT && kerf_queue_await(queue, &items[oldest], 0)) oldest++;
-  }
-  for (int i = 0; i < COUNT; i++)
-    REQUIRE(kerf_queue_await(queue, &items[i], 0) && *items[i].result == i * items[i].count);
-  kerf_queue_totals totals = kerf_queue_totals_now(queue);
-  CU_ASSERT(totals.padded_tokens < totals.tokens * 106 / 100);
+static void puts_each_sequence_in_one_batch(void) {
+  for (int rows = 0; rows < 9; rows++)
+    for (int count = 1; count < 3000; count *= 3) {
+      kerf_batch_limits limits = {250, 512, {1}, .packed_rows = rows};
+      int texts = 0, tokens = 0, padded = 0;
+      for (kerf_sequence *list = make_sequences(count, rows % 2 ? 250 : 20); list;) {
+        const kerf_sequence *oldest = list;
+        kerf_batch batch = kerf_form_batch(&limits, &list);
+        REQUIRE(batch.first == oldest);
+        check_layout(&batch, &limits);
+        texts += batch.texts;
+        tokens += batch.tokens;
+        padded += batch.rows * batch.length;
+      }
+      CU_ASSERT_EQUAL(texts, count);
+      if (rows == 1 && count > 100) CU_ASSERT(padded < tokens * 102 / 100);
+    }
 }
 
 static void gives_a_gpu_few_shapes(void) {
-  kerf_batch_limits coarse = limits;
-  coarse.is_coarse = true;
-  kerf_queue *queue = kerf_queue_new(&test_arena, &coarse);
-  kerf_work work = kerf_work_new(&test_arena, &coarse);
   static bool seen[513][251];
   int shapes = 0;
-  for (int count = 1; count < 100; count++) {
-    kerf_item *items = make_items(count, 0, 1, count % 2 ? 40 : limits.max_tokens);
-    kerf_queue_push(queue, items, count, false);
-    while (work_once(queue, &work)) {
-      shapes += !seen[work.batch->rows][work.batch->length];
-      seen[work.batch->rows][work.batch->length] = true;
+  for (int count = 1; count < 100; count++)
+    for (kerf_sequence *list = make_sequences(count, count % 2 ? 40 : 250); list;) {
+      kerf_batch batch = kerf_form_batch(&(kerf_batch_limits){250, 512, {1}}, &list);
+      shapes += !seen[batch.rows][batch.length];
+      seen[batch.rows][batch.length] = true;
     }
-    for (int i = 0; i < count; i++) REQUIRE(*items[i].result == i * items[i].count);
+  CU_ASSERT(shapes <= 12);
+}
+
+static kerf_queue *new_queue(int replicas, kerf_queue_rules rules) {
+  kerf_queue *queue = kerf_queue_new(&test_arena, replicas);
+  kerf_queue_open(queue, rules);
+  return queue;
+}
+
+// Each text is its item's number.
+static kerf_item *push_items(kerf_queue *queue, int count, int weight, bool in_order) {
+  kerf_item *items = KERF_NEW(&test_arena, kerf_item, count);
+  for (int i = 0; i < count; i++) {
+    const char *text = kerf_arena_printf(&test_arena, "%d", i);
+    items[i] = (kerf_item){{.text = {text, strlen(text)}, .pair = {i % 2 ? "" : NULL}}, weight};
   }
-  CU_ASSERT(shapes <= kerf_shape_total(&coarse) && kerf_shape_total(&coarse) <= 12);
+  kerf_queue_push(queue, items, count, in_order);
+  return items;
+}
+
+// An answer has no body, and its `tokens` are the text's number. Returns how many there were.
+static int work_once(kerf_queue *queue, int replica) {
+  kerf_work work = {replica};
+  int count = 0;
+  if (!kerf_queue_take(queue, false, 0, &work)) return 0;
+  REQUIRE(kerf_parcel_start_reply(&work.reply, &(kerf_totals){.batches = 1}));
+  for (size_t at = 0; at < work.parcel.length; count++) {
+    kerf_question q = kerf_parcel_question(&work.parcel, &at);
+    int number = (int)strtol(q.text.bytes, NULL, 10);
+    REQUIRE((q.pair.bytes != NULL) == number % 2 && !q.row_start.bytes);
+    REQUIRE(kerf_parcel_put_answer(&work.reply, &(kerf_answer){.tokens = number}));
+  }
+  kerf_queue_deliver(queue, &work);
+  kerf_work_release(&work);
+  return count;
+}
+
+static void gives_each_text_its_own_answer(void) {
+  kerf_queue *queue = new_queue(2, (kerf_queue_rules){100, 800});
+  kerf_item *items = push_items(queue, 3000, 10, true);
+  CU_ASSERT(!kerf_queue_await(queue, items, 0) && work_once(queue, 1) == 80);
+  int parcels = 1;
+  for (int last = 80, count; (count = work_once(queue, 0)); last = count, parcels++)
+    REQUIRE(count <= last && (kerf_queue_length(queue) > 20 || count <= 10));
+  for (int i = 0; i < 3000; i++)
+    REQUIRE(kerf_queue_await(queue, &items[i], 0) && items[i].answer.tokens == i);
+  CU_ASSERT(kerf_queue_totals(queue, KERF_ALL_REPLICAS).batches == parcels);
+  CU_ASSERT(kerf_queue_totals(queue, 1).batches == 1);
 }
 
 static void lets_a_short_request_pass_a_long_one(void) {
-  kerf_queue *queue = kerf_queue_new(&test_arena, &limits);
-  kerf_work work = kerf_work_new(&test_arena, &limits);
-  kerf_item *many = make_items(1000, 0, 100, 100), *one = make_items(1, 5, 100, 100);
-  kerf_queue_push(queue, many, 1000, false);
-  for (int i = 0; i < 10; i++) work_once(queue, &work);
-  kerf_queue_push(queue, one, 1, false);
-  work_once(queue, &work);
+  kerf_queue *queue = new_queue(1, (kerf_queue_rules){512, 512});
+  kerf_item *many = push_items(queue, 1000, 100, false);
+  for (int i = 0; i < 10; i++) work_once(queue, 0);
+  kerf_item *one = push_items(queue, 1, 100, false);
+  work_once(queue, 0);
+  work_once(queue, 0);
   CU_ASSERT(kerf_queue_await(queue, one, 0));
   kerf_queue_withdraw(queue, many, 1000);
-  CU_ASSERT(!work_once(queue, &work) && kerf_queue_await(queue, &many[999], 0));
+  CU_ASSERT(!work_once(queue, 0) && kerf_queue_await(queue, &many[999], 0));
 }
 
 static void keeps_a_reserve_for_other_replicas(void) {
-  kerf_queue *queue = kerf_queue_new(&test_arena, &limits);
-  kerf_work work = kerf_work_new(&test_arena, &limits);
-  kerf_queue_push(queue, make_items(5, 0, 16, 16), 5, false);
-  CU_ASSERT(!kerf_queue_take(queue, 80, 0, &work));
-  CU_ASSERT(kerf_queue_take(queue, 79, 0, &work) && work.batch->rows == 4);
+  kerf_queue *queue = new_queue(2, (kerf_queue_rules){40, 40});
+  kerf_work work = {0};
+  push_items(queue, 5, 16, false);
+  CU_ASSERT(!kerf_queue_take(queue, true, 0, &work));
+  push_items(queue, 1, 1, false);
+  CU_ASSERT(kerf_queue_take(queue, true, 0, &work));
+  kerf_work_release(&work);
+}
+
+static void keeps_each_replica_to_a_run(void) {
+  enum { COUNT = 256, REPLICAS = 8 };
+  kerf_queue *queue = new_queue(REPLICAS, (kerf_queue_rules){1, 1, .keeps_runs = true});
+  push_items(queue, COUNT, 1, true);
+  const kerf_item *last[REPLICAS] = {0};
+  int jumps = 0;
+  for (int i = 0; i < COUNT; i++) {
+    kerf_work work = {i % REPLICAS};
+    REQUIRE(kerf_queue_take(queue, false, 0, &work) && !work.first->next);
+    jumps += !last[work.replica] || work.first != last[work.replica] + 1;
+    last[work.replica] = work.first;
+    kerf_work_release(&work);
+  }
+  CU_ASSERT(kerf_queue_length(queue) == 0 && jumps <= 3 * REPLICAS);
 }
 
 static void touches_no_item_once_it_is_closed(void) {
-  kerf_queue *queue = kerf_queue_new(&test_arena, &limits);
-  kerf_work work = kerf_work_new(&test_arena, &limits);
-  kerf_item *items = make_items(100, 0, 30, 30);
-  kerf_queue_push(queue, items, 100, true);
-  REQUIRE(kerf_queue_take(queue, 0, 0, &work));
+  kerf_queue *queue = new_queue(1, (kerf_queue_rules){1, 1});
+  kerf_work work = {0};
+  kerf_item *items = push_items(queue, 100, 30, true);
+  REQUIRE(kerf_queue_take(queue, false, 0, &work));
   kerf_queue_close(queue);
-  work.results[0] = 1;
+  REQUIRE(kerf_parcel_start_reply(&work.reply, &(kerf_totals){0}) &&
+          kerf_parcel_put_answer(&work.reply, &(kerf_answer){.tokens = 1}));
   kerf_queue_deliver(queue, &work);
-  CU_ASSERT(!kerf_queue_await(queue, items, 1000) && *items[0].result == 0);
-  CU_ASSERT(!kerf_queue_take(queue, 0, 1000, &work));
+  CU_ASSERT(!kerf_queue_await(queue, items, 1000) && items->answer.tokens == 0);
+  CU_ASSERT(!kerf_queue_take(queue, false, 1000, &work));
+  kerf_work_release(&work);
 }
 
 static void groups_ranks_by_the_data_axis(void) {
@@ -151,7 +185,7 @@ static void groups_ranks_by_the_data_axis(void) {
   EXPECT_ERROR(kerf_group_ranks(&test_arena, "model=2", 3, &got), KERF_INVALID, "evenly");
 }
 
-TEST_MAIN(TEST(pads_each_length_by_little), TEST(gives_each_text_its_own_result),
-          TEST(gives_a_gpu_few_shapes), TEST(lets_a_short_request_pass_a_long_one),
-          TEST(keeps_a_reserve_for_other_replicas), TEST(touches_no_item_once_it_is_closed),
-          TEST(groups_ranks_by_the_data_axis))
+TEST_MAIN(TEST(puts_each_sequence_in_one_batch), TEST(gives_each_text_its_own_answer),
+          TEST(keeps_each_replica_to_a_run), TEST(gives_a_gpu_few_shapes),
+          TEST(lets_a_short_request_pass_a_long_one), TEST(keeps_a_reserve_for_other_replicas),
+          TEST(touches_no_item_once_it_is_closed), TEST(groups_ranks_by_the_data_axis))
