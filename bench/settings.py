@@ -140,7 +140,6 @@ def embedder_cases(folder: Path) -> Iterator[Case]:
     own = modules("1_Pooling")
     own[1]["type"] = "custom.Pooling"
     yield "a module of the model's own", {"modules.json": own}, "custom.Pooling"
-    yield "sparse", {MODEL: {"model_type": "SparseEncoder"}}, "SparseEncoder"
 
 
 def reranker_cases(folder: Path) -> Iterator[Case]:

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/inputs.h"
+#include "formats/records/duckdb.h"
 #include "kerf/kerf_mpi.h"
 #include "launch/cli.h"
 #include "launch/download.h"
@@ -62,6 +63,8 @@ int main(int argc, char **argv) {
   kerf_inputs_guard();
   kerf_cli cli = {.notifier = {print_notice}};
   kerf_status status = parse(&cli, argc, argv);
+  if (!status && cli.options.command && (cli.options.command->id & KERF_READING_RECORDS))
+    kerf_duckdb_preload();
   kerf_mpi_job *job = kerf_mpi_job_start(status ? 0 : cli.options.timeout);
   cli.leads = kerf_mpi_job_rank(job) == 0;
   if (!status) status = obey(&cli, job);

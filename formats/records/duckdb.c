@@ -1,24 +1,47 @@
 #include "formats/records/duckdb.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
 #define OWN_FOLDER ".local/share/kerf/duckdb"
 
-static kerf_status load_library(kerf_duckdb *db) {
-  static const char *const symbols[] = {KERF_DUCKDB_FUNCTIONS(KERF_FUNCTION_SYMBOL) NULL};
+typedef struct places {
+  char own[PATH_MAX], active[PATH_MAX];
+  const char *files[4];
+} places;
+
+static const char *const *list_places(places *out) {
   const char *named = getenv("KERF_DUCKDB"), *home = getenv("HOME"),
              *conda = getenv("CONDA_PREFIX");
-  char own[PATH_MAX], active[PATH_MAX];
-  (void)snprintf(own, sizeof own, "%s/" OWN_FOLDER "/lib/libduckdb.so", home ? home : "");
-  (void)snprintf(active, sizeof active, "%s/lib/libduckdb.so", conda ? conda : "");
-  kerf_status status = kerf_library_open(
-      "DuckDB", named ? KERF_NAMES(named) : KERF_NAMES("libduckdb.so", own, active), symbols,
-      &db->duckdb_create_config);
+  *out = (places){.files = {named ? named : "libduckdb.so", named ? NULL : out->own,
+                            conda ? out->active : NULL}};
+  (void)snprintf(out->own, PATH_MAX, "%s/" OWN_FOLDER "/lib/libduckdb.so", home ? home : "");
+  (void)snprintf(out->active, PATH_MAX, "%s/lib/libduckdb.so", conda ? conda : "");
+  return out->files;
+}
+
+void kerf_duckdb_preload(void) {
+  places all;
+  for (const char *const *file = list_places(&all); *file; file++) {
+    const char *slash = strrchr(*file, '/');
+    if (!slash || access(*file, R_OK) != 0) continue;
+    char beside[PATH_MAX];
+    (void)snprintf(beside, sizeof beside, "%.*s/libstdc++.so.6", (int)(slash - *file), *file);
+    (void)dlopen(beside, RTLD_LAZY | RTLD_LOCAL);
+    return;
+  }
+}
+
+static kerf_status load_library(kerf_duckdb *db) {
+  static const char *const symbols[] = {KERF_DUCKDB_FUNCTIONS(KERF_FUNCTION_SYMBOL) NULL};
+  kerf_status status =
+      kerf_library_open("DuckDB", list_places(&(places){0}), symbols, &db->duckdb_create_config);
   if (!status) return NULL;
   kerf_status advice =
       KERF_ERROR_IN(db->path, KERF_UNSUPPORTED,

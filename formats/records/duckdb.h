@@ -74,4 +74,8 @@ kerf_string kerf_duckdb_cell(const kerf_duckdb *db, int column);
 // The name in SQL's quotes.
 const char *kerf_sql_name(kerf_arena *arena, kerf_string name);
 
+// A process has one C++ runtime, and conda-forge's DuckDB needs the newer one that lies beside it.
+// This loads that, so call it before hwloc or MPI can bring in the system's.
+void kerf_duckdb_preload(void);
+
 #endif

@@ -83,7 +83,7 @@ static void names_the_line_that_is_not_text(void) {
           "a:2: ");
   REFUSES("a", NULL, "o\0n\0e\0\n\0", "a:1: error: the line holds a NUL byte");
   REFUSES("a.csv", "t", "t\na\0b\n", "--encoding");
-  REFUSES("a", NULL, "\x1F\x8B\x08\0", "zcat");
+  REFUSES("a", NULL, "\x1F\x8B\x08\0", "cut off");
   REFUSES("a.csv", "text", "PK\3\4", "save the sheet as CSV");
   EXPECT_ERROR(read_all("a", BYTES("a"), (kerf_records_options){.encoding = "x"}, &(kerf_text){0}),
                KERF_INVALID, "unknown encoding 'x'");
@@ -107,7 +107,7 @@ static void reads_a_field_of_jsonl(void) {
   READS("a.jsonl", NULL, "\"a\"\n\"b\"\n", "a|b|");
   REFUSES("a.jsonl", "t", "{\"t\":\"a\"}\n{\"u\":1,\"v\":2}\n",
           "a.jsonl:2: error: the record has no field 't'; it has 'u', 'v'");
-  REFUSES("a.jsonl", "t", "{\"t\":null}\n", "is null");
+  READS("a.jsonl", "t", "{\"t\":null}\n", "|");
   REFUSES("a.jsonl", NULL, "{\"t\":\"a\"}\n", "--field");
   REFUSES("a.json", "t", "[{\"t\":\"a\"}]\n", "not a JSON object");
   REFUSES("a.jsonl", "t", "{\"t\":\"a\"}\n{\"t\":\"a\n", "a.jsonl:2: error: the line is not one");

@@ -40,7 +40,7 @@ json_holds '.results[0] | .answers[0] as $best
 kerf 0 run "$TEXT/distilbert-answers" --text where --text-pair ''
 prints 'nothing found'
 
-refuses 'its context as --text-pair' run "$TEXT/distilbert-answers" --text where
+refuses 'its context: give that as --text-pair' run "$TEXT/distilbert-answers" --text where
 refuses 'no room for its context' run "$TEXT/distilbert-answers" --text "$context" --text-pair a
 refuses '2 --text and 3 --text-pair' run "$TEXT/roberta-reranker" --text={a,b} --text-pair={a,b,c}
 refuses '0 --text and 1 --text-pair' run "$TEXT/roberta-reranker" --text-pair a
