@@ -30,20 +30,32 @@ def embed(model: object, ranks: int, *options: str) -> list[Any]:
     return [json.loads(line)["embedding"] for line in output_of(command).splitlines()]
 
 
-def holds(name: str, gots: list[Any], wants: list[Any]) -> bool:
-    error = max(
-        np.abs(got - want).max() / np.abs(want).max() if np.shape(got) == want.shape else np.inf
-        for got, want in zip(gots, wants, strict=True)
+def errors(gots: list[Any], wants: list[Any]) -> Any:
+    return np.array(
+        [
+            np.abs(got - want).max() / np.abs(want).max() if np.shape(got) == want.shape else np.inf
+            for got, want in zip(gots, wants, strict=True)
+        ]
     )
-    return verdict(error <= 1e-4, f"{name}: error {error:.1e}")
 
 
 def check_tokens(name: str) -> bool:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
-    wants = [model(**tokenizer(text, return_tensors="pt"))[0][0].numpy() for text in TEXTS]
-    runs = {n: embed(f"hf:{name}", n, "--per-token", "--prompt=") for n in (1, 2, 3)}
-    return all([holds(f"{name} on {n} rank(s)", gots, wants) for n, gots in runs.items()])
+    """The answers are Transformers' in f64.
+
+    A text on which its own f32 misses them by over 1e-4 is ill-conditioned. There kerf may be twice
+    as far off as that.
+    """
+    inputs = [transformers.AutoTokenizer.from_pretrained(name)(t, return_tensors="pt") for t in TEXTS]
+    models = [transformers.AutoModel.from_pretrained(name, dtype=t) for t in (torch.double, torch.float)]
+    wants, peers = ([model(**row)[0][0].numpy() for row in inputs] for model in models)
+    own, held = errors(peers, wants), True
+    is_ill = own > 1e-4
+    for ranks in 1, 2, 3:
+        got = errors(embed(f"hf:{name}", ranks, "--per-token", "--prompt="), wants)
+        text = f"{name} on {ranks} rank(s): error {got[~is_ill].max():.1e}"
+        text += "".join(f"; {a:.1e} where PyTorch has {b:.1e}" for a, b in zip(got[is_ill], own[is_ill], strict=True))
+        held &= verdict(all(got <= np.where(is_ill, 2 * own, 1e-4)), text)
+    return held
 
 
 def check_splade() -> bool:
@@ -54,7 +66,8 @@ def check_splade() -> bool:
         model.save(folder)
         for got, row in zip(gots, embed(folder, 1), strict=True):
             got[row["indices"]] = row["values"]
-    return holds("SPLADE", list(gots), list(wants))
+    error = errors(list(gots), list(wants)).max()
+    return verdict(error <= 1e-4, f"SPLADE: error {error:.1e}")
 
 
 if __name__ == "__main__":

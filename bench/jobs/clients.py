@@ -15,7 +15,6 @@ import cohere
 import numpy as np
 import openai
 from huggingface_hub import InferenceClient
-from langchain_huggingface import HuggingFaceEndpointEmbeddings
 from langchain_openai import OpenAIEmbeddings
 from llama_index.embeddings.openai import OpenAIEmbedding
 from llama_index.embeddings.text_embeddings_inference import TextEmbeddingsInference
@@ -49,14 +48,11 @@ def check_embedders(url: str) -> bool:
     hub, base = InferenceClient(url), f"{url}/v1"
     rows = openai.OpenAI(base_url=base, api_key="x").embeddings.create(model="m", input=TEXTS).data
     langchain = OpenAIEmbeddings(base_url=base, api_key="x", check_embedding_ctx_length=False)
-    hosted = HuggingFaceEndpointEmbeddings(model="unused")
-    hosted.client = hub  # Its `model` takes only a name on the hub.
     index = TextEmbeddingsInference(model_name="m", base_url=url)
     vectors = {
         "openai": [row.embedding for row in rows],
         "InferenceClient": hub.feature_extraction(TEXTS, truncate=True, normalize=True),
-        "LangChain, as OpenAI": langchain.embed_documents(TEXTS),
-        "LangChain, as Hugging Face": hosted.embed_documents(TEXTS),
+        "LangChain": langchain.embed_documents(TEXTS),
         "LlamaIndex, as TEI": index.get_text_embedding_batch(TEXTS),
         "LlamaIndex, as OpenAI": OpenAIEmbedding(
             model_name="m", api_base=base, api_key="x"

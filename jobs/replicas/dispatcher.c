@@ -5,7 +5,7 @@
 #include "base/clock.h"
 
 enum { DEPTH = 2 };  // A replica's next parcel travels while it computes.
-static const double WAKE_EVERY = 0.05;
+static const double WAKE_EVERY = 0.05, NAP_WHILE_ALL_HAVE_WORK = 1e-3;
 
 double kerf_nap_seconds(double idle) {
   static const double SHARE = 1.0 / 16, LONGEST_BUSY_NAP = 2e-3, IDLE_AFTER = 1, IDLE_NAP = 5e-3;
@@ -63,11 +63,19 @@ static remote *least_busy(const dispatcher *d) {
   return best;
 }
 
+// No replica will soon wait for this thread.
+static bool is_at_ease(const dispatcher *d) {
+  for (const remote *r = d->remotes; r < d->remotes + d->remote_count; r++)
+    if (r->count < DEPTH || r->parcel.is_open || r->reply.offset > 0) return false;
+  return true;
+}
+
 static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
   const kerf_text_runner *all = d->all;
   remote *to = least_busy(d);
   *has_sent = false;
   if (!to || kerf_queue_is_closed(all->queue)) {
+    if (seconds > 0 && is_at_ease(d)) seconds = fmax(seconds, NAP_WHILE_ALL_HAVE_WORK);
     kerf_sleep(d->in_flight ? seconds : kerf_nap_seconds(seconds));
     return NULL;
   }
