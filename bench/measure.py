@@ -1,11 +1,12 @@
 """What the timing scripts share. It needs only the standard library."""
 
+import contextlib
 import json
 import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,18 @@ def output_of(command: Sequence[object]) -> str:
 
 def kerf_json(arguments: Sequence[object], launcher: Sequence[object] = ()) -> Any:
     return json.loads(output_of([*launcher, KERF, *arguments, "--json"]))
+
+
+@contextlib.contextmanager
+def server(model: object) -> Iterator[str]:
+    """Gives the address of a kerf server on this machine."""
+    command = [KERF, "serve", str(model), "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
 
 
 def all_physical_cores() -> list[int]:

@@ -23,7 +23,7 @@ else()
   set(mpi_headers libopenmpi-dev)
 endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "${mpi_headers}, libfabric1, ocl-icd-libopencl1 | libopencl1, libcurl4, ca-certificates")
+    "${mpi_headers}, libfabric1, ocl-icd-libopencl1 | libopencl1, libcurl4, libarchive13, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "opencl-icd, libcuda1, libnvrtc12 | libnvrtc11.2, libcublas12 | libcublas11, libdlpack-dev")
 include(CPack)

@@ -1,11 +1,8 @@
 """Other people's clients, unchanged, against kerf serve on this machine."""
 
-import contextlib
-import json
 import subprocess
 import sys
 import urllib.request
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +15,7 @@ from huggingface_hub import InferenceClient
 from langchain_openai import OpenAIEmbeddings
 from llama_index.embeddings.openai import OpenAIEmbedding
 from llama_index.embeddings.text_embeddings_inference import TextEmbeddingsInference
-from measure import KERF, kerf_json, verdict
+from measure import kerf_json, server, verdict
 from texts import mixed_lines
 
 EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
@@ -26,17 +23,6 @@ RERANKER = "hf:cross-encoder/ms-marco-MiniLM-L6-v2"
 CLASSIFIER = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TEXTS = ["A cat sits on the mat", "Berlin has 3.7 million people", "I loved this film"]
 OPTIONS = [f"--text={text}" for text in TEXTS]
-
-
-@contextlib.contextmanager
-def server(model: str) -> Iterator[str]:
-    command = [str(KERF), "serve", model, "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        try:
-            yield json.loads(process.stdout.readline())["url"]
-        finally:
-            process.terminate()
 
 
 def close(name: str, got: Any, want: Any) -> bool:
