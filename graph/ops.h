@@ -3,6 +3,7 @@
 #define KERF_GRAPH_OPS_H
 
 #include "graph/evaluate.h"
+#include "graph/gradient/rules.h"
 #include "graph/rule.h"
 
 typedef enum kerf_attr_kind {
@@ -50,6 +51,9 @@ typedef struct kerf_element_def {
   uint64_t (*boolean)(kerf_dtype dtype, uint64_t x, uint64_t y);
   // Instead of those, for an op with a shape rule of its own. `dtype` is its first operand's.
   kerf_scalar (*general)(const kerf_attrs *attrs, kerf_dtype dtype, const kerf_scalar *operands);
+  // The gradient of each float operand, as a formula in C's notation with `=` for `==`. It may call
+  // ops by name. The operands are x, y and z, the result is r, and its gradient is g. "" is none.
+  const char *gradients[3];
 } kerf_element_def;
 
 enum { KERF_ANY_COUNT = -1 };
@@ -77,6 +81,7 @@ typedef struct kerf_op_def {
   kerf_value *(*decompose)(struct kerf_builder *b, const kerf_attrs *attrs,
                            kerf_value *const *operands);
   double (*flops)(const kerf_op *op);  // Of contractions; NULL for the rest.
+  kerf_gradient *gradient;             // Of an op that has no formulas for it. NULL if it has none.
   kerf_element_def element;
 } kerf_op_def;
 

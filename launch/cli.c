@@ -17,7 +17,8 @@ kerf_runner_options kerf_cli_runner_options(const kerf_cli *cli) {
                                .check_tolerance = o->tolerance > 0 ? o->tolerance : 0,
                                .goal = o->goal,
                                .cluster = o->cluster,
-                               .precision = o->precision};
+                               .precision = o->precision,
+                               .gradient = o->gradient};
 }
 
 kerf_status kerf_cli_load(kerf_cli *cli, unsigned flags) {

@@ -218,5 +218,6 @@ const kerf_op_def kerf_attention_ops[] = {
      .localize = localize_attention,
      .reference = kerf_decomposed_reference,
      .decompose = decompose_attention,
-     .flops = attention_flops},
+     .flops = attention_flops,
+     .gradient = kerf_decomposed_gradient},
 };

@@ -166,5 +166,6 @@ const kerf_op_def kerf_convolution_ops[] = {
      .factors = convolution_factors,
      .localize = convolution_localize,
      .reference = convolution_reference,
-     .flops = convolution_flops},
+     .flops = convolution_flops,
+     .gradient = kerf_convolution_gradient},
 };

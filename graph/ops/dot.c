@@ -116,5 +116,6 @@ const kerf_op_def kerf_dot_ops[] = {
      .infer = dot_shape,
      .factors = dot_factors,
      .reference = dot_reference,
-     .flops = dot_flops},
+     .flops = dot_flops,
+     .gradient = kerf_dot_gradient},
 };

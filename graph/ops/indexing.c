@@ -280,7 +280,8 @@ const kerf_op_def kerf_indexing_ops[] = {
      .operand_count = 2,
      .infer = gather_shape,
      .factors = gather_factors,
-     .reference = gather_reference},
+     .reference = gather_reference,
+     .gradient = kerf_gather_gradient},
     {.code = KERF_OP_SCATTER,
      .name = "scatter",
      .attrs = KERF_ATTRS(INDEXING_ATTRS),
@@ -288,5 +289,6 @@ const kerf_op_def kerf_indexing_ops[] = {
      .region_count = 1,
      .infer = scatter_shape,
      .factors = scatter_factors,
-     .reference = scatter_reference},
+     .reference = scatter_reference,
+     .gradient = kerf_scatter_gradient},
 };

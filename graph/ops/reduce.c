@@ -120,7 +120,8 @@ const kerf_op_def kerf_reduce_ops[] = {
      .region_count = 1,
      .infer = reduce_shape,
      .factors = reduce_factors,
-     .reference = reduce_reference},
+     .reference = reduce_reference,
+     .gradient = kerf_reduce_gradient},
     {.code = KERF_OP_COMBINE,
      .name = "combine",
      .attrs = KERF_ATTRS(KERF_ATTR("combiner", OPCODE, combine.combiner),
@@ -128,5 +129,6 @@ const kerf_op_def kerf_reduce_ops[] = {
      .operand_count = 1,
      .infer = combine_shape,
      .factors = combine_factors,
-     .reference = combine_reference},
+     .reference = combine_reference,
+     .gradient = kerf_combine_gradient},
 };

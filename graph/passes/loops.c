@@ -21,35 +21,46 @@ static double step_of(const kerf_block *body, int index) {
   return constant_value(next->operands[0]);
 }
 
-static int64_t counted_trips(const kerf_op *loop) {
+static bool holds(kerf_direction direction, double difference) {
+  const bool outcomes[] = {
+      [KERF_EQ] = difference == 0, [KERF_NE] = difference != 0,  [KERF_LT] = (difference < 0),
+      [KERF_LE] = difference <= 0, [KERF_GT] = (difference > 0), [KERF_GE] = difference >= 0};
+  return outcomes[direction];
+}
+
+int64_t kerf_known_trips(const kerf_op *loop) {
   const kerf_block *condition = loop->regions[0];
   const kerf_op *test = condition->results.at[0]->op;
-  if (!test || test->code != KERF_OP_COMPARE || test->attrs->compare.direction == KERF_EQ) return 1;
+  if (!test || test->code != KERF_OP_COMPARE) return -1;
   int side = test->operands[0]->op ? 1 : 0;
   const kerf_value *counter = test->operands[side];
   int index = counter->index;
-  if (index >= condition->args.count || condition->args.at[index] != counter) return 1;
-
-  double steps =
-      (constant_value(test->operands[1 - side]) - constant_value(loop->operands[index])) /
-      step_of(loop->regions[1], index);
-  if (!(fabs(steps) < 0x1p62)) return 1;
+  if (index >= condition->args.count || condition->args.at[index] != counter ||
+      !kerf_dtype_is_integer(counter->type.dtype))
+    return -1;
+  // These are of the first operand less the second.
+  double sign = side ? -1 : 1, step = sign * step_of(loop->regions[1], index);
+  double start =
+      sign * (constant_value(loop->operands[index]) - constant_value(test->operands[!side]));
   kerf_direction direction = test->attrs->compare.direction;
-  bool includes_limit = direction == KERF_LE || direction == KERF_GE;
-  return kerf_max((int64_t)(includes_limit ? floor(steps) + 1 : ceil(steps)), 0);
+  if (!(fabs(start) < 0x1p52)) return -1;
+  if (!holds(direction, start)) return 0;
+  double trips = ceil(-start / step);
+  trips += holds(direction, start + trips * step) && direction != KERF_NE;
+  return trips > 0 && trips < 0x1p52 && !holds(direction, start + trips * step) ? (int64_t)trips
+                                                                                : -1;
 }
 
 int64_t kerf_loop_trips(const kerf_op *loop) {
-  int64_t counted = counted_trips(loop);
-  return counted == 1 && loop->attrs->trips > 0 ? loop->attrs->trips : counted;
+  int64_t known = kerf_known_trips(loop);
+  return known >= 0 ? known : kerf_max(loop->attrs->trips, 1);
 }
 
 bool kerf_loop_counts_up(const kerf_op *loop) {
-  if (counted_trips(loop) < 2) return false;
+  if (kerf_known_trips(loop) < 2) return false;
   const kerf_op *test = loop->regions[0]->results.at[0]->op;
   const kerf_value *counter = test->operands[0];
   return test->attrs->compare.direction == KERF_LT && !counter->op &&
-         kerf_dtype_is_integer(counter->type.dtype) &&
          fabs(constant_value(test->operands[1])) < 0x1p52 &&
          step_of(loop->regions[1], counter->index) == 1;
 }

@@ -4,8 +4,10 @@
 
 #include "graph/graph.h"
 
-// The trips of a `while` whose counter steps by a constant from one constant to another. Else
-// those of its attribute, or 1.
+// The trips of a `while` whose integer counter steps by a constant from one constant to another.
+// Negative for any other.
+int64_t kerf_known_trips(const kerf_op *loop);
+// Those, or else the trips of its attribute, or 1.
 int64_t kerf_loop_trips(const kerf_op *loop);
 // Whether those trips are exact: a wide integer goes up by one while it is below the limit.
 bool kerf_loop_counts_up(const kerf_op *loop);

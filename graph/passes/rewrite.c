@@ -52,23 +52,77 @@ static bool is_needed(const kerf_op *op, const bool *live) {
   return kerf_op_has_effects(op);
 }
 
-// In place, since no one else has seen the graph yet. Returns how many ops are left.
-static int drop_dead_ops(kerf_block *block, bool *live) {
+static void mark_block(const kerf_block *block, bool *live);
+static void mark_results(const kerf_block *block, bool *live);
+
+static bool is_state_live(const kerf_op *loop, int index, const bool *live) {
+  return live[loop->results[index]->id] || live[loop->regions[0]->args.at[index]->id] ||
+         live[loop->regions[1]->args.at[index]->id];
+}
+
+// A part of the state that only feeds itself is dead. The body is walked again only if more of its
+// results have become live, so nested loops cost little more than single ones.
+static void mark_loop(const kerf_op *loop, bool *live) {
+  mark_results(loop->regions[0], live);
+  for (int walks = 0;; walks++) {
+    bool has_more = false;
+    for (int i = 0; i < loop->operand_count; i++) {
+      if (!is_state_live(loop, i, live)) continue;
+      bool *next = &live[loop->regions[1]->results.at[i]->id];
+      has_more |= !*next;
+      *next = live[loop->operands[i]->id] = true;
+    }
+    if (walks > 0 && !has_more) return;
+    mark_block(loop->regions[1], live);
+  }
+}
+
+static void mark_results(const kerf_block *block, bool *live) {
   for (int i = 0; i < block->results.count; i++) live[block->results.at[i]->id] = true;
-  int first_kept = block->ops.count, nested = 0;
+  mark_block(block, live);
+}
+
+static void mark_block(const kerf_block *block, bool *live) {
   for (int i = block->ops.count - 1; i >= 0; i--) {
+    const kerf_op *op = block->ops.at[i];
+    if (!is_needed(op, live)) continue;
+    if (op->code == KERF_OP_WHILE) {
+      mark_loop(op, live);
+      continue;
+    }
+    for (int r = 0; r < op->region_count; r++) mark_results(op->regions[r], live);
+    for (int k = 0; k < op->operand_count; k++) live[op->operands[k]->id] = true;
+  }
+}
+
+static void drop_dead_state(kerf_op *loop, const bool *live) {
+  kerf_block *condition = loop->regions[0], *body = loop->regions[1];
+  int kept = 0;
+  for (int i = 0; i < loop->operand_count; i++) {
+    if (!is_state_live(loop, i, live)) continue;
+    kerf_value **defined[] = {loop->results, condition->args.at, body->args.at};
+    for (size_t k = 0; k < KERF_COUNT(defined); k++)
+      (defined[k][kept] = defined[k][i])->index = kept;
+    loop->operands[kept] = loop->operands[i];
+    body->results.at[kept++] = body->results.at[i];
+  }
+  loop->operand_count = loop->result_count = condition->args.count = body->args.count =
+      body->results.count = kept;
+}
+
+// In place, since no one else has seen the graph yet. Returns how many ops are left.
+static int drop_dead_ops(kerf_block *block, const bool *live) {
+  int kept = 0, nested = 0;
+  for (int i = 0; i < block->ops.count; i++) {
     kerf_op *op = block->ops.at[i];
     if (!is_needed(op, live)) continue;
+    if (op->code == KERF_OP_WHILE) drop_dead_state(op, live);
     for (int r = 0; r < op->region_count; r++) nested += drop_dead_ops(op->regions[r], live);
-    for (int k = 0; k < op->operand_count; k++) live[op->operands[k]->id] = true;
-    block->ops.at[--first_kept] = op;
+    op->position = kept;
+    block->ops.at[kept++] = op;
   }
-  block->ops.count -= first_kept;
-  for (int i = 0; i < block->ops.count; i++) {
-    block->ops.at[i] = block->ops.at[first_kept + i];
-    block->ops.at[i]->position = i;
-  }
-  return block->ops.count + nested;
+  block->ops.count = kept;
+  return kept + nested;
 }
 
 kerf_status kerf_rewrite(kerf_rewriter *rewriter, kerf_arena *arena, kerf_arena *scratch,
@@ -81,7 +135,9 @@ kerf_status kerf_rewrite(kerf_rewriter *rewriter, kerf_arena *arena, kerf_arena 
   rewriter->map = KERF_NEW(scratch, kerf_value *, graph->value_count);
   rewrite_block(rewriter, graph->body, copy->body);
   KERF_TRY(kerf_builder_take_status(&rewriter->b));
-  copy->op_count = drop_dead_ops(copy->body, KERF_NEW(scratch, bool, copy->value_count));
+  bool *live = KERF_NEW(scratch, bool, copy->value_count);
+  mark_results(copy->body, live);
+  copy->op_count = drop_dead_ops(copy->body, live);
   *out = copy;
   return NULL;
 }

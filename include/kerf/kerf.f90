@@ -90,6 +90,7 @@ module kerf
     integer(c_size_t) :: memory_limit = 0
     real(c_double) :: check_tolerance = 0
     type(c_ptr) :: goal = c_null_ptr, cluster = c_null_ptr, precision = c_null_ptr
+    type(c_ptr) :: gradient = c_null_ptr
   end type
 
   ! Describes an array where it lies. It must be contiguous, and have the TARGET attribute.
@@ -238,11 +239,11 @@ contains
   end subroutine
 
   subroutine kerf_runner_create(model, runner, status, function, mesh, config, precision, &
-                                memory_limit)
+                                memory_limit, gradient)
     type(kerf_module), intent(in) :: model
     type(kerf_runner), intent(out) :: runner
     type(kerf_status), intent(out) :: status
-    character(*), intent(in), optional :: function, mesh, config, precision
+    character(*), intent(in), optional :: function, mesh, config, precision, gradient
     integer(c_size_t), intent(in), optional :: memory_limit
     interface
       type(c_ptr) function create(model, options, runner) bind(c, name='kerf_runner_create')
@@ -254,12 +255,13 @@ contains
     end interface
     type(c_runner_options) :: options
     character(:, c_char), allocatable, target :: kept_function, kept_mesh, kept_config
-    character(:, c_char), allocatable, target :: kept_precision
+    character(:, c_char), allocatable, target :: kept_precision, kept_gradient
     options%size = c_sizeof(options)
     if (present(memory_limit)) options%memory_limit = memory_limit
     call keep(function, kept_function, options%function)
     call keep(mesh, kept_mesh, options%mesh)
     call keep(precision, kept_precision, options%precision)
+    call keep(gradient, kept_gradient, options%gradient)
     call keep(config, kept_config, options%config)
     status = taken(create(model%handle, options, runner%handle))
   end subroutine

@@ -96,6 +96,10 @@ typedef struct kerf_runner_options {
   // The arithmetic of dense layers and convolutions: "f32", "bf16", "int16" or "int8". See
   // docs/precision.md.
   const char *precision;
+  // A pattern of float arguments and variables. For each, the function gains a result `grad.NAME`:
+  // the gradient of the sum of its first result. It also gains the optional argument `cotangent`,
+  // which weighs that sum. See docs/gradients.md.
+  const char *gradient;
 } kerf_runner_options;
 
 // Collective.

@@ -31,7 +31,7 @@ typedef struct kerf_text_options {
   int max_tokens;      // Truncates texts sooner than the model does.
   int batch_tokens;    // The most tokens in a batch. The default suits the device.
   // The precision, the mesh and so on. The mesh axis `data` counts the replicas, and the other axes
-  // split each. `function` and `max_executables` are ignored.
+  // split each. `function`, `gradient` and `max_executables` are ignored.
   const kerf_runner_options *runner;
 } kerf_text_options;
 

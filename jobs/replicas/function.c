@@ -29,6 +29,7 @@ static kerf_status make_runner(kerf_text_runner *all, kerf_text_task task) {
   kerf_runner_options options = all->runner_options;
   bool fills_masks = task == KERF_TASK_PREDICT && f->model->fills_masks;
   options.function = names[fills_masks ? KERF_TASK_COUNT : task][f->limits.packed_rows > 0];
+  options.gradient = NULL;
   options.mesh = all->grouping.mesh;
   options.max_executables = KEPT_EXECUTABLES;
   if (kerf_session_rank(all->session) >= all->grouping.ranks_each) options.dump_ir = NULL;

@@ -28,6 +28,12 @@ static kerf_status take_value(const parser *p, void *field) {
   return NULL;
 }
 
+static kerf_status take_cotangent(const parser *p, KERF_UNUSED void *field) {
+  KERF_PUSH(p->arena, p->out->values,
+            (kerf_value_option){.text = kerf_arena_printf(p->arena, "cotangent=%s", p->value)});
+  return NULL;
+}
+
 static kerf_status take_device(const parser *p, void *field) {
   if (strcmp(p->value, "cpu") != 0 && strcmp(p->value, "opencl") != 0 &&
       strcmp(p->value, "cuda") != 0)
@@ -64,6 +70,12 @@ static const struct {
     {WITH_VALUES & ~KERF_RUN,
      {"--shard-state", NULL, kerf_take_switch, FIELD(shard_state),
       "Splits the state over the axis data, as ZeRO does"}},
+    {WITH_VALUES & ~KERF_TRAIN,
+     {"--gradient", "PATTERN", kerf_take_text, FIELD(gradient),
+      "Adds the gradient of the first result's sum, for these arguments and variables"}},
+    {WITH_VALUES & ~KERF_TRAIN,
+     {"--cotangent", "SPEC", take_cotangent, 0,
+      "Weighs that sum: FILE.npy or 2xf32=1,2; the default is ones"}},
     {WITH_RESULTS,
      {"--output", "FILE", kerf_take_text, FIELD(output),
       "Writes the results: .safetensors, .npz or .npy"}},

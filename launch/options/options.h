@@ -46,7 +46,7 @@ typedef struct kerf_options {
   kerf_texts files;
   KERF_ARRAY(kerf_value_option) values;
   const char *function, *output, *expect, *config, *mesh, *transport, *dump_ir, *trace;
-  const char *goal, *cluster, *precision, *html, *device;
+  const char *goal, *cluster, *precision, *html, *device, *gradient;
   const char *emit_config, *measure;  // Empty if given without a file.
   double tolerance, timeout;
   size_t memory_limit;

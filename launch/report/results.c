@@ -30,9 +30,13 @@ static kerf_status list_results(kerf_cli *cli, void *unused) {
   cli->outcomes.at = KERF_NEW(&cli->arena, kerf_outcome, cli->outcomes.capacity);
   for (int i = 0; i < function->result_count; i++) {
     const kerf_tensor *result = kerf_runner_result(cli->runner, i);
+    const char *own = function->results[i]->name;
+    bool is_gradient = cli->options.gradient && own && kerf_starts_with(own, "grad.");
     if (result)
-      cli->outcomes.at[cli->outcomes.count++].value = (kerf_named_tensor){
-          kerf_arena_printf(&cli->arena, "result%d", i), function->results[i]->name, *result};
+      cli->outcomes.at[cli->outcomes.count++].value =
+          is_gradient
+              ? (kerf_named_tensor){own, NULL, *result}
+              : (kerf_named_tensor){kerf_arena_printf(&cli->arena, "result%d", i), own, *result};
   }
   cli->result_count = cli->outcomes.count;
   return NULL;

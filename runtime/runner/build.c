@@ -106,7 +106,8 @@ kerf_status kerf_runner_build(const kerf_runner *runner, kerf_arena *arena, kerf
                     .args = first,
                     .variables = last + function->arg_count,
                     .results = KERF_NEW(arena, kerf_value *, function->result_count)};
-  KERF_TRY(runner->model->build(runner->model, &b, &call));
+  KERF_TRY(runner->gradients ? kerf_build_with_gradients(runner->gradients, &b, &call)
+                             : runner->model->build(runner->model, &b, &call));
   b.scope = NULL;
   for (int i = 0; i < function->result_count; i++) {
     kerf_value *result = constrain(&b, &function->results[i], call.results[i]);

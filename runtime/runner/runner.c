@@ -156,9 +156,13 @@ static kerf_status set_up(kerf_arena *scratch, kerf_runner *runner, const kerf_m
   KERF_TRY(read_precision(runner));
   int choices[] = {(int)runner->precision, index, (int)options->flags, options->max_executables};
   prints->options = kerf_hash(0, choices, sizeof choices);
+  if (options->gradient) {
+    KERF_TRY(kerf_add_gradients(runner, options->gradient));
+    prints->options = kerf_hash(prints->options, options->gradient, strlen(options->gradient));
+  }
   KERF_TRY(read_placement(runner, prints));
   KERF_TRY(read_planning(runner));
-  options->function = options->mesh = options->config = NULL;
+  options->function = options->mesh = options->config = options->gradient = NULL;
   make_slots(runner);
   reserve(runner);
   return NULL;

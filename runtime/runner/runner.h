@@ -72,9 +72,10 @@ struct kerf_runner {
   const kerf_model *model;
   const kerf_function *function;
   const kerf_function_info *function_info;
-  kerf_runner_options options;  // Of its strings, only `dump_ir` is kept.
-  kerf_arithmetic precision;    // From the options.
-  const kerf_mesh *asked_mesh;  // May be NULL, as may `config`.
+  const struct kerf_gradients *gradients;  // NULL unless the function has gained some.
+  kerf_runner_options options;             // Of its strings, only `dump_ir` is kept.
+  kerf_arithmetic precision;               // From the options.
+  const kerf_mesh *asked_mesh;             // May be NULL, as may `config`.
   const kerf_config *config;
   kerf_goal goal;
   const kerf_cluster *cluster;  // From the options' file, or NULL.
@@ -191,6 +192,11 @@ KERF_MUST_USE kerf_status kerf_guess_signature(kerf_runner *runner);
 KERF_MUST_USE kerf_status kerf_synthesize_inputs(kerf_runner *runner);
 // Gives seeded values to the slot's weight, whose type is set.
 void kerf_synthesize_weight(kerf_slot *slot);
+
+// These two run under the caller's guard. The first comes before the slots are made.
+KERF_MUST_USE kerf_status kerf_add_gradients(kerf_runner *runner, const char *pattern);
+KERF_MUST_USE kerf_status kerf_build_with_gradients(const struct kerf_gradients *gradients,
+                                                    kerf_builder *b, const kerf_call *call);
 
 // Builds the function's graph for the signature, in `arena`, under the caller's guard.
 KERF_MUST_USE kerf_status kerf_runner_build(const kerf_runner *runner, kerf_arena *arena,

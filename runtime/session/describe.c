@@ -42,8 +42,8 @@ static const kerf_tensor_info *const *describe_ports(kerf_arena *arena, const ke
   return infos;
 }
 
-static const kerf_function_info *describe_function(kerf_arena *arena, const kerf_mesh *mesh,
-                                                   const kerf_function *function) {
+const kerf_function_info *kerf_describe_function(kerf_arena *arena, const kerf_mesh *mesh,
+                                                 const kerf_function *function) {
   kerf_function_info *info = KERF_NEW(arena, kerf_function_info, 1);
   *info = (kerf_function_info){
       .name = function->name,
@@ -60,7 +60,7 @@ const kerf_module_info *kerf_describe_model(kerf_arena *arena, const kerf_model 
   const kerf_function_info **functions =
       KERF_NEW(arena, const kerf_function_info *, model->functions.count);
   for (int i = 0; i < model->functions.count; i++)
-    functions[i] = describe_function(arena, &model->mesh, &model->functions.at[i]);
+    functions[i] = kerf_describe_function(arena, &model->mesh, &model->functions.at[i]);
 
   const kerf_tensor_info **variables =
       KERF_NEW(arena, const kerf_tensor_info *, model->variables.count);

@@ -9,6 +9,8 @@
   ((type *)kerf_arena_copy(arena, &(type){__VA_ARGS__}, sizeof(type)))
 
 const kerf_module_info *kerf_describe_model(kerf_arena *arena, const kerf_model *model);
+const kerf_function_info *kerf_describe_function(kerf_arena *arena, const kerf_mesh *mesh,
+                                                 const kerf_function *function);
 const kerf_mesh_info *kerf_describe_mesh(kerf_arena *arena, const kerf_mesh *mesh);
 // As a kerf_tensor_info's `shard`. `sharding` may be NULL.
 const char *const *const *kerf_describe_sharding(kerf_arena *arena, const kerf_mesh *mesh,

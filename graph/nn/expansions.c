@@ -1,7 +1,8 @@
 // Reductions, windows and maps whose regions run on whole tensors, and so on vectors.
+#include "graph/nn/expansions.h"
+
 #include <math.h>
 
-#include "compiler/rewrite/expansions.h"
 #include "graph/ops/common/elementwise.h"
 #include "graph/ops/common/region.h"
 #include "graph/passes/analysis.h"
