@@ -41,6 +41,7 @@ extern const kerf_command kerf_bench_command;
 extern const kerf_command kerf_embed_command;
 extern const kerf_command kerf_predict_command;
 extern const kerf_command kerf_serve_command;
+extern const kerf_command kerf_finetune_command;
 extern const kerf_command kerf_train_command;
 extern const kerf_command kerf_devices_command;
 

@@ -54,14 +54,28 @@ static kerf_status read_sentence(kerf_model *model, const kerf_checkpoint_folder
   return skips_prompt && *sentence->prompt ? count_prompt_tokens(&model->arena, encoder) : NULL;
 }
 
-kerf_status kerf_read_checkpoint(kerf_model *model, const char *folder) {
+kerf_status kerf_read_checkpoint_to_tune(kerf_model *model, const char *folder,
+                                         kerf_tuning *tuning) {
   kerf_encoder *encoder = KERF_NEW(&model->arena, kerf_encoder, 1);
   kerf_checkpoint_folders folders;
   KERF_TRY(kerf_find_checkpoint_folders(&model->arena, folder, &folders));
   KERF_TRY(kerf_read_encoder_config(&model->arena, folders.base, &encoder->config));
+  if (tuning) {
+    encoder->tuning = tuning;
+    encoder->config.architecture = kerf_architecture_named(tuning->architecture);
+    encoder->config.labels = tuning->labels;
+    tuning->config = &encoder->config;
+    tuning->sentence = &encoder->sentence;
+  }
   const char *const *prefixes = encoder->config.family->weight_prefixes;
   KERF_TRY(kerf_weights_open(model, folders.base, prefixes, &encoder->weights));
+  if (tuning && !encoder->weights->path)
+    return KERF_ERROR_IN(folder, KERF_INVALID, "has no weights to fine-tune");
   if (folders.has_adapter)
     KERF_TRY(kerf_merge_adapter(model, folders.encoder, prefixes, encoder->weights));
   return kerf_encoder_declare(model, encoder, read_sentence(model, &folders, encoder));
+}
+
+kerf_status kerf_read_checkpoint(kerf_model *model, const char *folder) {
+  return kerf_read_checkpoint_to_tune(model, folder, NULL);
 }

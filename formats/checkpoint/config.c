@@ -22,7 +22,8 @@ static const kerf_architecture architectures[] = {
 static const char bert_defaults[] =
     "vocab_size=30522 max_position_embeddings=512 type_vocab_size=2 hidden_size=768 "
     "intermediate_size=3072 num_attention_heads=12 num_hidden_layers=12 hidden_act=gelu "
-    "layer_norm_eps=1e-12 tie_word_embeddings=1 dtype=$torch_dtype";
+    "layer_norm_eps=1e-12 tie_word_embeddings=1 dtype=$torch_dtype hidden_dropout_prob=0.1 "
+    "attention_probs_dropout_prob=0.1";
 
 static void refuse_other_models(const kerf_settings *s, const kerf_family *family) {
   if (!family->has_rotary_positions)
@@ -51,14 +52,18 @@ static const kerf_family *read_family(kerf_arena *arena, const kerf_settings *s)
 }
 
 // Transformers goes by model_type, so only the end of the name counts.
+const kerf_architecture *kerf_architecture_named(const char *name) {
+  for (size_t i = 0; name && i < KERF_COUNT(architectures); i++)
+    if (kerf_ends_with(name, architectures[i].name)) return &architectures[i];
+  return &architectures[0];
+}
+
 static const kerf_architecture *read_architecture(const kerf_settings *s) {
   const kerf_setting *list = kerf_setting_of(s, "architectures");
   const kerf_setting *first = kerf_setting_of(s, "architectures.0");
   if ((list && list->type != JSON_ARRAY) || (first && !first->text))
     KERF_BAD_SETTING(s, KERF_INVALID, "architectures must be a list of names");
-  for (size_t i = 0; first && first->text && i < KERF_COUNT(architectures); i++)
-    if (kerf_ends_with(first->text, architectures[i].name)) return &architectures[i];
-  return &architectures[0];
+  return kerf_architecture_named(first ? first->text : NULL);
 }
 
 static void read_sizes(const kerf_settings *s, kerf_encoder_config *out) {

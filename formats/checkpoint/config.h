@@ -34,6 +34,7 @@ typedef struct kerf_encoder_config {
 // Refuses by name any setting that would change the answer and that kerf does not build.
 KERF_MUST_USE kerf_status kerf_read_encoder_config(kerf_arena *arena, const char *folder,
                                                    kerf_encoder_config *out);
+const kerf_architecture *kerf_architecture_named(const char *name);  // NULL is the bare model.
 int64_t kerf_longest_sequence(const kerf_encoder_config *config);
 
 #endif

@@ -5,7 +5,7 @@
 #include "formats/checkpoint/outputs.h"
 #include "formats/checkpoint/text_model.h"
 
-enum { PADDED_INPUTS = 3, PACKED_INPUTS = 4 };
+enum { PADDED_INPUTS = 3, PACKED_INPUTS = 4, TUNING_INPUTS = 6 };
 
 // The body of a function.
 typedef struct body {
@@ -38,6 +38,7 @@ static kerf_status build_outputs(const body *self, kerf_net n, kerf_value **resu
   n.settings = &settings;
   n.weights = self->encoder->weights;
   n.declared = &self->encoder->declared;
+  n.tuning = self->encoder->tuning;
   n.prefix = "";
   n.names = &kerf_bert_names;
   n.epsilon = kerf_setting_number(&settings, "layer_norm_eps", 1e-12);
@@ -57,10 +58,14 @@ static kerf_status build(KERF_UNUSED const kerf_model *model, kerf_builder *b,
   KERF_TRY(check_inputs(call));
   kerf_value *const *args = call->args;
   kerf_layout layout = {args[0], args[2], args[1]};
-  if (call->function->arg_count == PACKED_INPUTS)
+  if (call->function->arg_count >= PACKED_INPUTS)
     layout = (kerf_layout){args[0], args[2], .owners = args[1], .ranges = args[3]};
-  return build_outputs(self, (kerf_net){b, .layout = layout, .variables = call->variables},
-                       call->results);
+  kerf_net n = {b, .layout = layout, .variables = call->variables};
+  if (call->function->arg_count == TUNING_INPUTS) {
+    n.keys = args[4] ? kerf_build_convert(b, args[4], KERF_U32) : NULL;
+    n.places = args[5];
+  }
+  return build_outputs(self, n, call->results);
 }
 
 // Builds the function for one token, which declares its variables and shows its results.
@@ -88,17 +93,19 @@ static kerf_status try_guarded(kerf_model *model, const body *self, kerf_functio
 
 static const kerf_port *list_arguments(kerf_arena *arena, const kerf_encoder_config *config,
                                        bool is_packed) {
-  kerf_port args[PACKED_INPUTS] = {
+  kerf_port args[TUNING_INPUTS] = {
       {"input_ids", .range_of = "the vocabulary", .range = config->vocabulary},
       {"attention_mask", .range_of = "a mask's values", .range = 2},
       {"token_type_ids", .range_of = config->token_types ? "the token types" : NULL,
        .range = config->token_types},
-      {"text_ranges"}};
+      {"text_ranges"},
+      {"dropout_keys"},
+      {"places"}};
   if (is_packed) args[1] = (kerf_port){"text_indices"};
-  for (int i = 0; i < PACKED_INPUTS; i++) {
+  for (int i = 0; i < TUNING_INPUTS; i++) {
     args[i].type = (kerf_type){KERF_I32, KERF_SHAPE(KERF_DYNAMIC, KERF_DYNAMIC)};
     args[i].loc = config->settings.loc;
-    args[i].optional = i > 0 && !is_packed;
+    args[i].optional = is_packed ? i >= PACKED_INPUTS : i > 0;
     args[i].any_index_type = !is_packed;
   }
   args[PADDED_INPUTS].type.shape = KERF_SHAPE(KERF_DYNAMIC, KERF_DYNAMIC, 2);
@@ -106,12 +113,12 @@ static const kerf_port *list_arguments(kerf_arena *arena, const kerf_encoder_con
 }
 
 // What a packed batch gives for each text has one more dimension.
-static kerf_function packed_twin(kerf_arena *arena, const kerf_encoder_config *config,
+static kerf_function packed_twin(kerf_arena *arena, const kerf_encoder *encoder,
                                  kerf_function function) {
   function.name = kerf_arena_printf(arena, "%s" KERF_PACKED_SUFFIX, function.name);
   function.is_public = false;
-  function.arg_count = PACKED_INPUTS;
-  function.args = list_arguments(arena, config, true);
+  function.arg_count = encoder->tuning ? TUNING_INPUTS : PACKED_INPUTS;
+  function.args = list_arguments(arena, &encoder->config, true);
   kerf_port *results =
       kerf_arena_copy(arena, function.results, function.result_count * sizeof *results);
   for (int i = 0; i < function.result_count; i++) {
@@ -158,12 +165,15 @@ kerf_status kerf_encoder_declare(kerf_model *model, kerf_encoder *encoder,
   }
   for (const kerf_output *output = kerf_outputs; output->name; output++) {
     if (output->predicts_words && !encoder->config.architecture->predicts_words) continue;
+    if (output->follows_sentence && encoder->tuning &&
+        encoder->config.architecture->head != KERF_HEAD_POOLER)
+      continue;
     body self = output->follows_sentence ? without_sentence : (body){encoder};
     self.output = output;
     KERF_TRY(add_function(model, self));
   }
   for (int i = 0, count = model->functions.count; i < count; i++) {
-    kerf_function twin = packed_twin(&model->arena, &encoder->config, model->functions.at[i]);
+    kerf_function twin = packed_twin(&model->arena, encoder, model->functions.at[i]);
     KERF_PUSH(&model->arena, model->functions, twin);
   }
   model->build = build;

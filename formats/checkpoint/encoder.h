@@ -3,6 +3,7 @@
 #define KERF_FORMATS_CHECKPOINT_ENCODER_H
 
 #include "formats/checkpoint/sentence.h"
+#include "formats/checkpoint/tuning.h"
 #include "formats/checkpoint/weights.h"
 
 typedef struct kerf_encoder {
@@ -10,7 +11,8 @@ typedef struct kerf_encoder {
   kerf_weights *weights;
   kerf_map declared;  // From a variable's name to its index.
   kerf_sentence_config sentence;
-  int prompt_tokens;  // That pooling leaves out.
+  kerf_tuning *tuning;  // Or NULL.
+  int prompt_tokens;    // That pooling leaves out.
 } kerf_encoder;
 
 // Gives the model its functions and its variables. It consumes `sentence_problem`, which says why

@@ -11,6 +11,7 @@ typedef struct pooling {
 // Runs the first `count` layers. The last of them gives `only` those tokens, unless that is NULL.
 static kerf_value *run_layers(kerf_net *n, kerf_value *x, int64_t count, kerf_value *only) {
   const kerf_family *family = n->config->family;
+  x = kerf_net_drop(n, KERF_DROP_EMBEDDINGS, x);
   for (n->layer = 0; n->layer < count && !n->b->status; n->layer++) {
     n->prefix = kerf_arena_printf(n->b->graph->arena, "%s%" PRId64 ".", n->names->layers, n->layer);
     n->only = n->layer + 1 == count ? only : NULL;
@@ -23,7 +24,7 @@ static kerf_value *run_layers(kerf_net *n, kerf_value *x, int64_t count, kerf_va
 }
 
 static kerf_value *all_tokens(kerf_net *n) {
-  return run_layers(n, n->config->family->start(n), n->config->layers, NULL);
+  return run_layers(n, n->config->family->start(n), n->config->layers, n->places);
 }
 
 // Where a packed text needs one token, most of the last layer is computed for that token alone.
@@ -35,6 +36,8 @@ static kerf_value *run_and_pool(kerf_net *n, kerf_value *x, int64_t count, pooli
   x = run_layers(n, x, count, only);
   n->b->scope = "pooling";
   if (only) return kerf_zero_missing_tokens(n->b, &n->layout, only, x);
+  if (n->keys)
+    n->keys = kerf_nn_index_select(n->b, n->keys, kerf_nn_pick(n->b, n->layout.ranges, 2, 0), 1, 1);
   return kerf_pool_tokens(n->b, &n->layout, p.mode, x, p.kept);
 }
 

@@ -113,3 +113,22 @@ kerf_status kerf_cell_of_json(const kerf_lines *lines, kerf_string line, json_t 
   return KERF_ERROR_ON_LINE(lines, lines->number, KERF_INVALID, "the field '%s' is not a string%s",
                             field, is_id ? " or a number" : "");
 }
+
+bool kerf_cell_of_json_list(json_t *record, const char *field, kerf_text *text, kerf_cell *out) {
+  const json_t *value = field ? find_field(record, field) : NULL;
+  text->length = 0;
+  kerf_text_printf(text, "%s", json_is_true(value) ? "1" : json_is_false(value) ? "0" : "");
+  for (size_t i = 0; i < json_array_size(value); i++) {
+    const json_t *item = json_array_get(value, i);
+    kerf_text_append(text, &(char){KERF_ITEM_MARK}, i > 0);
+    if (json_is_number(item))
+      kerf_text_printf(text, "%.17g", json_number_value(item));
+    else if (json_is_string(item))
+      kerf_text_append(text, json_string_value(item), json_string_length(item));
+    else
+      return false;
+  }
+  *out = (kerf_cell){{text->data, text->length},
+                     json_is_array(value) ? KERF_CELL_LIST : KERF_CELL_NUMBER};
+  return json_is_array(value) || json_is_boolean(value);
+}

@@ -6,9 +6,12 @@
 
 #include "formats/records/lines.h"
 
+enum { KERF_ITEM_MARK = '\x1f' };
+
 typedef enum kerf_cell_kind {
   KERF_CELL_TEXT,
   KERF_CELL_NUMBER,  // As JSON spells one.
+  KERF_CELL_LIST,    // Its items have KERF_ITEM_MARK between them.
   KERF_CELL_DIGITS   // An integer in CSV, which is a number only if its whole column has such.
 } kerf_cell_kind;
 
@@ -34,5 +37,8 @@ kerf_cell kerf_cell_of_csv(kerf_string text);
 KERF_MUST_USE kerf_status kerf_cell_of_json(const kerf_lines *lines, kerf_string line,
                                             json_t *record, const char *field, bool is_id,
                                             kerf_cell *out);
+// The same for a field that is a list of strings or integers, or true or false, which count as 1
+// and 0. Returns false if it is none of those. The cell lies in `text`.
+bool kerf_cell_of_json_list(json_t *record, const char *field, kerf_text *text, kerf_cell *out);
 
 #endif

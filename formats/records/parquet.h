@@ -9,7 +9,7 @@
 // Starts a query that gives each of the columns as text, a few thousand rows at a time. A name may
 // be a dotted path into a struct. `types` gets each one's type in SQL. Call it under a guard.
 KERF_MUST_USE kerf_status kerf_parquet_read(kerf_duckdb *db, kerf_arena *arena, int descriptor,
-                                            const char *const *names, int count,
+                                            const char *const *names, int count, bool takes_lists,
                                             const char **types);
 
 // The values are DuckDB's.

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "formats/records/cells.h"
 #include "formats/records/parquet.h"
 
 // Lists the names and the types of what a query would give.
@@ -55,7 +56,8 @@ static const char *expression_of(kerf_arena *arena, const kerf_texts *columns, c
 }
 
 kerf_status kerf_parquet_read(kerf_duckdb *db, kerf_arena *arena, int descriptor,
-                              const char *const *names, int count, const char **types) {
+                              const char *const *names, int count, bool takes_lists,
+                              const char **types) {
   KERF_TRY(kerf_duckdb_open(db));
   const char *from = kerf_arena_printf(
       arena, "FROM read_parquet('/proc/self/fd/%d', hive_partitioning = false)", descriptor);
@@ -69,7 +71,12 @@ kerf_status kerf_parquet_read(kerf_duckdb *db, kerf_arena *arena, int descriptor
     kerf_texts one[2] = {0};
     KERF_TRY(describe(db, arena, kerf_arena_printf(arena, "SELECT %s %s", expression, from), one));
     types[i] = one[1].count ? one[1].at[0] : "";
-    if (strpbrk(types[i], "['\"") || kerf_starts_with(types[i], "STRUCT") ||
+    const char *bracket = strchr(types[i], '[');
+    bool is_list = takes_lists && bracket && strcmp(bracket, "[]") == 0;
+    if (is_list)
+      expression =
+          kerf_arena_printf(arena, "array_to_string(%s, chr(%d))", expression, KERF_ITEM_MARK);
+    if (strpbrk(types[i], is_list ? "'\"" : "['\"") || kerf_starts_with(types[i], "STRUCT") ||
         kerf_starts_with(types[i], "MAP"))
       return KERF_ERROR_IN(
           db->path, KERF_INVALID,

@@ -36,7 +36,7 @@ struct kerf_records {
   int text_count, count, id_at;
   kerf_cell cells[KERF_MOST_TEXT_FIELDS + 2];
   int columns[KERF_MOST_TEXT_FIELDS + 2];  // Of CSV.
-  kerf_text joined;
+  kerf_text joined, lists[KERF_MOST_TEXT_FIELDS + 2];
   kerf_id_type id_type;
 
   kerf_rows rows;
@@ -110,6 +110,7 @@ static kerf_status open_source(kerf_records *records) {
   KERF_TRY(list_names(records));
   KERF_TRY(choose_format(records));
   records->joined.arena = &records->arena;
+  for (int i = 0; i < records->count; i++) records->lists[i].arena = &records->arena;
   const char *path = records->options.path;
   bool is_standard = strcmp(path, "-") == 0;
   // Without O_NONBLOCK, opening a pipe waits for its writer.
@@ -179,8 +180,11 @@ static kerf_status read_json(kerf_records *records, kerf_string line) {
                               "the line is not one JSON value: %s, at column %d", error.text,
                               error.column);
   for (int i = 0; i < records->count; i++)
-    KERF_TRY(kerf_cell_of_json(lines, line, records->json, records->names[i], i == records->id_at,
-                               &records->cells[i]));
+    if (!records->options.takes_lists ||
+        !kerf_cell_of_json_list(records->json, records->names[i], &records->lists[i],
+                                &records->cells[i]))
+      KERF_TRY(kerf_cell_of_json(lines, line, records->json, records->names[i], i == records->id_at,
+                                 &records->cells[i]));
   return NULL;
 }
 
@@ -190,7 +194,7 @@ static kerf_status read_parquet(kerf_records *records) {
     const char *types[KERF_COUNT(records->names)];
     db->path = records->lines.path;
     KERF_TRY(kerf_parquet_read(db, &records->arena, records->lines.descriptor, records->names,
-                               records->count, types));
+                               records->count, records->options.takes_lists, types));
     if (records->id_at >= 0) kerf_widen_id_type(&records->id_type, types[records->id_at]);
   }
   int64_t number = ++records->lines.number;
@@ -199,6 +203,8 @@ static kerf_status read_parquet(kerf_records *records) {
   for (int i = 0; records->has_cells && i < records->count; i++) {
     kerf_cell *cell = &records->cells[i];
     *cell = (kerf_cell){kerf_duckdb_cell(db, i)};
+    if (i == records->id_at && kerf_ends_with(records->id_type.name, "[]"))
+      cell->kind = KERF_CELL_LIST;
     // "nan" and "inf" stay texts.
     if (i == records->id_at && cell->value.length && kerf_type_is_number(records->id_type.name) &&
         isdigit((unsigned char)cell->value.bytes[cell->value.length - 1]))
@@ -298,6 +304,7 @@ static kerf_status assemble(kerf_records *records, kerf_record *out) {
   }
   if (records->options.pair_field)
     out->pair = or_empty(records, records->cells[records->text_count].value);
+  out->line = records->lines.number;
   if (records->id_at >= 0) out->id = records->cells[records->id_at];
   if (records->format != PARQUET) kerf_widen_id_type(&records->id_type, kerf_type_of_cell(out->id));
   if (out->text.length <= KERF_MAX_TEXT_BYTES && out->pair.length <= KERF_MAX_TEXT_BYTES &&
@@ -327,7 +334,7 @@ static kerf_status next(kerf_records *records, kerf_record *out) {
                 records->lines.path, records->first_blank);
   records->has_noted_blanks = true;
   records->blanks--;
-  *out = (kerf_record){{"", 0}, {records->options.pair_field ? "" : NULL}};
+  *out = (kerf_record){{"", 0}, {records->options.pair_field ? "" : NULL}, .line = -1};
   return NULL;
 }
 

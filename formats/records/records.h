@@ -19,7 +19,8 @@ typedef struct kerf_records_options {
   int header_line;      // Of CSV, from 1. The default searches below any titles.
   const char *pair_field, *id_field;
   const atomic_bool *cancelled;  // Once it is set, a wait for input is an error.
-  kerf_notifier notifier;        // Hears of lines that are skipped.
+  bool takes_lists;        // A field may be a list, and the id true or false. They are labels then.
+  kerf_notifier notifier;  // Hears of lines that are skipped.
 } kerf_records_options;
 
 // All is valid UTF-8. A null text is an empty one.
@@ -27,6 +28,7 @@ typedef struct kerf_record {
   kerf_string text;  // Its bytes are NULL after the last record.
   kerf_string pair;  // Its bytes are NULL without a `pair_field`.
   kerf_cell id;
+  int64_t line;  // Where it ends; in Parquet its row. Negative for a blank row.
 } kerf_record;
 
 // Reads nothing yet, and never blocks.

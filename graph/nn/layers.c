@@ -1,5 +1,6 @@
 // The layers of a transformer.
 #include <float.h>
+#include <math.h>
 
 #include "graph/nn/nn.h"
 
@@ -15,9 +16,9 @@ kerf_value *kerf_nn_unit_length(kerf_builder *b, kerf_value *x) {
   kerf_value *squares =
       kerf_build_combine(b, KERF_OP_ADD, kerf_build_binary(b, KERF_OP_MULTIPLY, x, x),
                          KERF_LIST(x->type.shape.rank - 1));
-  kerf_value *length = kerf_build_unary(b, KERF_OP_SQRT, squares);
-  return kerf_nn_with_rows(b, KERF_OP_DIVIDE, x,
-                           kerf_build_with(b, KERF_OP_MAXIMUM, length, 1e-12));
+  // The floor comes before the root, whose gradient at 0 is infinite.
+  squares = kerf_build_with(b, KERF_OP_MAXIMUM, squares, 1e-24);
+  return kerf_nn_with_rows(b, KERF_OP_DIVIDE, x, kerf_build_unary(b, KERF_OP_SQRT, squares));
 }
 
 kerf_value *kerf_nn_add_trailing(kerf_builder *b, kerf_value *x, kerf_value *y) {
@@ -85,4 +86,16 @@ kerf_value *kerf_nn_rotate(kerf_builder *b, kerf_value *x, kerf_rotation rotatio
   other = kerf_build_binary(b, KERF_OP_MULTIPLY, other,
                             kerf_build_broadcast(b, rotation.sines, halves, dims));
   return kerf_build_reshape(b, kerf_build_binary(b, KERF_OP_ADD, x, other), whole);
+}
+
+// The constants are those of Wellons's hash lowbias32.
+kerf_value *kerf_nn_dropout(kerf_builder *b, kerf_value *x, kerf_value *keys, double rate) {
+  for (int round = 0; round < 2; round++) {
+    kerf_value *high = kerf_build_with(b, KERF_OP_SHIFT_RIGHT_LOGICAL, keys, 16 - round);
+    keys = kerf_build_with(b, KERF_OP_MULTIPLY, kerf_build_binary(b, KERF_OP_XOR, keys, high),
+                           round ? 0x846ca68b : 0x7feb352d);
+  }
+  kerf_value *is_kept = kerf_nn_compare(b, keys, KERF_GE, floor(ldexp(rate, 32)));
+  x = kerf_build_with(b, KERF_OP_MULTIPLY, x, 1 / (1 - rate));
+  return kerf_build_select(b, is_kept, x, kerf_build_splat(b, &x->type, 0));
 }

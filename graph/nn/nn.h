@@ -78,6 +78,17 @@ typedef struct kerf_rotation {
 kerf_rotation kerf_nn_rotation(kerf_builder *b, kerf_value *angles, double magnitude);
 kerf_value *kerf_nn_rotate(kerf_builder *b, kerf_value *x, kerf_rotation rotation);
 
+// Zeroes a share `rate` of the elements, and scales the rest up. Each has a u32 among `keys`, and
+// that alone decides its fate.
+kerf_value *kerf_nn_dropout(kerf_builder *b, kerf_value *x, kerf_value *keys, double rate);
+
+// graph/ops/attention.c: the two halves of that op, around its softmax. The scores are the batch's
+// and the heads' dimensions x queries x keys.
+kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *attrs,
+                                  kerf_value *const *operands);
+kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *attrs,
+                               kerf_value *weights, kerf_value *values);
+
 // batch_norm.c. All but `x` are vectors over its dimension `dim`.
 typedef struct kerf_batch_norm {
   kerf_value *x, *scale, *offset, *mean, *variance;

@@ -172,14 +172,12 @@ static kerf_value *zero_empty_rows(kerf_builder *b, kerf_value *scores, kerf_val
   return kerf_build_select(b, is_empty, kerf_build_splat(b, &scores->type, 0), weights);
 }
 
-static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
-                                       kerf_value *const *operands) {
-  const kerf_attention_attrs *a = &attrs->attention;
+kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *a,
+                                  kerf_value *const *operands) {
   int dim = (int)a->dim, last = operands[KERF_QUERIES]->type.shape.rank - 1;
   kerf_list batch = kerf_list_range(0, last - 1);
   kerf_value *queries = kerf_nn_move_dim(b, operands[KERF_QUERIES], dim, last - 1);
   kerf_value *keys = by_head(b, operands[KERF_KEYS], dim, queries->type.shape, 2);
-  kerf_value *values = by_head(b, operands[KERF_VALUES], dim, queries->type.shape, 2);
   kerf_value *scores =
       kerf_build_dot(b, queries, keys, batch, batch, KERF_LIST(last), KERF_LIST(last));
   if (b->status) return scores;
@@ -197,11 +195,28 @@ static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
   }
   if (a->has_ranges)
     scores = apply_ranges(b, by_head(b, operands[kerf_attention_ranges(a)], dim, shape, 1), scores);
-  kerf_value *weights = kerf_nn_plain_softmax(b, scores, last);
-  if (a->zeros_if_empty) weights = zero_empty_rows(b, scores, weights);
+  return scores;
+}
+
+kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *a, kerf_value *weights,
+                               kerf_value *values) {
+  if (b->status) return weights;
+  int last = weights->type.shape.rank - 1;
+  kerf_list batch = kerf_list_range(0, last - 1);
+  values = by_head(b, values, (int)a->dim, weights->type.shape, 2);
   kerf_value *mixed =
       kerf_build_dot(b, weights, values, batch, batch, KERF_LIST(last), KERF_LIST(last - 1));
-  return b->status ? mixed : kerf_nn_move_dim(b, mixed, last - 1, dim);
+  return b->status ? mixed : kerf_nn_move_dim(b, mixed, last - 1, (int)a->dim);
+}
+
+static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
+                                       kerf_value *const *operands) {
+  const kerf_attention_attrs *a = &attrs->attention;
+  kerf_value *scores = kerf_attention_scores(b, a, operands);
+  if (b->status) return scores;
+  kerf_value *weights = kerf_nn_plain_softmax(b, scores, scores->type.shape.rank - 1);
+  if (a->zeros_if_empty) weights = zero_empty_rows(b, scores, weights);
+  return kerf_attention_mix(b, a, weights, operands[KERF_VALUES]);
 }
 
 #define ATTR(name, kind) KERF_ATTR(#name, kind, attention.name)

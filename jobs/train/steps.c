@@ -7,9 +7,17 @@
 #include "jobs/train/trainer.h"
 #include "kerf/shards.h"
 
+static const char *data_text(const kerf_trainer *t) {
+  return t->steering.data ? t->steering.data : kerf_feed_text(&t->feed);
+}
+
 static kerf_status announce_start(kerf_trainer *t) {
   const kerf_notifier *notifier = t->scope.notifier;
-  const char *before = t->checkpoints.restored.data, *now = kerf_feed_text(&t->feed);
+  const char *before = t->checkpoints.restored.data, *now = data_text(t);
+  if (before && t->steering.data && strcmp(before, now) != 0)
+    return KERF_ERROR_IN(t->status.checkpoint, KERF_INVALID,
+                         "cannot resume: its run had %s; this one has %s",
+                         kerf_printable(&t->scope.arena, before), now);
   if (t->options.resume && !before)
     kerf_notify(notifier, "there is no checkpoint to resume, so training starts at step 0");
   if (before) kerf_notify(notifier, "resuming after step %" PRId64, t->status.first_step);
@@ -31,6 +39,7 @@ static kerf_status set_up(kerf_trainer *t) {
                       "there is nothing to train: give the first state with --state%s",
                       o->resume ? ", since there is no checkpoint to resume" : "");
   KERF_TRY(kerf_find_metrics(scope, o->loss, &t->metrics));
+  if (t->steering.prepare) t->metrics.all.count = 1;
   KERF_TRY(kerf_runner_compile(scope->runner));
   if (o->checkpoint) KERF_TRY(kerf_checkpoints_identify_weights(&t->checkpoints));
   KERF_TRY(kerf_feed_prepare(&t->feed));
@@ -67,7 +76,7 @@ static kerf_status take_vote(kerf_trainer *t, kerf_status status, vote *all, boo
   return status;
 }
 
-static kerf_status require_health(kerf_trainer *t) {
+kerf_status kerf_require_health(kerf_trainer *t) {
   return t->was_finite ? kerf_require_finite_state(&t->scope, t->was_finite, t->status.step) : NULL;
 }
 
@@ -75,10 +84,10 @@ static kerf_status save(kerf_trainer *t) {
   kerf_arena *arena = &t->scope.arena;
   int64_t step = t->status.step;
   if (!t->options.checkpoint) return NULL;
-  KERF_TRY(require_health(t));
+  KERF_TRY(kerf_require_health(t));
   if (t->checkpoints.last_step == step) return NULL;
   kerf_arena_mark mark = kerf_arena_here(arena);
-  kerf_status status = kerf_checkpoints_save(&t->checkpoints, step, kerf_feed_text(&t->feed));
+  kerf_status status = kerf_checkpoints_save(&t->checkpoints, step, data_text(t));
   kerf_arena_rewind(arena, mark);
   if (!status) t->status.checkpoint = kerf_snapshot_path(arena, t->options.checkpoint, step, false);
   t->saved_at = kerf_now();
@@ -106,6 +115,7 @@ static kerf_status take_steps(kerf_arena *scratch, kerf_trainer *t) {
     KERF_TRY(take_vote(t, status, votes, &saves));
     if (*step == end || t->status.stopped_by) return save(t);
     if (saves) KERF_TRY(save(t));
+    if (t->steering.prepare) KERF_TRY(t->steering.prepare(t->steering.context, *step));
     KERF_TRY_IN(kerf_runner_run(t->scope.runner), "taking step %" PRId64, *step + 1);
     ++*step;
     status = t->scope.leads ? note_step(t) : NULL;
@@ -134,7 +144,7 @@ typedef struct output {
 
 static kerf_status write_state(KERF_UNUSED kerf_arena *scratch, void *context) {
   const output *o = context;
-  KERF_TRY(require_health(o->trainer));
+  KERF_TRY(kerf_require_health(o->trainer));
   return kerf_write_state(&o->trainer->scope, o->path);
 }
 

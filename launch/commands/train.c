@@ -1,7 +1,6 @@
 // kerf train
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "jobs/train/trainer.h"
 #include "kerf/shards.h"
 #include "launch/options/named_files.h"
+#include "launch/options/training.h"
 #include "launch/options/values.h"
 #include "launch/report/results.h"
 #include "launch/report/training.h"
@@ -31,19 +31,6 @@ static kerf_status take_seed(const kerf_option_parser *p, void *field) {
   return kerf_refuse_value(p, "a seed: a whole number that is not negative");
 }
 
-static kerf_status take_interval(const kerf_option_parser *p, void *field) {
-  static const char units[] = "smh";
-  char *unit;
-  double number = strtod(p->value, &unit);
-  bool is_time = *unit && !unit[1] && strchr(units, *unit);
-  if (!(number > 0 && number <= 1e15) || (!is_time && (*unit || number != floor(number))))
-    return kerf_refuse_value(p, "a number of steps, or a time such as 30s, 10m or 2h");
-  kerf_train_options *job = field;
-  job->checkpoint_steps = is_time ? 0 : (int64_t)number;
-  job->checkpoint_seconds = is_time ? number * pow(60, (double)(strchr(units, *unit) - units)) : 0;
-  return NULL;
-}
-
 #define FIELD(name) offsetof(train_options, name)
 
 static const kerf_option own_options[] = {
@@ -54,16 +41,7 @@ static const kerf_option own_options[] = {
     {"--shuffle", "SEED", take_seed, FIELD(job), "Takes the rows in a new order on each pass"},
     {"--batch", "N", kerf_take_count, FIELD(job.batch),
      "Rows in a batch, if the model leaves that open"},
-    {"--checkpoint", "DIR", kerf_take_text, FIELD(job.checkpoint),
-     "Saves there now and then, at the end, and on SIGTERM or SIGUSR1"},
-    {"--checkpoint-every", "N", take_interval, FIELD(job),
-     "Steps, or a time such as 30s or 2h; default 5m"},
-    {"--keep", "N", kerf_take_count, FIELD(job.keep),
-     "The number of checkpoints to keep; default 1"},
-    {"--resume", NULL, kerf_take_switch, FIELD(job.resume),
-     "Goes on from the last checkpoint, if there is one"},
-    {"--log", "FILE", kerf_take_text, FIELD(job.log),
-     "Writes each step's metrics as a line of JSON"},
+    KERF_CHECKPOINT_OPTIONS(train_options),
     {"--loss", "NAME", kerf_take_text, FIELD(job.loss),
      "The metric that is the loss; none lets anything through"},
 };

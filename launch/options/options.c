@@ -6,15 +6,16 @@
 #include "launch/cli.h"
 
 static const kerf_command *const commands[] = {
-    &kerf_run_command,      //
-    &kerf_check_command,    //
-    &kerf_inspect_command,  //
-    &kerf_plan_command,     //
-    &kerf_bench_command,    //
-    &kerf_embed_command,    //
-    &kerf_predict_command,  //
-    &kerf_serve_command,    //
-    &kerf_train_command,    //
+    &kerf_run_command,       //
+    &kerf_check_command,     //
+    &kerf_inspect_command,   //
+    &kerf_plan_command,      //
+    &kerf_bench_command,     //
+    &kerf_embed_command,     //
+    &kerf_predict_command,   //
+    &kerf_serve_command,     //
+    &kerf_finetune_command,  //
+    &kerf_train_command,     //
     &kerf_devices_command,
 };
 
@@ -43,7 +44,7 @@ static kerf_status take_device(const parser *p, void *field) {
 
 enum {
   WITH_RESULTS = KERF_RUN | KERF_BENCH | KERF_TRAIN,
-  WITH_TEXT = KERF_EMBED | KERF_PREDICT | KERF_SERVE,
+  WITH_TEXT = KERF_EMBED | KERF_PREDICT | KERF_SERVE | KERF_FINETUNE,
   RUNNING = WITH_RESULTS | KERF_CHECK,
   WITH_VALUES = WITH_RESULTS | KERF_PLAN,
   COMPILING = RUNNING | KERF_PLAN | WITH_TEXT,
@@ -67,7 +68,7 @@ static const struct {
     {WITH_VALUES & ~KERF_RUN,
      {"--state", "SPEC", take_value, 0,
       "As --weights, but each run of a training step updates it"}},
-    {WITH_VALUES & ~KERF_RUN,
+    {(WITH_VALUES & ~KERF_RUN) | KERF_FINETUNE,
      {"--shard-state", NULL, kerf_take_switch, FIELD(shard_state),
       "Splits the state over the axis data, as ZeRO does"}},
     {WITH_VALUES & ~KERF_TRAIN,

@@ -17,7 +17,8 @@ typedef enum kerf_command_id {
   KERF_SERVE = 1 << 7,
   KERF_TRAIN = 1 << 8,
   KERF_PREDICT = 1 << 9,
-  KERF_READING_RECORDS = KERF_EMBED | KERF_PREDICT | KERF_BENCH
+  KERF_FINETUNE = 1 << 10,
+  KERF_READING_RECORDS = KERF_EMBED | KERF_PREDICT | KERF_BENCH | KERF_FINETUNE
 } kerf_command_id;
 
 typedef struct kerf_command {

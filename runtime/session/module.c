@@ -14,11 +14,8 @@ static kerf_status wrap(kerf_session *session, kerf_model *model, kerf_module **
   return NULL;
 }
 
-static kerf_status load(kerf_session *session, const kerf_text_file *source, kerf_model **model,
-                        kerf_module **out) {
-  if (!source->path) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
-  KERF_TRY(kerf_import_source(source, model));
-  KERF_RETURN_GUARDED(scratch, wrap(session, *model, out));
+static kerf_status wrap_guarded(kerf_session *session, kerf_model *model, kerf_module **out) {
+  KERF_RETURN_GUARDED(scratch, wrap(session, model, out));
 }
 
 // Enough that all ranks make the same calls from here on. The graphs are compared when compiled.
@@ -32,12 +29,10 @@ static uint64_t hash_outline(const kerf_model *model) {
   return hash;
 }
 
-static kerf_status load_on_all(kerf_session *session, const kerf_text_file *source,
-                               kerf_module **out) {
-  KERF_USE_OWN_MODES;
-  kerf_model *model = NULL;
+kerf_status kerf_module_adopt(kerf_session *session, kerf_model *model, kerf_status status,
+                              kerf_module **out) {
   kerf_module *module = NULL;
-  kerf_status status = kerf_session_agree(session, load(session, source, &model, &module));
+  status = kerf_session_agree(session, status ? status : wrap_guarded(session, model, &module));
   if (!status) {
     assert(model);
     status = kerf_session_compare(session, &(kerf_claim){"the model", hash_outline(model)}, 1);
@@ -45,6 +40,15 @@ static kerf_status load_on_all(kerf_session *session, const kerf_text_file *sour
   if (status && model) kerf_model_free(model);
   *out = status ? NULL : module;
   return status;
+}
+
+static kerf_status load_on_all(kerf_session *session, const kerf_text_file *source,
+                               kerf_module **out) {
+  KERF_USE_OWN_MODES;
+  kerf_model *model = NULL;
+  kerf_status status = source->path ? kerf_import_source(source, &model)
+                                    : KERF_ERROR(KERF_INVALID, "the model's path is NULL");
+  return kerf_module_adopt(session, model, status, out);
 }
 
 kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_module **out) {

@@ -12,6 +12,11 @@ struct kerf_module {
   const kerf_module_info *info;
 };
 
+// Collective. As kerf_module_load, for a model that the caller has made, or failed to with
+// `status`. It consumes both.
+KERF_MUST_USE kerf_status kerf_module_adopt(kerf_session *session, kerf_model *model,
+                                            kerf_status status, kerf_module **out);
+
 // Finds the function called `name`, or the default one for NULL.
 KERF_MUST_USE kerf_status kerf_module_choose(kerf_arena *scratch, const kerf_module *module,
                                              const char *name, int *index);

@@ -52,7 +52,9 @@ const kerf_family kerf_albert_family = {
     "Albert",
     KERF_NAMES("albert."),
     "vocab_size=30000 hidden_size=4096 num_attention_heads=64 intermediate_size=16384 "
-    "hidden_act=gelu_new",
+    "hidden_act=gelu_new hidden_dropout_prob=0 attention_probs_dropout_prob=0 "
+    "kerf.output_dropout=0 classifier_dropout_prob=0.1 "
+    "classifier_dropout:=$classifier_dropout_prob",
     start,
     layer,
     kerf_bert_head,

@@ -40,7 +40,9 @@ const kerf_family kerf_distilbert_family = {
     KERF_NAMES("distilbert."),
     "hidden_size=$dim num_attention_heads=$n_heads n_layers=6 num_hidden_layers=$n_layers "
     "hidden_dim=3072 intermediate_size:=$hidden_dim activation=gelu hidden_act:=$activation "
-    "type_vocab_size:=0 layer_norm_eps:=1e-12",
+    "type_vocab_size:=0 layer_norm_eps:=1e-12 dropout=0.1 hidden_dropout_prob:=$dropout "
+    "attention_dropout=0.1 attention_probs_dropout_prob:=$attention_dropout "
+    "kerf.attended_dropout=0 seq_classif_dropout=0.2 classifier_dropout:=$seq_classif_dropout",
     start_distilbert,
     kerf_bert_layer,
     distilbert_head,

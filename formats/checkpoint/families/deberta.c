@@ -158,7 +158,7 @@ const kerf_family kerf_deberta_family = {
     KERF_NAMES("deberta."),
     "vocab_size=128100 hidden_size=1536 num_hidden_layers=24 num_attention_heads=24 "
     "intermediate_size=6144 type_vocab_size=0 layer_norm_eps=1e-7 position_biased_input=1 "
-    "legacy=1 conv_act=tanh",
+    "legacy=1 conv_act=tanh classifier_dropout=$cls_dropout",
     start,
     layer,
     kerf_bert_head,

@@ -88,7 +88,9 @@ static kerf_value *word_logits(kerf_net *n, kerf_value *x) {
         defaults                                                                              \
         " hidden_size=4096 num_hidden_layers=32 num_attention_heads=32 hidden_act=silu "      \
         "rms_norm_eps=1e-6 layer_norm_eps:=$rms_norm_eps type_vocab_size:=0 is_causal=1 "     \
-        "tie_word_embeddings=0 token_classification_bias=1 kerf.output_bias=$attention_bias", \
+        "tie_word_embeddings=0 token_classification_bias=1 kerf.output_bias=$attention_bias " \
+        "hidden_dropout_prob:=0 attention_dropout=0 "                                         \
+        "attention_probs_dropout_prob:=$attention_dropout",                                   \
         start, layer, head, word_logits, .final_norm = "norm", .has_rotary_positions = true,  \
                                          .is_decoder = true                                   \
   }

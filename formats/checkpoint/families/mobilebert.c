@@ -96,7 +96,7 @@ const kerf_family kerf_mobilebert_family = {
     KERF_NAMES("mobilebert."),
     "hidden_size=512 num_hidden_layers=24 num_attention_heads=4 intermediate_size=512 "
     "hidden_act=relu trigram_input=1 use_bottleneck=1 key_query_shared_bottleneck=1 "
-    "classifier_activation=1",
+    "classifier_activation=1 hidden_dropout_prob=0",
     start,
     layer,
     kerf_bert_head,

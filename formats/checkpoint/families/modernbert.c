@@ -54,7 +54,8 @@ static kerf_value *transform(kerf_net *n, kerf_value *x) {
 }
 
 static kerf_value *head(kerf_net *n, kerf_value *x) {
-  return kerf_net_dense(n, "classifier", transform(n, x), n->config->labels);
+  return kerf_net_dense(n, "classifier", kerf_net_drop(n, KERF_DROP_HEAD, transform(n, x)),
+                        n->config->labels);
 }
 
 static kerf_value *word_logits(kerf_net *n, kerf_value *x) {
@@ -68,7 +69,10 @@ const kerf_family kerf_modernbert_family = {
     KERF_NAMES("model."),
     "vocab_size=50368 intermediate_size=1152 num_hidden_layers=22 max_position_embeddings=8192 "
     "pad_token_id=50283 type_vocab_size:=0 hidden_activation=gelu hidden_act:=$hidden_activation "
-    "norm_eps=1e-5 layer_norm_eps:=$norm_eps decoder_bias=1 global_rope_theta=160000",
+    "norm_eps=1e-5 layer_norm_eps:=$norm_eps decoder_bias=1 global_rope_theta=160000 "
+    "hidden_dropout_prob:=0 attention_dropout=0 attention_probs_dropout_prob:=$attention_dropout "
+    "kerf.attended_dropout=$attention_dropout kerf.embedding_dropout=$embedding_dropout "
+    "kerf.output_dropout=$mlp_dropout",
     start,
     layer,
     head,

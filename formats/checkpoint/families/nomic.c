@@ -51,7 +51,8 @@ const kerf_family kerf_nomic_family = {
     KERF_NAMES("nomic_bert.", "bert."),
     "vocab_size=30528 hidden_act=silu max_position_embeddings=2048 hidden_size=$n_embd "
     "num_attention_heads=$n_head num_hidden_layers=$n_layer intermediate_size=$n_inner "
-    "rope_theta=$rotary_emb_base rope_theta=1000",
+    "rope_theta=$rotary_emb_base rope_theta=1000 hidden_dropout_prob=0 "
+    "attention_probs_dropout_prob=0",
     start_nomic,
     layer,
     kerf_bert_head,

@@ -28,7 +28,7 @@ static kerf_value *project(kerf_net *n, const kerf_heads *heads, int index, kerf
   const kerf_block_names *names = n->names;
   const char *modules[] = {names->query, names->key, names->value};
   kerf_dense_part part = {n->lacks_bias.attention, index, strcmp(names->query, names->key) ? 1 : 3,
-                          KERF_NAMES("query", "key", "value")[index]};
+                          KERF_NAMES("query", "key", "value")[index], index != KERF_KEYS};
   int64_t count = index == KERF_QUERIES ? heads->count : heads->key_count;
   x = kerf_net_dense_part(n, modules[index], x, count * heads->size, part);
   kerf_net_enter_parent(n, names->query);
@@ -94,6 +94,39 @@ static kerf_value *hide_padding(kerf_net *n, const kerf_heads *heads, kerf_atten
   return kerf_nn_binary(b, KERF_OP_MULTIPLY, queries, keys);
 }
 
+// A training step keeps attention's weights for its backward pass, and may drop some. So it builds
+// them in the open, and a mask stands for the texts' ranges.
+static kerf_value *mask_of_texts(kerf_net *n, const kerf_heads *heads,
+                                 kerf_attention_attrs *attrs) {
+  kerf_builder *b = n->b;
+  kerf_value *keys = n->layout.owners,
+             *queries = narrows_queries(n) ? kerf_net_narrow(n, keys) : keys;
+  kerf_shape shape =
+      KERF_SHAPE(keys->type.shape.dims[0], kerf_width_of(queries), kerf_width_of(keys));
+  queries = kerf_build_broadcast(b, queries, shape, KERF_LIST(0, 1));
+  kerf_value *same = kerf_build_compare(b, KERF_EQ, queries,
+                                        kerf_build_broadcast(b, keys, shape, KERF_LIST(0, 2)));
+  attrs->has_mask = true;
+  attrs->fill = -FLT_MAX;
+  return for_all_heads(b, heads, kerf_build_convert(b, same, KERF_F32), shape.dims[1]);
+}
+
+static kerf_value *attend_to_train(kerf_net *n, const kerf_attention_attrs *attrs,
+                                   kerf_value *const *operands) {
+  kerf_value *x = kerf_attention_scores(n->b, attrs, operands),
+             *kept_keys = kerf_net_narrow(n, n->keys);
+  x = kerf_net_drop_weights(n, narrows_queries(n) ? kept_keys : n->keys,
+                            kerf_build(n->b, KERF_OP_SOFTMAX, NULL, &x, 1));
+  n->keys = kept_keys;
+  return kerf_attention_mix(n->b, attrs, x, operands[KERF_VALUES]);
+}
+
+static kerf_value *ranges_of_queries(kerf_net *n) {
+  if (narrows_queries(n) && !n->places) return n->layout.ranges;
+  kerf_value *ranges = kerf_token_ranges(n->b, &n->layout);
+  return narrows_queries(n) ? kerf_net_narrow(n, ranges) : ranges;
+}
+
 kerf_value *kerf_net_attend(kerf_net *n, const kerf_heads *heads, int64_t width) {
   kerf_builder *b = n->b;
   kerf_net_enter_parent(n, n->names->query);
@@ -106,19 +139,22 @@ kerf_value *kerf_net_attend(kerf_net *n, const kerf_heads *heads, int64_t width)
     operands[count++] = heads->tables[a->bias_count];
   const int64_t *dims = heads->query->type.shape.dims;
   if (n->layout.mask) operands[count++] = hide_padding(n, heads, a);
-  if (n->layout.ranges) {
+  if (n->keys) {
+    operands[count++] = mask_of_texts(n, heads, a);
+  } else if (n->layout.ranges) {
     a->has_ranges = a->zeros_if_empty = true;
-    kerf_value *ranges = narrows_queries(n) ? n->layout.ranges : kerf_token_ranges(b, &n->layout);
-    operands[count++] = for_all_heads(b, heads, ranges, dims[1]);
+    operands[count++] = for_all_heads(b, heads, ranges_of_queries(n), dims[1]);
   }
   if (heads->tables[0]) {
     a->has_distances = true;
     a->first_distance = -(kerf_width_of(n->distances) / 2);
     operands[count++] = n->distances;
   }
-  kerf_value *x = kerf_build(b, KERF_OP_ATTENTION, &attrs, operands, count);
+  kerf_value *x = n->keys && !b->status ? attend_to_train(n, a, operands)
+                                        : kerf_build(b, KERF_OP_ATTENTION, &attrs, operands, count);
   x = kerf_build_reshape(b, x, KERF_SHAPE(dims[0], dims[1], heads->count * heads->size));
   if (!narrows_queries(n)) x = kerf_net_narrow(n, x);
-  return kerf_net_dense_part(n, n->names->attention_output, x, width,
-                             (kerf_dense_part){n->lacks_bias.attention_output});
+  x = kerf_net_dense_part(n, n->names->attention_output, x, width,
+                          (kerf_dense_part){n->lacks_bias.attention_output});
+  return kerf_net_drop(n, KERF_DROP_ATTENDED, x);
 }

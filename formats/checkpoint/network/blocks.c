@@ -23,8 +23,9 @@ kerf_value *kerf_net_feed_forward(kerf_net *n, kerf_value *x) {
   kerf_net_enter_parent(n, names->expand);
   gate = n->activation(n->b, gate);
   y = names->gate ? kerf_build_binary(n->b, KERF_OP_MULTIPLY, gate, y) : gate;
-  return kerf_net_dense_part(n, names->contract, y, kerf_width_of(x),
-                             (kerf_dense_part){n->lacks_bias.contract});
+  y = kerf_net_dense_part(n, names->contract, y, kerf_width_of(x),
+                          (kerf_dense_part){n->lacks_bias.contract});
+  return kerf_net_drop(n, KERF_DROP_OUTPUT, y);
 }
 
 kerf_value *kerf_net_add_and_norm(kerf_net *n, const char *module, kerf_value *update,
@@ -56,7 +57,7 @@ kerf_value *kerf_net_classify(kerf_net *n, kerf_value *x) {
   const char *module = architecture->head == KERF_HEAD_SPAN ? "qa_outputs"
                        : architecture->labels               ? "cls.seq_relationship"
                                                             : "classifier";
-  return kerf_net_dense(n, module, x, n->config->labels);
+  return kerf_net_dense(n, module, kerf_net_drop(n, KERF_DROP_HEAD, x), n->config->labels);
 }
 
 kerf_value *kerf_bert_head(kerf_net *n, kerf_value *x) {
@@ -66,8 +67,10 @@ kerf_value *kerf_bert_head(kerf_net *n, kerf_value *x) {
 
 kerf_value *kerf_net_deep_head(kerf_net *n, kerf_value *x, kerf_activation activation) {
   if (n->config->architecture->head != KERF_HEAD_SEQUENCE) return kerf_net_classify(n, x);
-  x = activation(n->b, kerf_net_dense(n, "classifier.dense", x, n->config->hidden));
-  return kerf_net_dense(n, "classifier.out_proj", x, n->config->labels);
+  x = activation(n->b, kerf_net_dense(n, "classifier.dense", kerf_net_drop(n, KERF_DROP_HEAD, x),
+                                      n->config->hidden));
+  return kerf_net_dense(n, "classifier.out_proj", kerf_net_drop(n, KERF_DROP_HEAD, x),
+                        n->config->labels);
 }
 
 kerf_value *kerf_net_transform(kerf_net *n, const char *dense, const char *norm,

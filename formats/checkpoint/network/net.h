@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/checkpoint/config.h"
 #include "formats/checkpoint/network/pooling.h"
+#include "formats/checkpoint/tuning.h"
 #include "formats/checkpoint/weights.h"
 
 // The modules of a layer. Where two names are the same, that module holds both, in the order here.
@@ -36,6 +37,10 @@ struct kerf_net {
   kerf_map *declared;            // From a variable's name to its index in the model.
   kerf_model *declaring;         // The model, as it is imported. Otherwise NULL, and then
   kerf_value *const *variables;  // these are its variables.
+
+  // For fine-tuning; see tuning.h. Each may be NULL. The keys are those of the tokens in hand.
+  kerf_tuning *tuning;
+  kerf_value *keys, *places;
 
   int64_t layer;
   const char *prefix;  // Goes before the names of modules.
@@ -75,10 +80,22 @@ typedef struct kerf_dense_part {
   bool lacks_bias;
   int index, count;
   const char *name;
+  bool takes_adapter;
 } kerf_dense_part;
 kerf_value *kerf_net_dense_part(kerf_net *n, const char *module, kerf_value *x, int64_t outputs,
                                 kerf_dense_part part);
 kerf_value *kerf_net_norm(kerf_net *n, const char *module, kerf_value *x);
+
+// dropout.c. Without keys these change nothing.
+typedef enum kerf_dropout_site {
+  KERF_DROP_EMBEDDINGS,
+  KERF_DROP_WEIGHTS,  // Of attention, as rows x heads x queries x keys.
+  KERF_DROP_ATTENDED,
+  KERF_DROP_OUTPUT,  // Of a feed-forward network.
+  KERF_DROP_HEAD
+} kerf_dropout_site;
+kerf_value *kerf_net_drop(kerf_net *n, kerf_dropout_site site, kerf_value *x);
+kerf_value *kerf_net_drop_weights(kerf_net *n, kerf_value *query_keys, kerf_value *weights);
 
 // embeddings.c. The last two use BERT's names.
 kerf_value *kerf_net_words(kerf_net *n, const char *module, int64_t width);
