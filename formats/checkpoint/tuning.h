@@ -26,10 +26,13 @@ typedef struct kerf_tuning {
   int lora_rank;    // Or 0.
   double dropout;   // Negative for the config's own rates.
   uint64_t seed;    // Of new weights.
+  // May be set once the model is read, if its table of words is cut down: each word's row there.
+  const int32_t *word_rows;
 
   // These are filled in, and last as long as the model.
   const kerf_encoder_config *config;
   const kerf_sentence_config *sentence;
+  int word_table;                   // The index of that variable.
   KERF_ARRAY(kerf_origin) origins;  // For each variable.
 } kerf_tuning;
 

@@ -159,7 +159,7 @@ static kerf_status tokenize_all(kerf_arena *scratch, kerf_dataset *data,
     kerf_arena_rewind(scratch, (kerf_arena_mark){0});
     KERF_TRY(tokenize(scratch, data, model, e, &is_truncated));
     truncated += is_truncated;
-    if (trains) data->hash = hash_example(data->hash, e);
+    data->hash = hash_example(data->hash, e);
   }
   if (truncated)
     kerf_notify(notifier, "%d of %d records are truncated to %d tokens", truncated, count,

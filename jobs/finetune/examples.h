@@ -55,7 +55,7 @@ typedef struct kerf_dataset {
   kerf_objective objective;
   kerf_texts labels;
   bool keeps_head;  // The checkpoint's own is for these labels.
-  uint64_t hash;    // Of all that is trained on.
+  uint64_t hash;    // Of all examples.
 } kerf_dataset;
 void kerf_dataset_release(kerf_dataset *data);
 

@@ -68,11 +68,7 @@ static kerf_status read_data(kerf_arena *scratch, kerf_finetuner *f) {
   return NULL;
 }
 
-static kerf_status make_step_guarded(kerf_finetuner *f, kerf_model *model) {
-  KERF_RETURN_GUARDED(scratch, kerf_make_step(model, f->folder, &f->step));
-}
-
-static kerf_status load_step(kerf_finetuner *f) {
+static kerf_status read_model(kerf_finetuner *f) {
   const kerf_finetune_options *o = &f->options;
   kerf_objective objective = f->found.objective;
   const char *architecture = objective == KERF_PAIRS          ? "Model"
@@ -86,9 +82,27 @@ static kerf_status load_step(kerf_finetuner *f) {
                                o->accumulate > 1,
                                o->freeze,
                                o->freeze_count};
-  kerf_model *model = kerf_model_new();
-  return kerf_module_adopt(f->session, model,
-                           model ? make_step_guarded(f, model) : kerf_out_of_memory(), &f->module);
+  f->unfinished = kerf_model_new();
+  return f->unfinished ? kerf_read_for_step(f->unfinished, f->folder, &f->step)
+                       : kerf_out_of_memory();
+}
+
+static void mark_words(const kerf_examples *examples, bool *is_used) {
+  for (const kerf_example *e = examples->at; e < examples->at + examples->count; e++)
+    for (int side = 0; side < 2; side++)
+      for (int i = 0; i < e->tokens[side].count; i++) is_used[e->tokens[side].at[i].id] = true;
+}
+
+static kerf_status make_module(kerf_arena *scratch, kerf_finetuner *f) {
+  size_t words = (size_t)f->step.tuning.config->vocabulary;
+  bool *is_used = KERF_NEW(scratch, bool, words);
+  mark_words(&f->data.train, is_used);
+  mark_words(&f->data.eval, is_used);
+  KERF_TRY(kerf_world_broadcast(f->session->world, is_used, words));
+  kerf_model *model = f->unfinished;
+  kerf_make_step(model, &f->step, is_used);
+  f->unfinished = NULL;
+  return kerf_module_adopt(f->session, model, NULL, &f->module);
 }
 
 // The texts get the tokens that the tuned model will give them, since its own files are read.
@@ -108,7 +122,7 @@ static kerf_status tokenize(kerf_finetuner *f) {
     return KERF_ERROR(KERF_INVALID, "--max-tokens is %d, but the model takes at most %d",
                       o->max_tokens, f->model.max_tokens);
   if (o->max_tokens) f->model.max_tokens = o->max_tokens;
-  f->packing = (kerf_packing){&f->data, &f->model, config->hidden, f->packing.row_multiple};
+  f->packing = (kerf_packing){&f->data, &f->model, config->hidden};
   return kerf_tokenize_examples(&f->data, &f->model, &f->session->announcer);
 }
 
@@ -182,6 +196,7 @@ static kerf_status make_trainer(kerf_finetuner *f) {
 
 static kerf_status save(void *context) {
   kerf_finetuner *f = context;
+  f->saving.kept_share = kerf_share_kept_in_all_steps(f);
   KERF_TRY(kerf_write_draft(&f->saving));
   return kerf_finish_draft(&f->saving, f->module->model, &f->trainer->scope);
 }
@@ -198,9 +213,10 @@ static kerf_status run(kerf_arena *scratch, void *context) {
   KERF_TRY(kerf_world_broadcast(session->world, &f->found, sizeof f->found));
   f->steps_in_epoch = kerf_ceil_div(f->found.train_count, o->batch);
   f->steps = o->steps ? o->steps : o->epochs * f->steps_in_epoch;
-  KERF_TRY(load_step(f));
-  KERF_TRY(make_runner(f));
+  KERF_TRY(kerf_session_agree(session, read_model(f)));
   KERF_TRY(KERF_ON_RANK_0(session, tokenize(f)));
+  KERF_TRY(make_module(scratch, f));
+  KERF_TRY(make_runner(f));
   announce(f);
   KERF_TRY(make_trainer(f));
   KERF_TRY(kerf_trainer_run(f->trainer));
@@ -224,6 +240,7 @@ kerf_status kerf_finetune(kerf_session *session, const char *model,
   kerf_runner_destroy(f.runner);
   kerf_trainer_destroy(f.trainer);
   kerf_module_destroy(f.module);
+  kerf_model_free(f.unfinished);
   kerf_dataset_release(&f.data);
   kerf_arena_release(&f.batch_arena);
   kerf_arena_release(&f.score_arena);

@@ -21,6 +21,7 @@ typedef struct kerf_finetuner {
   kerf_arena arena, batch_arena, score_arena;
   kerf_data_outline found;
   kerf_tuning_step step;
+  kerf_model *unfinished;  // Until the module has it.
   kerf_module *module;
   kerf_runner *runner;
   kerf_trainer *trainer;
@@ -40,5 +41,6 @@ KERF_MUST_USE kerf_status kerf_bind_part(kerf_finetuner *f, int64_t step, int pa
                                          float earlier_loss);
 KERF_MUST_USE kerf_status kerf_prepare_step(void *finetuner, int64_t step);
 KERF_MUST_USE kerf_status kerf_score_model(kerf_finetuner *f, int64_t step);  // Unless it just has.
+double kerf_share_kept_in_all_steps(const kerf_finetuner *f);  // By the decay of weights.
 
 #endif

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
 #include "base/memory.h"
 #include "formats/file.h"
 #include "formats/json.h"
@@ -24,6 +25,7 @@ kerf_status kerf_check_output_folder(const kerf_saving *s) {
 
 static int remove_entry(const char *path, KERF_UNUSED const struct stat *info, KERF_UNUSED int kind,
                         KERF_UNUSED struct FTW *place) {
+  kerf_inputs_remove(path);  // Another file may get its inode.
   return remove(path);
 }
 
@@ -201,6 +203,10 @@ static kerf_status assemble(void *context, int index, void *out) {
     float *part =
         (float *)out + origin->part * kerf_shape_count(&w->model->variables.at[i].type.shape);
     KERF_TRY(read_variable(w, i, part));
+    const kerf_tuning_step *step = w->saving->step;
+    if (i == tuning->word_table && step->words.count)
+      KERF_TRY(
+          kerf_restore_words(&step->words, step->is_trained[i] ? w->saving->kept_share : 1, part));
     if (origin->adapter) KERF_TRY(merge_adapter(w, origin->adapter, part));
   }
   return NULL;
@@ -227,6 +233,7 @@ static kerf_status write_weights(weights w, const char *module) {
         strcmp(module, module_of(tuning->sentence, origin->tensor)) != 0)
       continue;
     kerf_type type = w.model->variables.at[i].type;
+    if (i == tuning->word_table) type.shape.dims[0] = tuning->config->vocabulary;
     type.shape.dims[0] *= origin->parts;
     const char *name =
         *module

@@ -11,6 +11,7 @@ typedef struct kerf_saving {
   const char *base, *output;  // Folders.
   const kerf_tuning_step *step;
   const kerf_dataset *data;
+  double kept_share;  // Of a matrix, after the decay of all steps.
   const char *draft;  // The hidden folder, while there is one.
 } kerf_saving;
 

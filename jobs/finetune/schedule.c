@@ -117,3 +117,10 @@ kerf_status kerf_prepare_step(void *finetuner, int64_t step) {
     KERF_TRY_IN(kerf_runner_run(f->runner), "taking step %" PRId64, step + 1);
   }
 }
+
+double kerf_share_kept_in_all_steps(const kerf_finetuner *f) {
+  double share = 1;
+  for (int64_t step = 0; step < f->steps; step++)
+    share *= (float)(1 - learning_rate(f, step) * f->options.weight_decay);
+  return share;
+}

@@ -3,7 +3,6 @@
 #include <float.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "graph/gradient/gradient.h"
 #include "partitioner/config/glob.h"
 
@@ -117,17 +116,21 @@ static kerf_value *updated(kerf_builder *b, kerf_value *const *args, kerf_value 
   return kerf_build_binary(b, KERF_OP_SUBTRACT, weight, move);
 }
 
-// What all gradients are multiplied by.
-static kerf_value *clipping(kerf_builder *b, const kerf_tuning_step *step,
-                            kerf_value *const *gradients) {
+// What all gradients are multiplied by. The barriers keep the products of the backward pass where
+// they are, and keep the updates out of the kernel that takes this sum.
+static kerf_value *clipping(kerf_builder *b, const kerf_tuning_step *step, kerf_value **gradients) {
   kerf_value *squares = kerf_build_splat(b, &(kerf_type){KERF_F32}, 0);
-  for (int i = step->checkpoint.variables.count - 1; i >= 0; i--)
-    if (gradients[i]) squares = plus(b, squares, sum_of(b, times(b, gradients[i], gradients[i])));
+  for (int i = step->checkpoint.variables.count - 1; i >= 0; i--) {
+    if (!gradients[i]) continue;
+    kerf_value *g = gradients[i] = kerf_build_unary(b, KERF_OP_BARRIER, gradients[i]);
+    g = kerf_build_combine(b, KERF_OP_ADD, times(b, g, g), KERF_LIST(g->type.shape.rank - 1));
+    squares = plus(b, squares, g->type.shape.rank ? sum_of(b, g) : g);
+  }
   kerf_value *length =
       kerf_build_with(b, KERF_OP_ADD, kerf_build_unary(b, KERF_OP_SQRT, squares), CLIP_EPSILON);
   kerf_value *scale =
       kerf_build_binary(b, KERF_OP_DIVIDE, kerf_build_splat(b, &length->type, step->clip), length);
-  return kerf_build_with(b, KERF_OP_MINIMUM, scale, 1);
+  return kerf_build_unary(b, KERF_OP_BARRIER, kerf_build_with(b, KERF_OP_MINIMUM, scale, 1));
 }
 
 // After the checkpoint's variables come those of each trained one: its moments, and its sum so far.
@@ -176,30 +179,6 @@ static kerf_status build(KERF_UNUSED const kerf_model *model, kerf_builder *b,
   return kerf_builder_take_status(b);
 }
 
-static kerf_status read_widened(const kerf_variable *self, const kerf_box *box, void *out) {
-  const kerf_variable *narrow = self->source;
-  int64_t count = kerf_shape_count(&box->shape);
-  void *stored = kerf_alloc((size_t)count * kerf_dtype_size(narrow->type.dtype) + 1);
-  kerf_status status = stored ? narrow->read(narrow, box, stored) : kerf_out_of_memory();
-  for (int64_t i = 0; stored && !status && i < count; i++)
-    ((float *)out)[i] = (float)kerf_load_double(narrow->type.dtype, stored, i);
-  kerf_free(stored);
-  return status;
-}
-
-static kerf_status identify_widened(const kerf_variable *self, uint64_t *out) {
-  const kerf_variable *narrow = self->source;
-  return narrow->identify(narrow, out);
-}
-
-static void widen(kerf_arena *arena, kerf_variable *variable) {
-  if (variable->type.dtype == KERF_F32) return;
-  variable->source = kerf_arena_copy(arena, variable, sizeof *variable);
-  variable->type.dtype = KERF_F32;
-  variable->read = read_widened;
-  variable->identify = identify_widened;
-}
-
 static kerf_status choose_trained(kerf_model *model, kerf_tuning_step *step) {
   int count = model->variables.count;
   step->is_trained = KERF_NEW(&model->arena, bool, count);
@@ -229,11 +208,8 @@ static void add_state(kerf_model *model, kerf_tuning_step *step) {
                                                             .is_mutable = true,
                                                             .loc = weight->loc};
     const char *name = weight->name;
-    widen(&model->arena, weight);
     weight->is_mutable = step->is_trained[i];
-    step->weight_count += kerf_shape_count(&own.type.shape);
     if (!step->is_trained[i]) continue;
-    step->trained_count += kerf_shape_count(&own.type.shape);
     kerf_variable_from_memory(&own, &zero, true);
     for (int role = 0; role < 2 + step->accumulates; role++) {
       own.name = kerf_arena_printf(&model->arena, "%s.%s", name, roles[role]);
@@ -267,7 +243,7 @@ static kerf_function function_of(kerf_arena *arena, const kerf_tuning_step *step
                          step};
 }
 
-kerf_status kerf_make_step(kerf_model *model, const char *folder, kerf_tuning_step *step) {
+kerf_status kerf_read_for_step(kerf_model *model, const char *folder, kerf_tuning_step *step) {
   const char *name = step->objective == KERF_PAIRS          ? KERF_EMBED_FUNCTION KERF_PACKED_SUFFIX
                      : step->objective == KERF_MASKED_WORDS ? "logits" KERF_PACKED_SUFFIX
                                                             : "main" KERF_PACKED_SUFFIX;
@@ -277,11 +253,24 @@ kerf_status kerf_make_step(kerf_model *model, const char *folder, kerf_tuning_st
   for (step->forward = model->functions.at; strcmp(step->forward->name, name) != 0;)
     step->forward++;
   KERF_TRY(choose_trained(model, step));
+  for (int i = 0; i < model->variables.count; i++) {
+    kerf_widen_variable(&model->arena, &model->variables.at[i]);
+    step->weight_count += kerf_shape_count(&model->variables.at[i].type.shape);
+    step->trained_count +=
+        step->is_trained[i] * kerf_shape_count(&model->variables.at[i].type.shape);
+  }
+  return step->trained_count ? NULL : KERF_ERROR(KERF_INVALID, "--freeze leaves nothing to train");
+}
+
+void kerf_make_step(kerf_model *model, kerf_tuning_step *step, const bool *is_word_used) {
+  if (step->objective != KERF_MASKED_WORDS) {
+    kerf_keep_words(&model->arena, is_word_used, &model->variables.at[step->tuning.word_table],
+                    &step->words);
+    step->tuning.word_rows = step->words.rows;
+  }
   add_state(model, step);
-  if (!step->trained_count) return KERF_ERROR(KERF_INVALID, "--freeze leaves nothing to train");
   model->functions.at = NULL;
   model->functions.count = model->functions.capacity = 0;
   KERF_PUSH(&model->arena, model->functions, function_of(&model->arena, step));
   model->build = build;
-  return NULL;
 }

@@ -9,6 +9,7 @@
 
 #include "formats/checkpoint/tuning.h"
 #include "jobs/finetune/examples.h"
+#include "jobs/finetune/weights.h"
 
 typedef enum kerf_step_argument {
   KERF_STEP_IDS,
@@ -46,11 +47,14 @@ typedef struct kerf_tuning_step {
   kerf_model checkpoint;
   const kerf_function *forward;
   bool *is_trained;
+  kerf_word_subset words;               // Has no rows if the table is whole.
   int64_t trained_count, weight_count;  // Of elements.
 } kerf_tuning_step;
 
-// Makes `model` the step. `step` is lent for its life. Call it under a guard.
-KERF_MUST_USE kerf_status kerf_make_step(kerf_model *model, const char *folder,
-                                         kerf_tuning_step *step);
+// The first reads the checkpoint into `model`, and the second makes that the step. `step` is lent
+// for the model's life. Call them under a guard.
+KERF_MUST_USE kerf_status kerf_read_for_step(kerf_model *model, const char *folder,
+                                             kerf_tuning_step *step);
+void kerf_make_step(kerf_model *model, kerf_tuning_step *step, const bool *is_word_used);
 
 #endif

@@ -2,8 +2,15 @@
 #include "formats/checkpoint/network/net.h"
 
 kerf_value *kerf_net_words(kerf_net *n, const char *module, int64_t width) {
+  kerf_value *rows = n->layout.ids;
+  if (n->tuning && n->declaring && !n->declaring->functions.count)
+    n->tuning->word_table = n->declaring->variables.count;
   n->words = kerf_net_tensor(n, module, "weight", KERF_SHAPE(n->config->vocabulary, width));
-  return kerf_build_convert(n->b, kerf_build_take(n->b, n->words, n->layout.ids), KERF_F32);
+  if (n->tuning && n->tuning->word_rows) {
+    kerf_tensor all = {{KERF_I32, KERF_SHAPE(n->config->vocabulary)}, (void *)n->tuning->word_rows};
+    rows = kerf_build_take(n->b, kerf_build_constant(n->b, &all), rows);
+  }
+  return kerf_build_convert(n->b, kerf_build_take(n->b, n->words, rows), KERF_F32);
 }
 
 kerf_value *kerf_net_add_types(kerf_net *n, kerf_value *x) {
