@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 TOLERANCE = 1e-4  # Of the largest expected value.
 LENGTHS = [130, 1, 17, 5, 64, 9]
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 Comparison = tuple[str, Array, Array]
 
 
@@ -113,7 +113,8 @@ def main() -> None:
     failures = 0
     for family in args.families:
         errors = []
-        for changes in [{}] + ([] if args.few else FAMILIES[family][1]):
+        variations: list[dict[str, Any]] = [{}, *([] if args.few else FAMILIES[family][1])]
+        for changes in variations:
             for head in HEADS[:1] if "rope_parameters" in changes else HEADS:
                 if not (model := make_model(family, changes, head)):
                     continue

@@ -16,7 +16,13 @@ from real import TEXTS
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 SPECIALS = "<unk> <s> </s> <pad> <bos> <eos> <mask> [CLS] [SEP] [PAD] [UNK] [MASK] <|endoftext|>"
-MORE = ["", " ", "  lead and trail  ", "A\u0301 ﬁ ① ``quoted'' <s>x</s> [SEP]", "I'LL\r\n\r\nGO 1234567"]
+MORE = [
+    "",
+    " ",
+    "  lead and trail  ",
+    "A\u0301 ﬁ ① ``quoted'' <s>x</s> [SEP]",
+    "I'LL\r\n\r\nGO 1234567",
+]
 
 
 def make_tokenizer(name: str) -> Any:

@@ -45,15 +45,22 @@ def check_tokens(name: str) -> bool:
     A text on which its own f32 misses them by over 1e-4 is ill-conditioned. There kerf may be twice
     as far off as that.
     """
-    inputs = [transformers.AutoTokenizer.from_pretrained(name)(t, return_tensors="pt") for t in TEXTS]
-    models = [transformers.AutoModel.from_pretrained(name, dtype=t) for t in (torch.double, torch.float)]
+    inputs = [
+        transformers.AutoTokenizer.from_pretrained(name)(t, return_tensors="pt") for t in TEXTS
+    ]
+    models = [
+        transformers.AutoModel.from_pretrained(name, dtype=t) for t in (torch.double, torch.float)
+    ]
     wants, peers = ([model(**row)[0][0].numpy() for row in inputs] for model in models)
     own, held = errors(peers, wants), True
     is_ill = own > 1e-4
     for ranks in 1, 2, 3:
         got = errors(embed(f"hf:{name}", ranks, "--per-token", "--prompt="), wants)
         text = f"{name} on {ranks} rank(s): error {got[~is_ill].max():.1e}"
-        text += "".join(f"; {a:.1e} where PyTorch has {b:.1e}" for a, b in zip(got[is_ill], own[is_ill], strict=True))
+        text += "".join(
+            f"; {a:.1e} where PyTorch has {b:.1e}"
+            for a, b in zip(got[is_ill], own[is_ill], strict=True)
+        )
         held &= verdict(all(got <= np.where(is_ill, 2 * own, 1e-4)), text)
     return held
 

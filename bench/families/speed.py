@@ -17,6 +17,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It would call home.
+# ruff: noqa: E402
 
 import numpy as np
 import onnxruntime
@@ -30,7 +31,7 @@ Feed = dict[str, Any]
 Backend = Callable[[Feed], object]
 BATCH_SIZES = (4, 16)
 # For each: the model, the class that runs it, and the target for each precision of kerf's.
-JOBS = {
+JOBS: dict[str, tuple[str, str, dict[str, float]]] = {
     "embed": ("sentence-transformers/all-MiniLM-L6-v2", "", {"f32": 1.35, "int16": 2}),
     "rerank": ("cross-encoder/ms-marco-MiniLM-L6-v2", "ForSequenceClassification", {"f32": 1.5}),
     "128": ("answerdotai/ModernBERT-base", "", {"f32": 1.2}),
@@ -140,7 +141,11 @@ def main() -> bool:
         with tempfile.TemporaryDirectory() as folder:
             make = contenders_for_shape if job.isdigit() else contenders_for_texts
             timings = interleave(make(job, Path(folder), args.cores), args.rounds)
-        print(f"\n{job} on {args.cores} core(s)", *(f"{k:30}{v}" for k, v in timings.items()), sep="\n")
+        print(
+            f"\n{job} on {args.cores} core(s)",
+            *(f"{k:30}{v}" for k, v in timings.items()),
+            sep="\n",
+        )
         best = min((t.median, name) for name, t in timings.items() if not name.startswith("kerf"))
         for precision, target in JOBS[job][2].items():
             ratio = best[0] / timings[f"kerf {precision}"].median

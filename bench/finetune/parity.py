@@ -40,7 +40,7 @@ CASES: dict[str, tuple[str, int, str, str]] = {
 def make_rows(count: int) -> list[Row]:
     chance, rows = random.Random(0), []
     for line in mixed_lines(count):
-        words = line.split()[: chance.randint(4, 14)] + ["it"]
+        words = [*line.split()[: chance.randint(4, 14)], "it"]
         rows.append(
             {
                 "text": " ".join(words),
@@ -86,7 +86,9 @@ def loss_of(case: str, model: Any, tokenizer: Any, rows: list[Row], first: int) 
         for inputs in encode("text"), encode("pair"):
             sums = (model(**inputs)[0] * inputs["attention_mask"][..., None]).sum(1)
             vectors.append(torch.nn.functional.normalize(sums))
-        return torch.nn.functional.cross_entropy(20 * vectors[0] @ vectors[1].T, torch.arange(len(rows)))
+        return torch.nn.functional.cross_entropy(
+            20 * vectors[0] @ vectors[1].T, torch.arange(len(rows))
+        )
     inputs, shares = encode("text"), torch.tensor([row["share"] for row in rows])
     if case == "rerank":
         logits = model(**encode("text", "pair")).logits[:, 0]
@@ -113,7 +115,12 @@ def make_model(case: str, folder: Path) -> tuple[Any, Any]:
     maker, options = getattr(transformers, "AutoModel" + head), {"num_labels": labels or 2}
     torch.manual_seed(0)
     if case == "modernbert":
-        sizes = {"hidden_size": 96, "intermediate_size": 144, "num_hidden_layers": 4, "local_attention": 8}
+        sizes = {
+            "hidden_size": 96,
+            "intermediate_size": 144,
+            "num_hidden_layers": 4,
+            "local_attention": 8,
+        }
         config = transformers.AutoConfig.for_model("modernbert", pad_token_id=0, **sizes, **options)
         model = maker.from_config(config)
     else:
@@ -126,7 +133,10 @@ def make_model(case: str, folder: Path) -> tuple[Any, Any]:
 
 def train(case: str, model: Any, tokenizer: Any, rows: list[Row]) -> list[float]:
     groups = [
-        {"params": [p for p in model.parameters() if (p.dim() > 1) == decays], "weight_decay": 0.01 * decays}
+        {
+            "params": [p for p in model.parameters() if (p.dim() > 1) == decays],
+            "weight_decay": 0.01 * decays,
+        }
         for decays in (True, False)
     ]
     optimizer, losses = torch.optim.AdamW(groups, 5e-5, fused=True), []
@@ -152,15 +162,30 @@ def check(case: str, ways: list[str], steps: int, work: Path) -> bool:
     for number, way in enumerate(ways):
         launcher = ["mpirun", "--oversubscribe", "-n", 2] * ("--mesh" in way)
         job = ["--task", CASES[case][2], "--field", "text", *CASES[case][3].split(), *way.split()]
-        files = ["--input", work / "in.jsonl", "--log", work / "log", "--output", work / str(number)]
-        output_of([*launcher, KERF, "finetune", work / "base", *job, *files, *SETTINGS, "--epochs", 1])
-        got = np.array([json.loads(line)["loss"] for line in (work / "log").read_text().splitlines()])
+        files = [
+            "--input",
+            work / "in.jsonl",
+            "--log",
+            work / "log",
+            "--output",
+            work / str(number),
+        ]
+        output_of(
+            [*launcher, KERF, "finetune", work / "base", *job, *files, *SETTINGS, "--epochs", 1]
+        )
+        got = np.array(
+            [json.loads(line)["loss"] for line in (work / "log").read_text().splitlines()]
+        )
         tuned, report = type(model).from_pretrained(work / str(number), output_loading_info=True)
         if case == "embed":
             tuned = SentenceTransformer(str(work / str(number)))[0].auto_model
-        moved = (torch.cat([p.detach().flatten() for p in tuned.parameters()]) - end).norm() / (end - start).norm()
+        moved = (torch.cat([p.detach().flatten() for p in tuned.parameters()]) - end).norm() / (
+            end - start
+        ).norm()
         error = np.abs(got - want).max() / max(1, np.abs(want).max())
-        text = f"{case} {way}: losses within {error:.1e}, weights within {moved:.1e} of their change"
+        text = (
+            f"{case} {way}: losses within {error:.1e}, weights within {moved:.1e} of their change"
+        )
         held &= verdict(error <= TOLERANCE and moved < 0.02 and not any(report.values()), text)
     return held
 

@@ -43,7 +43,9 @@ def run_trainer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) ->
     transformers.set_seed(seed)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(MODEL, num_labels=len(LABELS))
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        MODEL, num_labels=len(LABELS)
+    )
     train, held_out = (
         [
             {**tokenizer(row["text"], truncation=True), "label": LABELS.index(row["label"])}
@@ -52,11 +54,18 @@ def run_trainer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) ->
         for name in ("train", "eval")
     )
     options = {"seed": seed, "num_train_epochs": epochs, "save_strategy": "no", "use_cpu": True}
-    arguments = transformers.TrainingArguments(str(work / "peer"), disable_tqdm=True, **options, **settings)
-    trainer = transformers.Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
+    arguments = transformers.TrainingArguments(
+        str(work / "peer"), disable_tqdm=True, **options, **settings
+    )
+    trainer = transformers.Trainer(
+        model, arguments, train_dataset=train, processing_class=tokenizer
+    )
     start = time.perf_counter()
     trainer.train()
-    seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    seconds, megabytes = (
+        time.perf_counter() - start,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+    )
     found = trainer.predict(sorted(held_out, key=lambda row: len(row["input_ids"])))
     accuracy = float((found.predictions.argmax(1) == found.label_ids).mean())
     return {"seconds": seconds, "megabytes": megabytes, "accuracy": accuracy}
@@ -69,7 +78,18 @@ def peer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) -> Any:
 
 
 def kerf(work: Path, seed: int, epochs: int, *options: object) -> dict[str, float]:
-    job = ["--task", "classify", "--field", "text", "--label-field", "label", "--seed", seed, "--epochs", epochs]
+    job = [
+        "--task",
+        "classify",
+        "--field",
+        "text",
+        "--label-field",
+        "label",
+        "--seed",
+        seed,
+        "--epochs",
+        epochs,
+    ]
     files = ["--input", work / "train.jsonl", "--output", tempfile.mkdtemp(dir=work)]
     timed = ["/usr/bin/time", "-f", "%M", "-o", work / "peak", KERF, "finetune", f"hf:{MODEL}"]
     report = json.loads(output_of([*timed, *job, *files, *options, "--json"]))
@@ -87,7 +107,9 @@ def check_speed(work: Path, count: int) -> bool:
     for name, settings, target in ("its defaults", {}, 2), ("its best", BEST, 1.4):
         other = peer(work, 1, 1, settings)
         ratio, share = other["seconds"] / own["seconds"], own["megabytes"] / other["megabytes"]
-        text = f"an epoch takes {own['seconds']:.1f} s, {ratio:.2f} times as fast as Trainer at {name}"
+        text = (
+            f"an epoch takes {own['seconds']:.1f} s, {ratio:.2f} times as fast as Trainer at {name}"
+        )
         held &= verdict(ratio >= target, text)
         held &= verdict(share <= 0.7, f"  in {own['megabytes']:.0f} MB, {share:.0%} of its memory")
     return held
@@ -95,7 +117,9 @@ def check_speed(work: Path, count: int) -> bool:
 
 def check_score(work: Path, count: int, epochs: int) -> bool:
     write_records(work, count, 1000)
-    own = [kerf(work, seed, epochs, "--eval", work / "eval.jsonl")["accuracy"] for seed in (1, 2, 3)]
+    own = [
+        kerf(work, seed, epochs, "--eval", work / "eval.jsonl")["accuracy"] for seed in (1, 2, 3)
+    ]
     other = [peer(work, seed, epochs, {})["accuracy"] for seed in (1, 2, 3)]
     gap = statistics.mean(own) - statistics.mean(other)
     return verdict(gap > -0.01, f"held-out accuracy {own}, and Trainer's {other}")

@@ -90,7 +90,9 @@ def check(job: str, count: int, work: Path) -> bool:
     lines = (work / "out.jsonl").read_text().splitlines()
     gots = [list(json.loads(line).values())[1] for line in lines]
     pairs = zip(gots, wants, strict=True)
-    wrong = [(got, want) for got, want in pairs if not agree(findings(job, got), findings(job, want))]
+    wrong = [
+        (got, want) for got, want in pairs if not agree(findings(job, got), findings(job, want))
+    ]
     text = f"{job}: {count - len(wrong)} of {count} agree" + "".join(f"; {w}" for w in wrong[:2])
     speed = f"{job}: {rate:.0f} texts/s, {rate / peer_rate:.2f} times batches of {size}"
     return verdict(not wrong, text) & verdict(rate >= TARGET * peer_rate, speed)

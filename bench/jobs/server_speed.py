@@ -31,7 +31,8 @@ local bodies, sent = {}, 0
 function init(args) for line in io.lines(args[1]) do bodies[#bodies + 1] = line end end
 function request()
   sent = sent + 1
-  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[sent % #bodies + 1])
+  local headers = {["Content-Type"] = "application/json"}
+  return wrk.format("POST", nil, headers, bodies[sent % #bodies + 1])
 end
 function done(all, latency)
   print(all.requests * 1e6 / all.duration, latency:percentile(99) / 1e3, all.errors.status)
@@ -53,7 +54,9 @@ def write_gguf(folder: Path, path: Path) -> None:
     out.add_tokenizer_model("bert")
     out.add_token_type_count(config["type_vocab_size"])
     words = (folder / "vocab.txt").read_text().split("\n")[:-1]
-    out.add_token_list([w[2:] if w[:2] == "##" else w if w[-1] == "]" and w[1:] else "▁" + w for w in words])
+    out.add_token_list(
+        [w[2:] if w[:2] == "##" else w if w[-1] == "]" and w[1:] else "▁" + w for w in words]
+    )
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
     for name, tensor in load_file(folder / "model.safetensors").items():
         if not name.startswith(("pooler", "embeddings.position_ids")):
@@ -96,7 +99,7 @@ def main(work: Path) -> bool:
     write_gguf(folder, work / "model.gguf")
     (work / "load.lua").write_text(SCRIPT)
     lines = [" ".join(line.split()[:120]) or "a" for line in mixed_lines(800)]
-    loads = {
+    loads: dict[str, list[Any]] = {
         "short single texts": [" ".join(line.split()[:8]) for line in lines],
         "mixed batches of 4": [lines[i : i + 4] for i in range(0, len(lines), 4)],
     }

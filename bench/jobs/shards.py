@@ -95,7 +95,7 @@ def main(work: Path) -> bool:
     held &= verdict(share < 1.25 / 8, f"rank 0 has {share:.1%} of the work of 8 ranks")
     for output in "out/", "out.jsonl":
         small, large = (usage(work, 2, corpus, output)[0][2] for corpus in ("small", "large"))
-        text = f"{output}: rank 0 has {small / 1e3:.0f} MB, and {large / 1e3:.0f} at ten times the rows"
+        text = f"{output}: rank 0 has {small / 1e3:.0f} MB, and {large / 1e3:.0f} at 10 times"
         held &= verdict(large < 1.1 * small, text)
     return held & verdict(outlives_kills(work), "killed 20 times, it gives the same rows")
 

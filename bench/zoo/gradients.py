@@ -35,22 +35,35 @@ def check(kerf: str, name: str, ranks: list[int], folder: Path) -> bool:
     make(folder, name, "a")
     try:
         wants = answers(name, folder)
-    except ValueError as error:
+    except ValueError as refusal:
         wants = {}
-        print(f"{name:15}JAX has no gradient: {str(error)[:80]}")
+        print(f"{name:15}JAX has no gradient: {str(refusal)[:80]}")
     largest = max((np.abs(want.astype(float)).max() for want in wants.values()), default=0)
     held, text = True, ""
     for count in ranks if largest else []:
         launcher = ["mpirun", "--oversubscribe", "-n", count] * (count > 1)
         files = [f"--weights={folder}/weights.safetensors", f"--input={folder}/inputs.safetensors"]
         files += [f"--cotangent={folder}/cotangent.npy", f"--output={folder}/got.safetensors"]
-        words = [*launcher, kerf, "run", folder / "model.mlir", "--gradient", "*", *files, "--mesh", f"model={count}"]
+        words = [
+            *launcher,
+            kerf,
+            "run",
+            folder / "model.mlir",
+            "--gradient",
+            "*",
+            *files,
+            "--mesh",
+            f"model={count}",
+        ]
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
         if done.returncode:
             held, text = False, text + done.stderr[:300]
             break
         gots = load_file(folder / "got.safetensors")
-        error = max(np.abs(gots[k].astype(float) - wants[k].astype(float)).max() for k in wants) / largest
+        error = (
+            max(np.abs(gots[k].astype(float) - wants[k].astype(float)).max() for k in wants)
+            / largest
+        )
         held &= error <= TOLERANCES.get(name.rpartition("_")[2], 1e-4)
         text += f"{error:10.1e}"
     print(f"{name:15}{text or 'nothing to differentiate'}{'' if held else '  FAILED'}", flush=True)

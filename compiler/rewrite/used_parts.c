@@ -85,11 +85,12 @@ static bool may_narrow(const demand *d, const kerf_op *op) {
 
 // Settles what the op computes, and passes its needs on. Less than half is not worth the slices.
 static void settle(demand *d, const kerf_op *op) {
-  const kerf_value *first = op->result_count ? op->results[0] : NULL;
-  if (first && op->code == KERF_OP_TOP_K && d->used[op->results[1]->id])
+  bool has_results = op->result_count > 0;
+  const kerf_value *first = has_results ? op->results[0] : NULL;
+  if (has_results && op->code == KERF_OP_TOP_K && d->used[op->results[1]->id])
     add_use(d, first, *d->used[op->results[1]->id]);
   bool slices = op->code == KERF_OP_SLICE;
-  if (!first || !may_narrow(d, op) || (is_whole(d, first) && !slices)) {
+  if (!has_results || !may_narrow(d, op) || (is_whole(d, first) && !slices)) {
     for (int i = 0; i < op->result_count; i++) d->used[op->results[i]->id] = NULL;
     use_all(d, op);
     for (int r = 0; r < op->region_count; r++) kerf_walk(op->regions[r], use_all, d);

@@ -17,7 +17,7 @@ void kerf_widen_id_type(kerf_id_type *type, const char *other) {
   const char *own = type->name;
   if (!*other || strcmp(own, other) == 0) return;
   if (*own && is_integer_type(own) && is_integer_type(other))
-    other = strcmp(own, "UBIGINT") && strcmp(other, "UBIGINT") ? "BIGINT" : "UBIGINT";
+    other = strcmp(own, "UBIGINT") == 0 || strcmp(other, "UBIGINT") == 0 ? "UBIGINT" : "BIGINT";
   else if (*own || strlen(other) >= sizeof type->name)
     other = "VARCHAR";
   (void)snprintf(type->name, sizeof type->name, "%s", other);

@@ -27,7 +27,7 @@ static kerf_value *factor(reader *r) {
   size_t length = strcspn(name, " (),*/+-");
   r->at += length;
   if (length == 1) return *name == 'g' ? k->g : *name == 'r' ? k->result : k->x[*name - 'x'];
-  kerf_value *operands[2];
+  kerf_value *operands[2] = {0};
   int count = 0;
   while (take(r, count ? ',' : '(')) operands[count++] = choice(r);
   take(r, ')');

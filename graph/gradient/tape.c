@@ -156,7 +156,7 @@ static kerf_status build_simplified(kerf_builder *b, const kerf_derivation *d, k
 
 static kerf_status check_first_result(const kerf_builder *b, const kerf_derivation *d,
                                       const kerf_value *first) {
-  if (!first || !kerf_dtype_is_float(first->type.dtype))
+  if (!kerf_dtype_is_float(first->type.dtype))
     return KERF_ERROR_AT(b->loc, KERF_INVALID,
                          "a gradient is of the first result, which must be floats");
   if (!d->cotangent || kerf_type_equal(&d->cotangent->type, &first->type)) return NULL;
@@ -168,7 +168,9 @@ kerf_status kerf_differentiate(kerf_builder *b, kerf_derivation *d) {
   kerf_graph *graph = NULL;
   KERF_TRY(build_simplified(b, d, &graph));
   const kerf_block *body = graph->body;
-  const kerf_value *first = body->results.count ? body->results.at[0] : NULL;
+  if (!body->results.count)
+    return KERF_ERROR_AT(b->loc, KERF_INVALID, "a function without results has no gradient");
+  const kerf_value *first = body->results.at[0];
   KERF_TRY(check_first_result(b, d, first));
   kerf_tape t = kerf_tape_for(b, graph);
   for (int i = 0, arg = 0; i < d->count; i++) {

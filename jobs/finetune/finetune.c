@@ -82,9 +82,7 @@ static kerf_status read_model(kerf_finetuner *f) {
                                o->accumulate > 1,
                                o->freeze,
                                o->freeze_count};
-  f->unfinished = kerf_model_new();
-  return f->unfinished ? kerf_read_for_step(f->unfinished, f->folder, &f->step)
-                       : kerf_out_of_memory();
+  return kerf_read_for_step(&f->unfinished, f->folder, &f->step);
 }
 
 static void mark_words(const kerf_examples *examples, bool *is_used) {

@@ -111,10 +111,11 @@ kerf_status kerf_prepare_step(void *finetuner, int64_t step) {
   kerf_finetuner *f = finetuner;
   if (step % f->steps_in_epoch == 0) KERF_TRY(kerf_score_model(f, step));
   float loss = 0;
-  for (int part = 0;; part++, loss += last_loss(f)) {
+  for (int part = 0;; part++) {
     KERF_TRY(kerf_bind_part(f, step, part, loss));
     if (part + 1 == part_count(f, step)) return NULL;
     KERF_TRY_IN(kerf_runner_run(f->runner), "taking step %" PRId64, step + 1);
+    loss += last_loss(f);
   }
 }
 

@@ -163,6 +163,12 @@ static float dot(const float *a, const float *b, size_t width) {
   return sum;
 }
 
+static bool have_one_pair(const kerf_example *a, const kerf_example *b) {
+  kerf_token_list x = a->tokens[1], y = b->tokens[1];
+  return x.count == y.count && memcmp(x.at, y.at, x.count * sizeof *x.at) == 0;
+}
+
+// A tie counts against the pair, or a model that gave all texts one vector would be perfect.
 static void score_retrieval(const kerf_scoring_run *run, kerf_score *out) {
   size_t width = (size_t)(run->outputs.count / run->examples / 2);
   int rivals = (int)kerf_min(RIVALS, run->examples);
@@ -172,9 +178,11 @@ static void score_retrieval(const kerf_scoring_run *run, kerf_score *out) {
     const float *text = run->outputs.at + 2 * width * i;
     float own = dot(text, text + width, width);
     int rank = 1;
-    for (int k = 1; k < rivals; k++)
-      rank += dot(text, run->outputs.at + (2 * (size_t)((i + k) % run->examples) + 1) * width,
-                  width) > own;
+    for (int k = 1; k < rivals; k++) {
+      size_t rival = (size_t)((i + k) % run->examples);
+      rank += !(dot(text, run->outputs.at + (2 * rival + 1) * width, width) < own) &&
+              !have_one_pair(&run->data->eval.at[i], &run->data->eval.at[rival]);
+    }
     double shares[] = {rank == 1, rank <= DEEP_RANK, 1.0 / rank};
     for (int s = 0; s < 3; s++) out[s].value += shares[s] / run->examples;
   }

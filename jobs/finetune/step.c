@@ -243,7 +243,9 @@ static kerf_function function_of(kerf_arena *arena, const kerf_tuning_step *step
                          step};
 }
 
-kerf_status kerf_read_for_step(kerf_model *model, const char *folder, kerf_tuning_step *step) {
+kerf_status kerf_read_for_step(kerf_model **out, const char *folder, kerf_tuning_step *step) {
+  kerf_model *model = *out = kerf_model_new();
+  if (!model) return kerf_out_of_memory();
   const char *name = step->objective == KERF_PAIRS          ? KERF_EMBED_FUNCTION KERF_PACKED_SUFFIX
                      : step->objective == KERF_MASKED_WORDS ? "logits" KERF_PACKED_SUFFIX
                                                             : "main" KERF_PACKED_SUFFIX;

@@ -51,9 +51,9 @@ typedef struct kerf_tuning_step {
   int64_t trained_count, weight_count;  // Of elements.
 } kerf_tuning_step;
 
-// The first reads the checkpoint into `model`, and the second makes that the step. `step` is lent
-// for the model's life. Call them under a guard.
-KERF_MUST_USE kerf_status kerf_read_for_step(kerf_model *model, const char *folder,
+// The first reads the checkpoint into a new model, which the caller frees even on failure. The
+// second makes that the step. `step` is lent for the model's life. Call them under a guard.
+KERF_MUST_USE kerf_status kerf_read_for_step(kerf_model **out, const char *folder,
                                              kerf_tuning_step *step);
 void kerf_make_step(kerf_model *model, kerf_tuning_step *step, const bool *is_word_used);
 

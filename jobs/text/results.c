@@ -91,11 +91,14 @@ static void put_vectors(kerf_text *out, const kerf_text_model *model, kerf_text_
 
 static void put_window(kerf_text *out, cursor *at, const kerf_question *q,
                        const kerf_encoding *row) {
+  const char *text = q->pair.bytes ? q->pair.bytes : q->text.bytes;
   int cut = q->pair.bytes != NULL, first = 0, last = row->count - 1;
   while (first <= last && row->tokens[first].text != cut) first++;
   while (first <= last && row->tokens[last].text != cut) last--;
-  put_span(out, at, (cut ? q->pair : q->text).bytes, first <= last ? row->tokens[first].begin : 0,
-           first <= last ? row->tokens[last].end : 0);
+  if (!text || first > last)
+    put(out, ",\"start\":0,\"end\":0");
+  else
+    put_span(out, at, text, row->tokens[first].begin, row->tokens[last].end);
 }
 
 // The windows of a context give one answer together.

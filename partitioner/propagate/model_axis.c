@@ -101,11 +101,18 @@ static bool watch_trial(void *context, const kerf_node *node) {
   return !kerf_node_moves_data(s->grid, node, s->axis) && (l || !is_row_split(s, node));
 }
 
+// A layer that is split along a dimension of both its operands, such as the heads, is neither kind.
 static bool is_worth_its_all_reduces(const splitter *s) {
   double rows = 0;
   double columns = 0;
-  for (int i = 0; i < s->reached.count; i++)
-    *(is_row_split(s, s->reached.at[i]->node) ? &rows : &columns) += s->reached.at[i]->size;
+  for (int i = 0; i < s->reached.count; i++) {
+    const layer *l = s->reached.at[i];
+    int factor = column_factor(l);
+    if (is_row_split(s, l->node))
+      rows += l->size;
+    else if (factor >= 0 && l->node->splits[factor].count > 0)
+      columns += l->size;
+  }
   return columns <= MOST_COLUMNS_PER_ROW * rows;
 }
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Corpora: folders, compression, ids, windows, and an output in parts.
+# shellcheck source=tests/launch/cli.sh
 source "$(dirname "$0")/cli.sh"
 source "$ROOT/tests/launch/text.sh"
 for tool in jq zstd xz bzip2; do need $tool; done

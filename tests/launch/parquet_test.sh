@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Parquet that kerf writes is read back: its ids are the texts.
+# shellcheck source=tests/launch/cli.sh
 source "$(dirname "$0")/cli.sh"
 source "$ROOT/tests/launch/text.sh"
 need jq

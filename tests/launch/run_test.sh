@@ -68,3 +68,13 @@ kerf 1 run near.mlir
 { cat good.mlir && echo '// -----' && cat near.mlir; } >parts.mlir
 kerf 1 check parts.mlir
 says_once '^parts.mlir:13:'
+
+cat >square.mlir <<'END'
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %y = stablehlo.multiply %x, %x : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+END
+kerf 0 run square.mlir --input 2xf32=3,4 --gradient arg0 --cotangent 2xf32=1,10 --json
+json_holds '.results[1] | .name == "grad.arg0" and .values == [6, 80]'
+refuses "'cotangent' is 3xf32" run square.mlir --input 2xf32=3,4 --gradient arg0 --cotangent 3xf32=1

@@ -5,7 +5,7 @@ source "$(dirname "$0")/cli.sh"
 
 kerf 0 --version
 prints '^kerf [0-9]+\.[0-9]+\.[0-9]+$'
-for command in run check inspect plan bench embed predict serve train devices; do
+for command in run check inspect plan bench embed predict serve train finetune devices; do
   kerf 0 --help
   prints "^  $command "
   kerf 0 "$command" --help

@@ -24,7 +24,7 @@ static double parameter(const rope *r, const char *name, double fallback) {
 }
 
 static float period_of(const rope *r, int64_t i) {
-  return (float)pow((float)r->theta, (float)i / (float)r->count);
+  return (float)pow((double)(float)r->theta, (double)((float)i / (float)r->count));
 }
 
 static double stretch_of(const rope *r) {

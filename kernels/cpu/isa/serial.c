@@ -100,6 +100,7 @@ enum { RUNS_AHEAD = 6 };
 
 EACH_COMBINER(DEFINE_SCATTER)
 EACH_REPLACEMENT(DEFINE_SCATTER)
+// NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses count of the totals that are set.
 EACH_COMBINER(DEFINE_SCAN)
 
 typedef struct loops {

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Each newer family gives Transformers' answers: padded and packed, alone and split in each way.
+# shellcheck source=tests/launch/cli.sh
 source "$(dirname "$0")/../cli.sh"
 need jq
 cat >named.yaml <<'END'
@@ -12,8 +13,8 @@ for model in "$ROOT"/tests/formats/data/families/*; do
   RANKS=1
   kerf 0 "${padded[@]}"
   kerf 0 plan "$model" --input input_ids=1x8xi64 --devices 2 --mesh model=2 --json
-  # MobileBERT has a block for each feed-forward network, and each bottleneck stays whole.
-  blocks=$(jq '.num_hidden_layers * (1 + (.num_feedforward_networks // 1))' "$model/config.json")
+  # MobileBERT has a block for each feed-forward network, and two more for its bottlenecks.
+  blocks=$(jq '.num_hidden_layers * (3 + (.num_feedforward_networks // -1))' "$model/config.json")
   json_holds "[.layers[] | select(.name | test(\"layer\")).collectives] | add == $blocks"
   RANKS=2
   kerf 0 "${padded[@]}" --config named.yaml

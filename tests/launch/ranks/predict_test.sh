@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # kerf predict gives what kerf run does, on any ranks and to any output; parts outlive a stop.
+# shellcheck source=tests/launch/cli.sh
 source "$(dirname "$0")/../cli.sh"
 source "$ROOT/tests/launch/text.sh"
 need jq

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The paths of text-embeddings-inference, Cohere and Prometheus, on replicas that are split.
+# shellcheck source=tests/launch/cli.sh
 source "$(dirname "$0")/../cli.sh"
 source "$ROOT/tests/launch/text.sh"
 source "$ROOT/tests/launch/server.sh"
