@@ -110,7 +110,7 @@ static kerf_status dump_steps(const kerf_target *target, const char *name,
 
 // Only the last form is kept: a graph is most of a program's memory, and a server has dozens.
 static kerf_status rewrite(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
-                           const kerf_graph **graph) {
+                           bool recomputes, const kerf_graph **graph) {
   const kerf_graph *layers = *graph;
   KERF_TRY(kerf_unroll_short_loops(scratch, &layers));
   KERF_TRY(kerf_raise_layers(scratch, &layers));
@@ -120,13 +120,13 @@ static kerf_status rewrite(const kerf_target *target, kerf_arena *arena, kerf_ar
   kerf_graph *next;
   KERF_TRY(kerf_legalize(scratch, scratch, layers, &next));
   if (target->backend->legalize) KERF_TRY(target->backend->legalize(target, scratch, &next));
+  if (recomputes) KERF_TRY(kerf_recompute_activations(scratch, &next));
   KERF_TRY(dump_graph(target, scratch, "07-legalize", next));
   return kerf_graph_detach(arena, next, (*graph)->arena, graph);
 }
 
 static kerf_status compile(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
                            const kerf_graph *graph, bool hoist, kerf_device_program **out) {
-  if (hoist) KERF_TRY(rewrite(target, arena, scratch, &graph));
   kerf_device_program *program = KERF_NEW(arena, kerf_device_program, 1);
   program->graph = graph;
   kerf_schedule schedule = {.scratch = scratch, .graph = program->graph};
@@ -142,7 +142,27 @@ static kerf_status compile(const kerf_target *target, kerf_arena *arena, kerf_ar
   return NULL;
 }
 
+// Slabs of weights are rounded up, which takes a little more.
+static bool fits(const kerf_target *target, const kerf_device_program *program) {
+  size_t bytes = program->activation_bytes + program->pinned_bytes + program->scratch_bytes;
+  for (int i = 0; i < program->weights.count; i++) bytes += program->weights.at[i].bytes;
+  return !target->rank_memory ||
+         1.03 * (double)bytes * target->devices_per_rank <= target->rank_memory;
+}
+
+static kerf_status compile_to_fit(const kerf_target *target, kerf_arena *arena, kerf_arena *scratch,
+                                  const kerf_graph *graph, kerf_device_program **out) {
+  for (bool recomputes = false;; recomputes = true) {
+    const kerf_graph *rewritten = graph;
+    KERF_TRY(rewrite(target, arena, scratch, recomputes, &rewritten));
+    KERF_TRY(compile(target, arena, scratch, rewritten, true, out));
+    if (recomputes || fits(target, *out) || !kerf_trains(graph)) return NULL;
+    if (target->workload) *target->workload = (kerf_workload){0};
+  }
+}
+
 kerf_status kerf_compile_graph(const kerf_target *target, kerf_arena *arena,
                                const kerf_graph *graph, bool hoist, kerf_device_program **out) {
-  KERF_RETURN_GUARDED(scratch, compile(target, arena, scratch, graph, hoist, out));
+  KERF_RETURN_GUARDED(scratch, hoist ? compile_to_fit(target, arena, scratch, graph, out)
+                                     : compile(target, arena, scratch, graph, false, out));
 }

@@ -89,6 +89,7 @@ typedef struct kerf_target {
   kerf_arithmetic precision;  // That was asked for the model's f32 layers.
   kerf_world *world;          // Without it, collectives are left unplanned and cannot run.
   int devices_per_rank;
+  double rank_memory;  // Or 0. A training step that would not fit its share recomputes activations.
   // In place of a world: the host of each rank of a cluster, and where to list the tasks.
   int rank_count;
   const int *hosts;

@@ -156,7 +156,7 @@ static uint64_t hash_plan(const kerf_plan *plan) {
 // The first part decides where the variables go; the others, and the whole, keep to that.
 static kerf_status decide_parts(partitioning *p, const kerf_microbatches *parts) {
   kerf_decisions *decisions = p->plan->decisions;
-  for (int m = 0; m < parts->count; m++) {
+  for (int m = 0; m < decisions->part_count; m++) {
     if (m > 0 && parts->graphs[m] == parts->graphs[m - 1]) {
       decisions->parts[m] = decisions->parts[m - 1];
       continue;
@@ -190,6 +190,7 @@ static kerf_status choose_microbatches(partitioning *p, kerf_microbatches *parts
                           parts->count == 1 ? "" : "es", asked, parts->shortfall));
   plan->microbatches = parts->count;
   plan->decisions->rows = parts->rows;
+  plan->decisions->part_count = parts->rows ? parts->count : 1;
   plan->decisions->parts = KERF_NEW(p->arena, const kerf_assignment *, parts->count);
   return NULL;
 }

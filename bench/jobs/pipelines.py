@@ -58,14 +58,13 @@ def run_peer(job: str, pipe: Any, rows: list[tuple[str, str]], size: int) -> tup
 
 
 def findings(job: str, entries: Any) -> list[Finding]:
-    """Transformers 4 adds up the scores of spans with the same words, so only the span counts."""
     return [
         (
             (
                 e.get("label", e.get("entity_group", e.get("token_str"))),
                 *((e["start"], e["end"]) if job in ("entities", "answers") else ()),
             ),
-            0 if job == "answers" else float(e["score"]),
+            float(e["score"]),
         )
         for e in (entries if isinstance(entries, list) else [entries])
     ]
@@ -80,6 +79,8 @@ def agree(got: list[Finding], want: list[Finding]) -> bool:
 def check(job: str, count: int, work: Path) -> bool:
     model, task, _ = JOBS[job]
     rows, pipe = make_rows(job, count), transformers.pipeline(task, model, dtype=torch.float32)
+    # Late releases of Transformers 4 add up spans that have the same words. kerf scores one span.
+    pipe.get_answer = lambda *_: None
     sample = rows[:: max(1, count // SAMPLE)]
     size = max((8, 32), key=lambda size: run_peer(job, pipe, sample, size)[1])
     wants, peer_rate = run_peer(job, pipe, rows, size)

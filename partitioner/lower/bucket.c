@@ -1,14 +1,10 @@
-// Gathers the all-reduces of a training step's gradients into buckets.
+// Gathers the all-reduces or reduce-scatters of a training step's gradients into buckets.
 //
 // Each gradient is computed where the backward pass has it, and a bucket is reduced as soon as it
 // is full, while that pass goes on. Only the ops that need a gradient's total are held back.
 #include "graph/ops.h"
 #include "partitioner/core/factors.h"
 #include "partitioner/lower/combine_all_reduces.h"
-
-// The last bucket has no backward pass left to hide behind. At 1 Gbit/s this one takes 8 ms, which
-// is still about a hundred of the link's latencies.
-enum { BUCKET_BYTES = 1 << 20 };
 
 typedef struct bucket {
   KERF_ARRAY(const kerf_op *) ops;
@@ -57,11 +53,12 @@ static void add_to_bucket(bucketer *b, kerf_op_group group) {
   if (index == b->open.count) KERF_PUSH(b->arena, b->open, (bucket){0});
   bucket *own = &b->open.at[index];
   KERF_PUSH(b->arena, own->ops, op);
-  own->bytes += kerf_all_reduced_bytes(b->network, op);
+  own->bytes +=
+      kerf_all_reduced_bytes(b->network, op) + kerf_reduce_scattered_bytes(b->network, op);
   b->stays_partial[op->position] = true;
   group.kind = KERF_GROUP_PARTIAL;
   KERF_PUSH(b->arena, b->out, group);
-  if (own->bytes >= BUCKET_BYTES) reduce(b, index);
+  if (own->bytes >= KERF_BUCKET_BYTES) reduce(b, index);
 }
 
 static void take(bucketer *b, kerf_op_group group) {

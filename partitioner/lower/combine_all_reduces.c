@@ -68,15 +68,17 @@ static void place(scheduler *s, int first, int last, op_state state) {
 }
 
 // Any all-reduce that no contraction waits for counts, if there are more than a model's last layers
-// have. Those are better split into rows, which overlap.
+// have. Those are better split into rows, which overlap. A reduce-scatter's bucket costs a copy, so
+// only small ones count.
 static const bool *find_gradients(kerf_arena *scratch, const kerf_network *network,
                                   const kerf_block *block) {
   bool *found = KERF_NEW(scratch, bool, block->ops.count);
   int count = 0;
   for (int i = 0; i < block->ops.count; i++) {
     const kerf_op *op = block->ops.at[i];
-    found[i] =
-        kerf_all_reduced_bytes(network, op) > 0 && kerf_edge_of(network, op->results[0])->is_late;
+    size_t scattered = network->trains ? kerf_reduce_scattered_bytes(network, op) : 0;
+    bool fits = scattered ? scattered < KERF_BUCKET_BYTES : kerf_all_reduced_bytes(network, op) > 0;
+    found[i] = fits && kerf_edge_of(network, op->results[0])->is_late;
     count += found[i] && kerf_op_def_of(op->code)->flops;
   }
   bool is_training = count >= FEWEST_GRADIENTS || network->trains;
@@ -106,18 +108,68 @@ kerf_op_groups kerf_group_ops(kerf_arena *scratch, const kerf_network *network,
   return kerf_fill_buckets(scratch, network, s.is_gradient, &s.groups);
 }
 
+// A lookup's partial sums are exact in 16 bits, where other ops' are f32.
+static kerf_dtype common_dtype(const kerf_local_op *locals, int count) {
+  for (int i = 0; i < count; i++)
+    if (locals[i].results[0]->type.dtype == KERF_F32) return KERF_F32;
+  return locals[0].results[0]->type.dtype;
+}
+
+static kerf_value *flattened(kerf_builder *b, kerf_value *x, kerf_dtype dtype) {
+  return kerf_build_reshape(b, kerf_build_convert(b, x, dtype),
+                            KERF_SHAPE(kerf_shape_count(&x->type.shape)));
+}
+
+// Makes the next elements of `all` the result, and returns how many those are.
+static int64_t take_total(kerf_builder *b, kerf_value *all, int64_t first, kerf_shape shape,
+                          kerf_local_op *local) {
+  kerf_box run = {{first}, KERF_SHAPE(kerf_shape_count(&shape))};
+  local->results[0] = kerf_build_reshape(b, kerf_build_slice(b, all, &run), shape);
+  local->partial = 0;
+  return run.shape.dims[0];
+}
+
+// The part of the device's partial result whose total goes to `member`.
+static kerf_box share_of(const kerf_emitter *e, const kerf_local_op *local, int member) {
+  const kerf_edge *edge = local->node->tensors[local->node->operand_count];
+  kerf_box held = kerf_local_box(e, local, local->node->operand_count);
+  kerf_box share = kerf_sharding_box(e->grid, edge->sharding, edge->shape, member);
+  if (kerf_shape_count(&share.shape) == 0) return (kerf_box){.shape = share.shape};
+  return kerf_box_overlap(&held, &share);
+}
+
+void kerf_scatter_together(kerf_emitter *e, kerf_local_op *locals, int count) {
+  kerf_builder *b = &e->builder;
+  if (b->status) return;
+  kerf_group group = kerf_group_over(b->graph->arena, e->grid, locals->partial, e->device);
+  kerf_dtype dtype = common_dtype(locals, count);
+  kerf_box *sent = KERF_NEW(e->scratch, kerf_box, group.count);
+  kerf_values runs = {0};
+  for (int64_t m = 0, end = 0; m < group.count; m++) {
+    sent[m].start[0] = end;
+    for (int i = 0; i < count; i++) {
+      kerf_box share = share_of(e, &locals[i], group.devices[m]);
+      kerf_value *run = flattened(b, kerf_build_slice(b, locals[i].results[0], &share), dtype);
+      KERF_PUSH(e->scratch, runs, run);
+      end += kerf_shape_count(&share.shape);
+    }
+    sent[m].shape = KERF_SHAPE(end - sent[m].start[0]);
+  }
+  kerf_group_op exchange = {
+      KERF_OP_REDUCE_SCATTER,          locals->node->rule->combiner, "reduce_scatter", group, sent,
+      .result = sent[group.self].shape};
+  kerf_value *own =
+      kerf_emit_exchange(e, &exchange, kerf_build_concatenate(b, runs.at, runs.count, 0));
+  for (int64_t i = 0, at = 0; i < count; i++)
+    at += take_total(b, own, at, share_of(e, &locals[i], e->device).shape, &locals[i]);
+}
+
 void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count) {
   kerf_builder *b = &e->builder;
   if (b->status) return;
   kerf_value **runs = KERF_NEW(e->scratch, kerf_value *, count);
-  // A lookup's partial sums are exact in 16 bits, where other ops' are f32.
-  kerf_dtype dtype = locals[0].results[0]->type.dtype;
-  for (int i = 0; i < count; i++)
-    if (locals[i].results[0]->type.dtype == KERF_F32) dtype = KERF_F32;
-  for (int i = 0; i < count; i++) {
-    kerf_value *part = kerf_build_convert(b, locals[i].results[0], dtype);
-    runs[i] = kerf_build_reshape(b, part, KERF_SHAPE(kerf_shape_count(&part->type.shape)));
-  }
+  kerf_dtype dtype = common_dtype(locals, count);
+  for (int i = 0; i < count; i++) runs[i] = flattened(b, locals[i].results[0], dtype);
   kerf_value *all = kerf_build_concatenate(b, runs, count, 0);
   const kerf_node *node = locals->node;
   bool is_written = kerf_is_written_all_reduce(node->op);
@@ -128,12 +180,6 @@ void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count) {
                  : kerf_group_over(b->graph->arena, e->grid, locals->partial, e->device),
       .result = all->type.shape};
   all = kerf_emit_exchange(e, &exchange, all);
-  kerf_box run = {0};
-  for (int i = 0; i < count; i++) {
-    run.shape = runs[i]->type.shape;
-    kerf_value **result = &locals[i].results[0];
-    *result = kerf_build_reshape(b, kerf_build_slice(b, all, &run), (*result)->type.shape);
-    locals[i].partial = 0;
-    run.start[0] += run.shape.dims[0];
-  }
+  for (int64_t i = 0, at = 0; i < count; i++)
+    at += take_total(b, all, at, locals[i].results[0]->type.shape, &locals[i]);
 }

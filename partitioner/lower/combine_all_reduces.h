@@ -6,6 +6,10 @@
 #include "partitioner/core/all_reduce.h"
 #include "partitioner/lower/local_op.h"
 
+// The last bucket has no backward pass left to hide behind. At 1 Gbit/s this one takes 8 ms, which
+// is still about a hundred of the link's latencies.
+enum { KERF_BUCKET_BYTES = 1 << 20 };
+
 typedef enum kerf_op_group_kind {
   KERF_GROUP_WHOLE,    // Its ops run, and their results are reduced.
   KERF_GROUP_PARTIAL,  // Its one op runs, and leaves its result for a bucket.
@@ -31,5 +35,7 @@ kerf_op_groups kerf_fill_buckets(kerf_arena *scratch, const kerf_network *networ
 
 // Replaces the partial results of a group with their totals, in one all-reduce.
 void kerf_reduce_together(kerf_emitter *e, kerf_local_op *locals, int count);
+// The same in one reduce-scatter, which leaves each result in its edge's sharding.
+void kerf_scatter_together(kerf_emitter *e, kerf_local_op *locals, int count);
 
 #endif

@@ -158,7 +158,7 @@ kerf_device_boxes kerf_plan_pieces(kerf_arena *arena, const kerf_plan *plan, ker
     KERF_PUSH(arena, pieces, (kerf_device_box){.box.shape = value->type.shape});
     return pieces;
   }
-  for (int m = 0; m < plan->microbatches; m++)
+  for (int m = 0; m < plan->decisions->part_count; m++)
     if (kerf_has_part(plan, end, m)) add_pieces(arena, plan, end, m, &pieces);
   return pieces;
 }

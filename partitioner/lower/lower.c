@@ -170,7 +170,7 @@ static void lower_state(kerf_lowering *l) {
 static kerf_value **add_arguments(kerf_lowering *l, int index) {
   const kerf_value *arg = l->plan->decisions->whole.graph->body->args.at[index];
   kerf_builder *b = &l->e.builder;
-  kerf_value **given = KERF_NEW(l->e.scratch, kerf_value *, l->plan->microbatches);
+  kerf_value **given = KERF_NEW(l->e.scratch, kerf_value *, l->plan->decisions->part_count);
   kerf_device_boxes pieces = kerf_plan_pieces(l->e.scratch, l->plan, (kerf_end){false, index});
   for (const kerf_device_box *piece = pieces.at; piece < pieces.at + pieces.count; piece++) {
     if (piece->device != l->device) continue;
@@ -252,7 +252,7 @@ static kerf_status lower(kerf_arena *arena, kerf_lowering l, kerf_graph **out) {
   kerf_value ***args = KERF_NEW(l.e.scratch, kerf_value **, whole->body->args.count);
   for (int i = 0; i < whole->body->args.count; i++) args[i] = add_arguments(&l, i);
   kerf_tiles *results = KERF_NEW(l.e.scratch, kerf_tiles, kerf_own_result_count(whole));
-  for (int m = 0; !b->status && m < l.plan->microbatches; m++)
+  for (int m = 0; !b->status && m < l.plan->decisions->part_count; m++)
     lower_microbatch(&l, m, args, results);
   kerf_op_order_move(&l.op_order, (kerf_moment){INT_MAX});
   for (int i = 0; !b->status && i < kerf_own_result_count(whole); i++)
@@ -265,7 +265,7 @@ static kerf_status lower(kerf_arena *arena, kerf_lowering l, kerf_graph **out) {
 }
 
 static bool is_lowered_already(const kerf_plan *plan) {
-  if (plan->device_count > 1 || plan->microbatches > 1) return false;
+  if (plan->device_count > 1 || plan->decisions->part_count > 1) return false;
   const kerf_network *network = plan->decisions->whole.networks.at[0];
   for (int id = 0; id < network->graph->value_count; id++) {
     const kerf_value *value = network->edges[id].value;

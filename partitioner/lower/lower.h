@@ -10,6 +10,7 @@ typedef struct kerf_decisions {
   // On a mesh with a device for each micro-batch, which gives each its rows. NULL for just one.
   const kerf_network *rows;
   const kerf_assignment **parts;  // By micro-batch. Those with equal graphs share one.
+  int part_count;  // It is 1 for a training step, whose one graph holds all its micro-batches.
   kerf_handovers handovers;
 } kerf_decisions;
 

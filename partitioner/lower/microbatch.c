@@ -8,6 +8,7 @@
 #include "graph/passes/loops.h"
 #include "partitioner/core/factors.h"
 #include "partitioner/lower/lower.h"
+#include "partitioner/lower/unroll.h"
 #include "partitioner/propagate/seeds.h"
 
 enum {
@@ -90,9 +91,10 @@ static int choose_count(const kerf_network *rows, const kerf_stage_table *table,
   return (int)fmin(most, MICROBATCHES_PER_STAGE * (depth - 1.0));
 }
 
-static const char *reason_to_stay_whole(const kerf_graph *graph) {
+static const char *reason_to_stay_whole(const kerf_graph *graph, const kerf_stage_table *table) {
   if (kerf_has_manual_ops(graph->body)) return "it has per-device code";
-  if (graph->state_count > 0) return "it changes its variables";
+  if (graph->state_count > 0 && !(table->is_staged && kerf_trains(graph)))
+    return "it changes its variables";
   for (int i = 0; i < graph->body->ops.count; i++)
     if (kerf_op_has_effects(graph->body->ops.at[i])) return "it has checks";
   return NULL;
@@ -131,13 +133,13 @@ static kerf_status build_graphs(kerf_arena *scratch, kerf_arena *arena, kerf_net
   return NULL;
 }
 
-kerf_status kerf_split_rows(kerf_arena *arena, const kerf_assignment *whole,
-                            const kerf_stage_table *table, int asked, kerf_microbatches *out) {
+kerf_status kerf_split_rows(kerf_arena *arena, kerf_assignment *whole, kerf_stage_table *table,
+                            int asked, kerf_microbatches *out) {
   const kerf_graph *graph = whole->graph;
   *out = (kerf_microbatches){1};
   int depth = table->is_staged && table->ranks > 1 ? pipeline_depth(arena, whole) : 1;
   if (asked == 1 || (asked == 0 && depth < 2)) return NULL;
-  out->shortfall = reason_to_stay_whole(graph);
+  out->shortfall = reason_to_stay_whole(graph, table);
   if (out->shortfall) return NULL;
 
   const kerf_network *halves = split_batch(arena, graph, 2);
@@ -150,5 +152,9 @@ kerf_status kerf_split_rows(kerf_arena *arena, const kerf_assignment *whole,
   if (count < 2) return NULL;
   kerf_network *network = split_batch(arena, graph, (int)count);
   if (count_rows(network) < count) return NULL;
+  if (graph->state_count > 0) {
+    out->count = (int)count;
+    return kerf_unroll_step(arena, network, table, whole);
+  }
   KERF_RETURN_GUARDED(scratch, build_graphs(scratch, arena, network, out));
 }

@@ -9,14 +9,15 @@
 
 typedef struct kerf_microbatches {
   int count;
-  kerf_network *rows;         // NULL if the count is 1. Else its device m has micro-batch m,
+  kerf_network *rows;         // Or NULL. Its device m has micro-batch m,
   const kerf_graph **graphs;  // whose graph is here. Equal ones in a row are one.
   const char *shortfall;      // Why there are fewer than were asked for, or NULL.
 } kerf_microbatches;
 
 // If `asked` is 0, there are as many as suit the pipeline that `whole` makes, if it makes one.
-KERF_MUST_USE kerf_status kerf_split_rows(kerf_arena *arena, const kerf_assignment *whole,
-                                          const kerf_stage_table *table, int asked,
+// A training step gets no graphs: `whole` itself is unrolled, as unroll.h says.
+KERF_MUST_USE kerf_status kerf_split_rows(kerf_arena *arena, kerf_assignment *whole,
+                                          kerf_stage_table *table, int asked,
                                           kerf_microbatches *out);
 
 #endif

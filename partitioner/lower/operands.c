@@ -186,9 +186,17 @@ void kerf_lower_op_group(kerf_lowering *l, const kerf_op_group *group) {
     locals[i] = *result->partial;
   }
   if (group->kind == KERF_GROUP_PARTIAL) return;
-  if (kerf_takes_part(l)) kerf_reduce_together(&l->e, locals, group->count);
-  for (int i = 0; !l->e.builder.status && i < group->count; i++)
-    kerf_define_result(l, locals[i].node, locals[i].node->operand_count, locals[i].results[0]);
+  bool scatters = kerf_reduce_scattered_bytes(l->assignment->networks.at[l->stage], group->ops[0]);
+  if (kerf_takes_part(l))
+    (scatters ? kerf_scatter_together : kerf_reduce_together)(&l->e, locals, group->count);
+  for (int i = 0; !l->e.builder.status && i < group->count; i++) {
+    const kerf_value *result = group->ops[i]->results[0];
+    kerf_value *total = locals[i].results[0];
+    if (scatters && total)
+      kerf_define(l, result, kerf_build_convert(&l->e.builder, total, result->type.dtype));
+    else
+      kerf_define_result(l, locals[i].node, locals[i].node->operand_count, total);
+  }
 }
 
 // Weights are prepared only once, and a broadcast is cheaper to repeat than to store.

@@ -13,7 +13,8 @@ typedef struct stager {
   kerf_assignment *assignment;
   int *depths;  // By value id: of the chain of deferred ops that ends in it.
   bool *has_variable;
-  int stage, wave;  // Of the op whose wave is being found.
+  const int *microbatches;  // By position, or NULL.
+  int stage, wave, delay;   // Of the op whose wave is being found. The last is its micro-batch.
 } stager;
 
 typedef struct control {
@@ -101,6 +102,8 @@ static void come_after(stager *s, const kerf_value *value) {
   int stage = value->op ? s->assignment->stages[value->id] : s->table->host;
   bool is_sent = stage != s->stage && kerf_edge_of(s->network, value)->origin != KERF_FROM_WEIGHTS;
   int wave = value->op ? s->assignment->waves[value->op->position] : 0;
+  if (s->delay && value->op && s->microbatches[value->op->position] == KERF_ALL_ROWS)
+    wave += s->delay;
   s->wave = (int)kerf_max(s->wave, wave + is_sent);
 }
 
@@ -116,7 +119,7 @@ static void find_waves(stager *s) {
   for (int i = 0; i < body->ops.count; i++) {
     const kerf_op *op = body->ops.at[i];
     s->stage = stage_of_op(s, op);
-    s->wave = 0;
+    s->wave = s->delay = s->microbatches ? (int)kerf_max(s->microbatches[i], 0) : 0;
     come_after_operands(s, op);
     for (int r = 0; r < op->region_count; r++) kerf_walk(op->regions[r], come_after_operands, s);
     s->assignment->waves[i] = s->wave;
@@ -133,18 +136,33 @@ kerf_assignment kerf_one_stage(kerf_arena *arena, const kerf_graph *graph) {
   return assignment;
 }
 
+static void complete(kerf_arena *arena, const kerf_network *network, kerf_stage_table *table,
+                     const int *microbatches, kerf_assignment *assignment) {
+  int count = network->graph->value_count;
+  stager s = {arena,
+              network,
+              table,
+              assignment,
+              KERF_NEW(arena, int, count),
+              KERF_NEW(arena, bool, count),
+              microbatches};
+  kerf_walk(network->graph->body, consider_deferring, &s);
+  find_waves(&s);
+}
+
 void kerf_assign_stages(kerf_arena *arena, const kerf_graph *graph, kerf_stage_table *table,
                         kerf_matcher *matcher, const kerf_partition_options *options,
                         kerf_assignment *out) {
   *out = kerf_one_stage(arena, graph);
   if (!table->is_staged) return;
-  stager s = {arena,
-              kerf_network_new(arena, graph, &(kerf_mesh){0}),
-              table,
-              out,
-              KERF_NEW(arena, int, graph->value_count),
-              KERF_NEW(arena, bool, graph->value_count)};
-  out->stages = kerf_locate_values(arena, s.network, table, matcher, options);
-  kerf_walk(graph->body, consider_deferring, &s);
-  find_waves(&s);
+  const kerf_network *network = kerf_network_new(arena, graph, &(kerf_mesh){0});
+  out->stages = kerf_locate_values(arena, network, table, matcher, options);
+  complete(arena, network, table, NULL, out);
+}
+
+void kerf_adopt_stages(kerf_arena *arena, const kerf_graph *graph, kerf_stage_table *table,
+                       int *stages, const int *microbatches, kerf_assignment *out) {
+  *out = kerf_one_stage(arena, graph);
+  out->stages = stages;
+  complete(arena, kerf_network_new(arena, graph, &(kerf_mesh){0}), table, microbatches, out);
 }

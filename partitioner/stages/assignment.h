@@ -30,6 +30,12 @@ void kerf_assign_stages(kerf_arena *arena, const kerf_graph *graph, kerf_stage_t
                         kerf_matcher *matcher, const kerf_partition_options *options,
                         kerf_assignment *out);
 
+// The same for a graph whose values have their stages. `microbatches` has one for each op of its
+// body, and each comes a wave after the one before.
+enum { KERF_ALL_ROWS = -1 };
+void kerf_adopt_stages(kerf_arena *arena, const kerf_graph *graph, kerf_stage_table *table,
+                       int *stages, const int *microbatches, kerf_assignment *out);
+
 // The stage with every device that takes part in a loop or a branch.
 int kerf_control_stage(const kerf_assignment *assignment, const kerf_op *op);
 // Whether the value is a slice or a concatenation, whose boxes are boxes of its operands.

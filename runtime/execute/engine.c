@@ -99,6 +99,7 @@ static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph 
         kerf_target_for(&engine->options.cpu, gpu_of(engine, i), engine->options.precision);
     target.world = engine->options.world;
     target.devices_per_rank = count;
+    target.rank_memory = (double)engine->options.memory_limit;
     target.dump = dump.folder ? kerf_dump_pass : NULL;
     target.dump_context = &dump;
     KERF_TRY(kerf_compile_graph(&target, &program->arena, graphs[i], true, &program->devices[i]));

@@ -21,8 +21,9 @@ static kerf_status profile(kerf_arena *scratch, const kerf_runner *runner, kerf_
     const kerf_gpu_list *list = runner->session->gpu_lists[is_own ? device / local : 0];
     gpu->facts = list->at[list->count ? (unit - KERF_FIRST_GPU) % list->count : 0];
   }
-  KERF_TRY(kerf_survey_graph(kerf_target_for(&runner->session->cpu, gpu, runner->precision), arena,
-                             kept, cluster, local, out));
+  kerf_target target = kerf_target_for(&runner->session->cpu, gpu, runner->precision);
+  target.rank_memory = cluster->ranks[device / local].memory;
+  KERF_TRY(kerf_survey_graph(target, arena, kept, cluster, local, out));
   out->flops = kerf_graph_flops(kept);
   return NULL;
 }
@@ -97,6 +98,7 @@ static kerf_status search(kerf_arena *scratch, kerf_runner *runner, const size_t
   for (int rank = 0; rank < ranks; rank++) limit_memory(&cluster.ranks[rank], limits[rank]);
   kerf_graph *graph;
   KERF_TRY(kerf_runner_build(runner, scratch, &graph));
+  kerf_guess_phases(scratch, graph);
   kerf_choice found;
   KERF_TRY(
       kerf_choose_for(&(kerf_pipeline){runner, scratch, KERF_TO_RUN}, graph, &cluster, &found));

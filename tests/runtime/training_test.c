@@ -13,6 +13,7 @@
 typedef struct step {
   kerf_text body;
   int side, states, values;
+  int loss;  // A last result, unless it is 0.
 } step;
 
 static step new_step(int side, int states) {
@@ -87,6 +88,10 @@ static const char *write_step(const step *s, const int *next) {
     kerf_text_printf(&types, "%s!m", i ? ", " : "");
     kerf_text_printf(&results, "%s%%%d", i ? ", " : "", next[i]);
   }
+  if (s->loss) {
+    kerf_text_printf(&types, ", !m");
+    kerf_text_printf(&results, ", %%%d", s->loss);
+  }
   kerf_text_printf(&text,
                    "!m = tensor<%dx%dxf32>\n!v = tensor<%dxf32>\n!row = tensor<1x%dxf32>\n"
                    "func.func @main(%%0: !m%s) -> (%s) {\n"
@@ -132,12 +137,13 @@ static const char *random_step(step *s, kerf_random *random) {
   return write_step(s, next);
 }
 
-// SGD on a chain of layers, which are the state.
+// SGD on a chain of layers, which are the state. If it has a loss, that becomes their output.
 static const char *layers_step(step *s) {
   int *inputs = KERF_NEW(&test_arena, int, s->states),
       *next = KERF_NEW(&test_arena, int, s->states);
   int x = 0;
   for (int i = 0; i < s->states; i++) x = squashed(s, dot(s, inputs[i] = x, 1, i + 1, 0));
+  if (s->loss) s->loss = x;
   for (int i = s->states - 1; i >= 0; i--) {
     int gradient = dot(s, inputs[i], 0, x, 0);
     x = squashed(s, dot(s, x, 1, i + 1, 1));
@@ -187,11 +193,15 @@ static bool agree(const step *s, const float *got, const float *want) {
 }
 
 static void random_steps_match_the_reference(void) {
-  static const kerf_runner_options ways[] = {{0},
-                                             {.mesh = "data=2"},
-                                             {.mesh = "data=3", .flags = KERF_SHARD_STATE},
-                                             {.mesh = "data=2,model=2", .flags = KERF_SHARD_STATE},
-                                             {.mesh = "stage=2"}};
+  const kerf_runner_options ways[] = {
+      {0},
+      {.config = scratch_file("pipeline.yaml", "mesh: {stage: 2}\nmicrobatches: 4")},
+      {.config = scratch_file("grid.yaml",
+                              "mesh: {stage: 2, data: 2}\nmicrobatches: 2\nshard_state: true")},
+      {.mesh = "data=2"},
+      {.mesh = "data=3", .flags = KERF_SHARD_STATE},
+      {.mesh = "data=2,model=2", .flags = KERF_SHARD_STATE},
+      {.mesh = "stage=2"}};
   const char *asked = getenv("KERF_TEST_SEEDS");
   for (int seed = 0; seed < (asked ? strtol(asked, NULL, 10) : 100); seed++) {
     kerf_random random = {seed};
@@ -288,9 +298,34 @@ static void sharded_state_is_gathered_and_scattered(void) {
 static void a_pipeline_sends_no_weights(void) {
   fixture f = {0};
   const kerf_plan_info *plan = plan_layers(&f, SIDE, (kerf_runner_options){.mesh = "stage=2"});
-  CU_ASSERT(count_of(plan, "transfer") <= 3);
+  CU_ASSERT(plan->microbatches > 1 && count_of(plan, "transfer") <= 3L * plan->microbatches);
   CU_ASSERT_EQUAL(plan->devices[1]->weight_bytes, LAYERS * LAYER_BYTES / 2);
   fixture_close(&f);
+}
+
+static void small_reduce_scatters_go_in_buckets(void) {
+  fixture f = {0};
+  const kerf_plan_info *plan =
+      plan_layers(&f, SIDE / 2, (kerf_runner_options){.mesh = "data=4", .flags = KERF_SHARD_STATE});
+  CU_ASSERT_EQUAL(count_of(plan, "reduce_scatter"), LAYERS / 4);
+  fixture_close(&f);
+}
+
+static void a_tight_memory_limit_recomputes(void) {
+  enum { WIDTH = 192, BYTES = WIDTH * WIDTH * sizeof(float), DEPTH = 64 };
+  step s = new_step(WIDTH, DEPTH);
+  s.loss = 1;
+  const char *path = layers_step(&s);
+  fixture f = {0};
+  open_step(&f, &s, path, (kerf_runner_options){0});
+  REQUIRE_OK(kerf_runner_compile(f.runner));
+  const kerf_usage *const *usage;
+  REQUIRE_OK(kerf_runner_usage(f.runner, &usage));
+  kerf_runner_options tight = {.memory_limit = usage[0]->weight_bytes + usage[0]->activation_bytes -
+                                               DEPTH / 2 * BYTES};
+  fixture_close(&f);
+  CU_ASSERT(agree(&s, state_after_two_steps(&s, path, tight),
+                  state_after_two_steps(&s, path, (kerf_runner_options){0})));
 }
 
 typedef struct order {
@@ -321,4 +356,5 @@ static void a_bucket_travels_during_the_backward_pass(void) {
 TEST_MAIN(TEST(random_steps_match_the_reference), TEST(gradients_go_in_buckets),
           TEST(a_shared_weight_has_one_all_reduce), TEST(an_update_needs_no_second_copy),
           TEST(sharded_state_is_gathered_and_scattered), TEST(a_pipeline_sends_no_weights),
+          TEST(small_reduce_scatters_go_in_buckets), TEST(a_tight_memory_limit_recomputes),
           TEST(a_bucket_travels_during_the_backward_pass))

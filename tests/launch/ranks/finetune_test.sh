@@ -53,13 +53,15 @@ cat >named.yaml <<'END'
 devices: {front: /task:0, back: /task:1}
 place: [{match: "*embeddings*", device: front}, {match: "*", device: back}]
 END
+echo '{mesh: {stage: 2}, microbatches: 3}' >pipeline.yaml
+echo '{mesh: {stage: 2, data: 2}, microbatches: 2}' >grid.yaml
 for task in "${CLASSIFY[*]}" "--task embed --pair-field pair"; do
   read -ra job <<<"$task --steps 5 --dropout 0.2"
   RANKS=1
   tune electra "${job[@]}"
   mv log alone
   RANKS=2
-  for way in --mesh=data=2 --mesh=model=2 --mesh=stage=2 --shard-state --config=named.yaml; do
+  for way in --mesh=data=2 --mesh=model=2 --mesh=stage=2 --shard-state --config={named,pipeline,grid}.yaml; do
     tune electra "${job[@]}" "$way"
     follows alone
   done
