@@ -120,7 +120,7 @@ static kerf_status rewrite(const kerf_target *target, kerf_arena *arena, kerf_ar
   kerf_graph *next;
   KERF_TRY(kerf_legalize(scratch, scratch, layers, &next));
   if (target->backend->legalize) KERF_TRY(target->backend->legalize(target, scratch, &next));
-  if (recomputes) KERF_TRY(kerf_recompute_activations(scratch, &next));
+  if (kerf_trains(next)) KERF_TRY(kerf_recompute_activations(scratch, recomputes, &next));
   KERF_TRY(dump_graph(target, scratch, "07-legalize", next));
   return kerf_graph_detach(arena, next, (*graph)->arena, graph);
 }

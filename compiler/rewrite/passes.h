@@ -18,8 +18,9 @@ KERF_MUST_USE kerf_status kerf_expand(const kerf_target *target, kerf_arena *are
 // makes its last layer compute one row.
 KERF_MUST_USE kerf_status kerf_compute_used_parts(kerf_arena *arena, const kerf_graph **graph);
 
-// Makes a training step compute most of its forward pass twice, and keep far less of it. It comes
-// after legalizing, since any later simplifying would undo it.
-KERF_MUST_USE kerf_status kerf_recompute_activations(kerf_arena *arena, kerf_graph **graph);
+// Makes a training step keep less of its forward pass. With `saves_memory` it keeps far less, and
+// computes most of that pass twice. It comes after legalizing, since simplifying would undo it.
+KERF_MUST_USE kerf_status kerf_recompute_activations(kerf_arena *arena, bool saves_memory,
+                                                     kerf_graph **graph);
 
 #endif

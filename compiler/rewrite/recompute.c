@@ -1,5 +1,8 @@
-// The forward pass is cut into runs, at points where little crosses. Only what crosses is kept for
-// the backward pass, which makes the rest again where it first needs it.
+// What the backward pass does not keep of the forward pass, it makes again where it first needs it.
+//
+// It never keeps a value that is a function of one other, if that function can fuse into its
+// readers. To save more, the forward pass is cut into runs, at points where little crosses, and
+// only what crosses is kept.
 #include <math.h>
 
 #include "compiler/rewrite/passes.h"
@@ -10,7 +13,7 @@
 typedef struct fact {
   int last_forward_use;  // A position, as is the next.
   int next_cut;
-  bool is_activation, is_saved;
+  bool is_activation, is_saved, is_saved_whole;  // The last, for an op that fuses no operand.
 } fact;
 
 typedef struct recomputer {
@@ -19,6 +22,7 @@ typedef struct recomputer {
   fact *facts;                  // By old value id, as are the maps.
   kerf_value **first, **again;  // What the forward pass reads, and what the rest does.
   const kerf_op *user;
+  bool has_cuts;
   void (*visit)(struct recomputer *r, const kerf_value *input);
 } recomputer;
 
@@ -44,6 +48,7 @@ static void note_use(recomputer *r, const kerf_value *input) {
     f->last_forward_use = r->user->position;
   else
     f->is_saved = true;
+  f->is_saved_whole |= r->user->phase != KERF_FORWARD && !kerf_op_is(r->user, KERF_ELEMENTWISE);
   for (int i = 0; i < r->user->result_count; i++)
     r->facts[r->user->results[i]->id].is_activation |=
         f->is_activation || !input->op || kerf_op_has_effects(r->user);
@@ -81,10 +86,23 @@ static void choose_cuts(kerf_arena *arena, const recomputer *r) {
   }
 }
 
+static bool is_cheap(const recomputer *r, const kerf_value *value) {
+  const kerf_op *op = value->op;
+  if (!kerf_op_is(op, KERF_ELEMENTWISE) || r->facts[value->id].is_saved_whole) return false;
+  int activations = 0;
+  for (int i = 0; i < op->operand_count; i++) {
+    if (kerf_splat_data(op->operands[i])) continue;
+    if (activations++ || op->operands[i]->type.dtype != value->type.dtype) return false;
+  }
+  return true;
+}
+
 static bool is_kept(const recomputer *r, const kerf_value *value) {
   const fact *f = &r->facts[value->id];
-  return !f->is_activation || f->last_forward_use > f->next_cut ||
-         kerf_op_is(value->op, KERF_CONTROL_FLOW) || kerf_op_has_effects(value->op);
+  if (!f->is_activation || kerf_op_is(value->op, KERF_CONTROL_FLOW) ||
+      kerf_op_has_effects(value->op))
+    return true;
+  return r->has_cuts ? f->last_forward_use > f->next_cut : !is_cheap(r, value);
 }
 
 static void make_again(recomputer *r, const kerf_value *value) {
@@ -107,7 +125,7 @@ static void copy(recomputer *r, const kerf_op *op) {
   }
 }
 
-kerf_status kerf_recompute_activations(kerf_arena *arena, kerf_graph **graph) {
+kerf_status kerf_recompute_activations(kerf_arena *arena, bool saves_memory, kerf_graph **graph) {
   const kerf_block *body = (*graph)->body;
   int count = (*graph)->value_count;
   recomputer r = {kerf_builder_for(kerf_graph_new(arena)),
@@ -115,9 +133,10 @@ kerf_status kerf_recompute_activations(kerf_arena *arena, kerf_graph **graph) {
                   KERF_NEW(arena, fact, count),
                   KERF_NEW(arena, kerf_value *, count),
                   KERF_NEW(arena, kerf_value *, count),
+                  .has_cuts = saves_memory,
                   .visit = note_use};
   for (int p = 0; p < body->ops.count; p++) visit_inputs(&r, r.user = body->ops.at[p]);
-  choose_cuts(arena, &r);
+  if (saves_memory) choose_cuts(arena, &r);
   r.visit = make_again;
   for (int i = 0; i < body->args.count; i++) {
     const kerf_value *arg = body->args.at[i];

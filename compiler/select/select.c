@@ -3,6 +3,8 @@
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
+enum { FARTHEST_EPILOGUE = 64 };  // In ops, from its product.
+
 bool kerf_has_empty_operand(const kerf_op *op) {
   for (int i = 0; i < op->operand_count; i++)
     if (kerf_elements(op->operands[i]) == 0) return true;
@@ -60,10 +62,30 @@ void kerf_count_uses_ahead(kerf_selector *s, const kerf_op *op, int change) {
     kerf_home_of(s, op->operands[i])->uses_ahead += change;
 }
 
+// A weight's gradient may not be read until the update. If its product waited for an epilogue that
+// long, its operands would stay too.
+static bool should_not_wait(const kerf_selector *s, const kerf_block *block, const kerf_op *op) {
+  if (op->phase == KERF_FORWARD || !kerf_op_is_product(op) ||
+      kerf_elements(op->operands[0]) + kerf_elements(op->operands[1]) <
+          kerf_elements(op->results[0]) / 2)
+    return false;
+  for (int p = op->position + 1; p < kerf_min(op->position + FARTHEST_EPILOGUE, block->ops.count);
+       p++) {
+    const kerf_op *next = block->ops.at[p];
+    for (int i = 0; i < next->operand_count && !is_view(s, next); i++)
+      if (kerf_view_of(s, next->operands[i])->base == op->results[0]) return false;
+  }
+  return true;
+}
+
 void kerf_select_block(kerf_selector *s, const kerf_block *block) {
   for (int i = 0; i < block->ops.count; i++) {
-    if (needs_steps(s, block->ops.at[i])) select_op(s, block->ops.at[i]);
-    kerf_count_uses_ahead(s, block->ops.at[i], -1);
+    const kerf_op *op = block->ops.at[i];
+    if (needs_steps(s, op)) {
+      select_op(s, op);
+      if (should_not_wait(s, block, op)) kerf_finish(s, op->results[0]);
+    }
+    kerf_count_uses_ahead(s, op, -1);
   }
   kerf_finish_all(s);
 }

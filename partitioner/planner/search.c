@@ -165,10 +165,10 @@ static void add_candidate(search *s, kerf_shape_choice shape) {
   int part = shape.model * shape.stages;
   if (s->problem->graph->state_count > 0) part *= shape.data;  // The state may be split over it.
   double rows = (double)shape.data * shape.model * shape.microbatches;
-  // Each device holds at least its part of the weights, and of one stage's activations.
-  if (fmax(s->whole.weight_bytes / part, s->whole.activation_bytes / rows / shape.stages) >
-      s->memory)
-    return;
+  // Each device holds at least its part of the weights, and of one stage's activations, unless it
+  // can recompute those.
+  double activations = kerf_trains(s->problem->graph) ? 0 : s->whole.activation_bytes;
+  if (fmax(s->whole.weight_bytes / part, activations / rows / shape.stages) > s->memory) return;
   double bound = estimate(s, &shape, &s->whole, shape.model);
   for (int order = 0; order < s->orders.count; order++)
     KERF_PUSH(s->arena, s->candidates,

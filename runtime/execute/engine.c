@@ -87,14 +87,14 @@ kerf_engine_stats kerf_engine_stats_now(const kerf_engine *engine) {
 
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
-static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph *const *graphs) {
+static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph *const *graphs,
+                                   const char *dump_folder) {
   const kerf_engine *engine = program->engine;
   int count = engine->devices_per_rank;
   program->devices = KERF_NEW(&program->arena, kerf_device_program *, count);
   program->awaited = KERF_NEW(&program->arena, kerf_collective *, count);
   for (int i = 0; i < count; i++, program->count++) {
-    kerf_dump_place dump = {engine->options.dump_folder,
-                            kerf_world_rank(engine->options.world) * count + i};
+    kerf_dump_place dump = {dump_folder, kerf_world_rank(engine->options.world) * count + i};
     kerf_target target =
         kerf_target_for(&engine->options.cpu, gpu_of(engine, i), engine->options.precision);
     target.world = engine->options.world;
@@ -114,16 +114,17 @@ static kerf_status compile_devices(kerf_rank_program *program, const kerf_graph 
   return NULL;
 }
 
-static kerf_status compile_guarded(kerf_rank_program *program, const kerf_graph *const *graphs) {
-  KERF_RETURN_GUARDED(scratch, compile_devices(program, graphs));
+static kerf_status compile_guarded(kerf_rank_program *program, const kerf_graph *const *graphs,
+                                   const char *dump_folder) {
+  KERF_RETURN_GUARDED(scratch, compile_devices(program, graphs, dump_folder));
 }
 
 kerf_status kerf_rank_program_compile(kerf_engine *engine, const kerf_graph *const *graphs,
-                                      kerf_rank_program **out) {
+                                      const char *dump_folder, kerf_rank_program **out) {
   kerf_rank_program *program = kerf_alloc(sizeof *program);
   if (!program) return kerf_out_of_memory();
   *program = (kerf_rank_program){.engine = engine};
-  kerf_status status = compile_guarded(program, graphs);
+  kerf_status status = compile_guarded(program, graphs, dump_folder);
   if (status)
     kerf_rank_program_destroy(program);
   else

@@ -36,7 +36,6 @@ typedef struct kerf_engine_options {
   // list itself may be NULL. It and the GPUs outlive the engine.
   kerf_device *const *gpus;
   kerf_arithmetic precision;  // That was asked for the model's f32 layers.
-  const char *dump_folder;    // For the compiler's passes, or NULL. It outlives the engine.
 } kerf_engine_options;
 
 KERF_MUST_USE kerf_status kerf_engine_create(const kerf_engine_options *options, kerf_engine **out);
@@ -46,8 +45,10 @@ void kerf_engine_destroy(kerf_engine *engine);
 // `graphs` holds the lowered graph of each of this rank's devices, in order. Their arenas
 // may then be released; all else that they point to outlives the program. Local: it talks to no
 // one, and reads no variable.
+// `dump_folder` gets the compiler's passes, and may be NULL.
 KERF_MUST_USE kerf_status kerf_rank_program_compile(kerf_engine *engine,
                                                     const kerf_graph *const *graphs,
+                                                    const char *dump_folder,
                                                     kerf_rank_program **out);
 // Lists the ops that run on the host because their GPU has no kernel for them. NULL past the end.
 const kerf_op *kerf_rank_program_host_op(const kerf_rank_program *program, int index);

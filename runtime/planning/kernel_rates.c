@@ -122,7 +122,8 @@ static kerf_status set_up(bench *run, kerf_rate rate) {
   if (!run->engine)
     KERF_TRY(
         kerf_engine_create(&(kerf_engine_options){run->session->cpu, run->alone, 1}, &run->engine));
-  KERF_TRY(kerf_rank_program_compile(run->engine, (const kerf_graph *[]){b.graph}, &run->program));
+  KERF_TRY(
+      kerf_rank_program_compile(run->engine, (const kerf_graph *[]){b.graph}, NULL, &run->program));
   return kerf_rank_program_prepare(run->program);
 }
 

@@ -88,7 +88,6 @@ static kerf_status start_engine(kerf_runner *runner, const kerf_plan *plan) {
   kerf_engine_options options = {
       .cpu = session->cpu,
       .precision = runner->precision,
-      .dump_folder = runner->options.dump_ir,
       .world = runner->session->world,
       .device_count = plan->device_count,
       .gpus = gpus,
@@ -111,7 +110,9 @@ static kerf_status compile_devices(kerf_arena *scratch, compilation *c, const ke
     graphs[i] = lowered;
   }
   KERF_TRY(start_engine(runner, plan));
-  return kerf_rank_program_compile(runner->engine, graphs, &c->executable->program);
+  return kerf_rank_program_compile(
+      runner->engine, graphs, c->purpose == KERF_TO_READ_STATE ? NULL : runner->options.dump_ir,
+      &c->executable->program);
 }
 
 static kerf_status compile(kerf_arena *scratch, compilation *c) {

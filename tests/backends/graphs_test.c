@@ -39,7 +39,7 @@ static outcome run_split(const kerf_graph *graph, const kerf_tensor *args, kerf_
   kerf_rank_program *program = NULL;
   outcome made = {blank_results(graph)};
   REQUIRE_OK(kerf_engine_create(&options, &engine));
-  REQUIRE_OK(kerf_rank_program_compile(engine, (const kerf_graph *const *)graphs, &program));
+  REQUIRE_OK(kerf_rank_program_compile(engine, (const kerf_graph *const *)graphs, NULL, &program));
   REQUIRE_OK(kerf_rank_program_prepare(program));
   for (int run = 0; run < 2; run++)
     REQUIRE_OK(kerf_rank_program_run(

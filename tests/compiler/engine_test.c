@@ -34,7 +34,7 @@ static const kerf_graph *encoder(int64_t length, int layers) {
 
 static kerf_rank_program *prepared(const fixture *f, const kerf_graph *graph) {
   kerf_rank_program *program = NULL;
-  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, &program));
+  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, NULL, &program));
   REQUIRE_OK(kerf_rank_program_prepare(program));
   return program;
 }
@@ -78,7 +78,7 @@ static void activations_do_not_grow_with_depth(void) {
 static void expect_prepare_to_fail(const fixture *f, const kerf_graph *graph, kerf_code code,
                                    const char *message) {
   kerf_rank_program *program = NULL;
-  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, &program));
+  REQUIRE_OK(kerf_rank_program_compile(f->engine, &graph, NULL, &program));
   EXPECT_ERROR(kerf_rank_program_prepare(program), code, message);
   CU_ASSERT_EQUAL(kerf_engine_stats_now(f->engine).weight_bytes, 0);
   kerf_rank_program_destroy(program);

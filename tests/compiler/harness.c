@@ -54,7 +54,7 @@ kerf_status run_on_engine(const kerf_engine_options *options, const kerf_graph *
   void **in = pointers_to(&arena, args, graph->body->args.count);
   void **out = pointers_to(&arena, results, graph->body->results.count);
   kerf_status status = kerf_engine_create(options, &engine);
-  if (!status) status = kerf_rank_program_compile(engine, &graph, &program);
+  if (!status) status = kerf_rank_program_compile(engine, &graph, NULL, &program);
   if (!status) status = kerf_rank_program_prepare(program);
   for (int run = 0; run < 2 && !status; run++)
     status = kerf_rank_program_run(program, (const void *const *)in, out, NULL);
