@@ -41,7 +41,7 @@ def run_trainer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) ->
     import transformers
 
     transformers.set_seed(seed)
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    torch.set_num_threads(len(os.sched_getaffinity(0)) // int(os.environ.get("WORLD_SIZE", 1)))
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         MODEL, num_labels=len(LABELS)
@@ -71,28 +71,23 @@ def run_trainer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) ->
     return {"seconds": seconds, "megabytes": megabytes, "accuracy": accuracy}
 
 
-def peer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) -> Any:
-    """In a process of its own, for its peak memory."""
-    command = [sys.executable, __file__, "--peer", json.dumps([str(work), seed, epochs, settings])]
-    return json.loads(output_of(command).splitlines()[-1])
+def peer(work: Path, seed: int, epochs: int, settings: dict[str, Any], ranks: int = 1) -> Any:
+    """In processes of its own, for their peak memory. Each rank takes Trainer's batch."""
+    ddp = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--nproc-per-node={ranks}"]
+    job = json.dumps([str(work), seed, epochs, settings | ({"ddp_backend": "gloo"} if ranks > 1 else {})])
+    output_of([sys.executable, *ddp * (ranks > 1), __file__, "--peer", job])
+    return json.loads((work / "peer.json").read_text())
 
 
-def kerf(work: Path, seed: int, epochs: int, *options: object) -> dict[str, float]:
-    job = [
-        "--task",
-        "classify",
-        "--field",
-        "text",
-        "--label-field",
-        "label",
-        "--seed",
-        seed,
-        "--epochs",
-        epochs,
-    ]
+def command(work: Path, seed: int, epochs: int) -> list[object]:
+    job = f"--task classify --field text --label-field label --seed {seed} --epochs {epochs} --json"
     files = ["--input", work / "train.jsonl", "--output", tempfile.mkdtemp(dir=work)]
-    timed = ["/usr/bin/time", "-f", "%M", "-o", work / "peak", KERF, "finetune", f"hf:{MODEL}"]
-    report = json.loads(output_of([*timed, *job, *files, *options, "--json"]))
+    return [KERF, "finetune", f"hf:{MODEL}", *job.split(), *files]
+
+
+def kerf(work: Path, seed: int, epochs: int, *options: object, ranks: int = 1) -> dict[str, float]:
+    launcher = ["/usr/bin/time", "-f", "%M", "-o", work / "peak", *["mpirun", "-n", ranks] * (ranks > 1)]
+    report = json.loads(output_of([*launcher, *command(work, seed, epochs), "--batch", 8 * ranks, *options]))
     return {
         "seconds": report["step"] / report["steps_per_second"],
         "megabytes": int((work / "peak").read_text()) / 1e3,
@@ -100,16 +95,14 @@ def kerf(work: Path, seed: int, epochs: int, *options: object) -> dict[str, floa
     }
 
 
-def check_speed(work: Path, count: int) -> bool:
-    os.sched_setaffinity(0, physical_cores(1))
+def check_speed(work: Path, count: int, ranks: int) -> bool:
+    os.sched_setaffinity(0, physical_cores(ranks))
     write_records(work, count, 1)
-    own, held = kerf(work, 1, 1), True
+    own, held = kerf(work, 1, 1, ranks=ranks), True
     for name, settings, target in ("its defaults", {}, 2), ("its best", BEST, 1.4):
-        other = peer(work, 1, 1, settings)
+        other = peer(work, 1, 1, settings, ranks)
         ratio, share = other["seconds"] / own["seconds"], own["megabytes"] / other["megabytes"]
-        text = (
-            f"an epoch takes {own['seconds']:.1f} s, {ratio:.2f} times as fast as Trainer at {name}"
-        )
+        text = f"{ranks} rank(s): {own['seconds']:.1f} s, {ratio:.2f} times Trainer's speed at {name}"
         held &= verdict(ratio >= target, text)
         held &= verdict(share <= 0.7, f"  in {own['megabytes']:.0f} MB, {share:.0%} of its memory")
     return held
@@ -130,14 +123,17 @@ def main() -> bool:
     parser.add_argument("check", nargs="?", choices=["speed", "score"])
     parser.add_argument("--count", type=int, default=1600)
     parser.add_argument("--epochs", type=int, default=3, help="of the score")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 1], help="of the speed")
     parser.add_argument("--peer", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.peer:
-        print(json.dumps(run_trainer(Path(args.peer[0]), *args.peer[1:])))
+        figures = run_trainer(Path(args.peer[0]), *args.peer[1:])
+        if os.environ.get("RANK", "0") == "0":
+            Path(args.peer[0], "peer.json").write_text(json.dumps(figures))
         return True
     with tempfile.TemporaryDirectory() as work:
         if args.check == "speed":
-            return check_speed(Path(work), args.count)
+            return all([check_speed(Path(work), args.count, ranks) for ranks in args.ranks])
         return check_score(Path(work), args.count, args.epochs)
 
 

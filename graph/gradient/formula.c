@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/gradient/tape.h"
+#include "graph/passes/analysis.h"
 
 typedef struct reader {
   const kerf_backward *k;
@@ -63,6 +64,26 @@ static kerf_value *choice(reader *r) {
   return kerf_build_select(r->k->b, x, chosen, choice(r));
 }
 
+static bool is_linear(const kerf_backward *k, const char *formula, int operand) {
+  bool scales = k->op->code == KERF_OP_MULTIPLY || (k->op->code == KERF_OP_DIVIDE && operand == 0);
+  return k->op->code == KERF_OP_SELECT || !strpbrk(formula, "xyr") ||
+         (scales && kerf_splat_data(k->x[1 - operand]));
+}
+
+// What a select does not take may be infinite, as in the expansion of erfc. That must not make a
+// gradient of 0 into NaN.
+static void give_by_formula(const kerf_backward *k, const char *formula, int operand) {
+  kerf_value *gradient = choice(&(reader){k, formula});
+  bool *masks = k->tape->is_masked, is_masked = masks[k->op->results[0]->id];
+  if (is_masked && !is_linear(k, formula, operand)) {
+    kerf_value *zero = kerf_build_splat(k->b, &k->g->type, 0);
+    gradient =
+        kerf_build_select(k->b, kerf_build_compare(k->b, KERF_EQ, k->g, zero), zero, gradient);
+  }
+  masks[k->op->operands[operand]->id] |= is_masked || k->op->code == KERF_OP_SELECT;
+  kerf_give(k, operand, gradient);
+}
+
 void kerf_formula_gradient(const kerf_backward *k) {
   const char *const *formulas = kerf_op_def_of(k->op->code)->element.gradients;
   for (int i = 0; i < k->op->operand_count; i++) {
@@ -70,6 +91,6 @@ void kerf_formula_gradient(const kerf_backward *k) {
     if (!*formulas[i])
       kerf_refuse_gradient(k, " for this operand");
     else if (strcmp(formulas[i], "0") != 0)
-      kerf_give(k, i, choice(&(reader){k, formulas[i]}));
+      give_by_formula(k, formulas[i], i);
   }
 }

@@ -12,7 +12,8 @@ kerf_tape kerf_tape_for(kerf_builder *b, const kerf_graph *graph) {
                      values + count,
                      values + 2 * count,
                      KERF_NEW(arena, bool, count),
-                     KERF_NEW(arena, int, count)};
+                     KERF_NEW(arena, int, count),
+                     .is_masked = KERF_NEW(arena, bool, count)};
 }
 
 // Returns whether that changes anything.

@@ -13,6 +13,7 @@ typedef struct kerf_tape {
   kerf_value **stacks;  // Of a loop's result: what that part of its state was before each trip.
   bool *is_active;      // It is a float that depends on something whose gradient is wanted.
   int *stamps, last_stamp;
+  bool *is_masked;  // Its gradient has come through a select, by elementwise ops.
 } kerf_tape;
 
 // The caller then maps the arguments, and marks the active ones.

@@ -78,3 +78,16 @@ END
 kerf 0 run square.mlir --input 2xf32=3,4 --gradient arg0 --cotangent 2xf32=1,10 --json
 json_holds '.results[1] | .name == "grad.arg0" and .values == [6, 80]'
 refuses "'cotangent' is 3xf32" run square.mlir --input 2xf32=3,4 --gradient arg0 --cotangent 3xf32=1
+
+# The side that a select does not take has an infinite slope at 0.
+cat >root.mlir <<'END'
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %zero = stablehlo.constant dense<0.0> : tensor<2xf32>
+  %is_above = stablehlo.compare GT, %x, %zero : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xi1>
+  %root = stablehlo.sqrt %x : tensor<2xf32>
+  %y = stablehlo.select %is_above, %root, %x : tensor<2xi1>, tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+END
+kerf 0 run root.mlir --input 2xf32=0,4 --gradient arg0 --json
+json_holds '.results[1].values == [1, 0.25]'

@@ -13,7 +13,6 @@
 typedef struct step {
   kerf_text body;
   int side, states, values;
-  int loss;  // A last result, unless it is 0.
 } step;
 
 static step new_step(int side, int states) {
@@ -88,10 +87,6 @@ static const char *write_step(const step *s, const int *next) {
     kerf_text_printf(&types, "%s!m", i ? ", " : "");
     kerf_text_printf(&results, "%s%%%d", i ? ", " : "", next[i]);
   }
-  if (s->loss) {
-    kerf_text_printf(&types, ", !m");
-    kerf_text_printf(&results, ", %%%d", s->loss);
-  }
   kerf_text_printf(&text,
                    "!m = tensor<%dx%dxf32>\n!v = tensor<%dxf32>\n!row = tensor<1x%dxf32>\n"
                    "func.func @main(%%0: !m%s) -> (%s) {\n"
@@ -137,13 +132,12 @@ static const char *random_step(step *s, kerf_random *random) {
   return write_step(s, next);
 }
 
-// SGD on a chain of layers, which are the state. If it has a loss, that becomes their output.
+// SGD on a chain of layers, which are the state.
 static const char *layers_step(step *s) {
   int *inputs = KERF_NEW(&test_arena, int, s->states),
       *next = KERF_NEW(&test_arena, int, s->states);
   int x = 0;
   for (int i = 0; i < s->states; i++) x = squashed(s, dot(s, inputs[i] = x, 1, i + 1, 0));
-  if (s->loss) s->loss = x;
   for (int i = s->states - 1; i >= 0; i--) {
     int gradient = dot(s, inputs[i], 0, x, 0);
     x = squashed(s, dot(s, x, 1, i + 1, 1));
@@ -311,23 +305,6 @@ static void small_reduce_scatters_go_in_buckets(void) {
   fixture_close(&f);
 }
 
-static void a_tight_memory_limit_recomputes(void) {
-  enum { WIDTH = 192, BYTES = WIDTH * WIDTH * sizeof(float), DEPTH = 64 };
-  step s = new_step(WIDTH, DEPTH);
-  s.loss = 1;
-  const char *path = layers_step(&s);
-  fixture f = {0};
-  open_step(&f, &s, path, (kerf_runner_options){0});
-  REQUIRE_OK(kerf_runner_compile(f.runner));
-  const kerf_usage *const *usage;
-  REQUIRE_OK(kerf_runner_usage(f.runner, &usage));
-  kerf_runner_options tight = {.memory_limit = usage[0]->weight_bytes + usage[0]->activation_bytes -
-                                               DEPTH / 2 * BYTES};
-  fixture_close(&f);
-  CU_ASSERT(agree(&s, state_after_two_steps(&s, path, tight),
-                  state_after_two_steps(&s, path, (kerf_runner_options){0})));
-}
-
 typedef struct order {
   double first_start, first_end, last_matmul_start;
 } order;
@@ -356,5 +333,5 @@ static void a_bucket_travels_during_the_backward_pass(void) {
 TEST_MAIN(TEST(random_steps_match_the_reference), TEST(gradients_go_in_buckets),
           TEST(a_shared_weight_has_one_all_reduce), TEST(an_update_needs_no_second_copy),
           TEST(sharded_state_is_gathered_and_scattered), TEST(a_pipeline_sends_no_weights),
-          TEST(small_reduce_scatters_go_in_buckets), TEST(a_tight_memory_limit_recomputes),
+          TEST(small_reduce_scatters_go_in_buckets),
           TEST(a_bucket_travels_during_the_backward_pass))

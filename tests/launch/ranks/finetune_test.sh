@@ -72,6 +72,15 @@ mv log alone
 tune electra "${CLASSIFY[@]}" --steps 5 --dropout 0.2 --accumulate 3
 follows alone
 
+# Under the least memory limit that it takes, a step has more products and the same losses.
+job=("${CLASSIFY[@]}" --steps 5 --batch 24 --dropout 0.2)
+tune gemma3_text "${job[@]}" --dump-ir free
+mv log alone
+kerf 3 finetune "$FAMILIES/gemma3_text" "${COMMON[@]}" "${job[@]}" --output never --memory-limit 1K
+tune gemma3_text "${job[@]}" --dump-ir tight --memory-limit "$(sed -En 's/.*needs ([0-9]+) bytes.*/\1/p' err)"
+follows alone
+(($(grep -c matmul tight/10-*) > $(grep -c matmul free/10-*))) || fail "nothing is recomputed"
+
 tune electra "${CLASSIFY[@]}" --checkpoint saved --checkpoint-every 4 --keep 9
 mv tuned unbroken
 rm -r saved/step-0000000[89]
