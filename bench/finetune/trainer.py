@@ -24,9 +24,9 @@ LABELS = ["computers", "food", "law", "politics", "science", "startrek"]
 BEST = {"train_sampling_strategy": "group_by_length", "optim": "adamw_torch_fused"}
 
 
-def write_records(work: Path, count: int, held_out: int) -> None:
+def write_records(work: Path, count: int, held_out: int, words: int | None = None) -> None:
     rows = [
-        {"text": " ".join(text.split()), "label": label}
+        {"text": " ".join(text.split()[:words]), "label": label}
         for label in LABELS
         for text in Path("/usr/share/games/fortunes", label).read_text().split("\n%\n")
         if text.strip()
@@ -109,7 +109,7 @@ def check_speed(work: Path, count: int, ranks: int) -> bool:
 
 
 def check_score(work: Path, count: int, epochs: int) -> bool:
-    write_records(work, count, 1000)
+    write_records(work, count, 1000, words=20)
     own = [
         kerf(work, seed, epochs, "--eval", work / "eval.jsonl")["accuracy"] for seed in (1, 2, 3)
     ]
