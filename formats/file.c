@@ -227,3 +227,8 @@ kerf_status kerf_file_replace(const char *path, const void *data, size_t bytes) 
   kerf_replacement_write(&file, data, bytes);
   return kerf_replacement_finish(&file, NULL);
 }
+
+const char *kerf_folder_of(kerf_arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? kerf_arena_string(arena, path, (size_t)(slash - path) + 1) : "./";
+}

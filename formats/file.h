@@ -36,6 +36,7 @@ bool kerf_path_exists(const char *path);
 bool kerf_path_is_folder(const char *path);
 bool kerf_path_ends_with(const char *path, const char *suffix);  // In any letter case.
 const char *kerf_path_join(kerf_arena *arena, const char *folder, const char *name);
+const char *kerf_folder_of(kerf_arena *arena, const char *path);  // It ends with a slash.
 // Gives the names in a folder, hidden ones too, in the order of their bytes. Under a guard.
 KERF_MUST_USE kerf_status kerf_list_folder(kerf_arena *arena, const char *folder,
                                            kerf_texts *names);

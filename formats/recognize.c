@@ -15,9 +15,6 @@ static const char utf16_advice[] = "is UTF-16 or UTF-32 text; save it as UTF-8";
 static const char export_advice[] =
     "is a serialized jax.export; write its text in Python: "
     "jax.export.deserialize(data).mlir_module()";
-static const char onnx_advice[] =
-    "is an ONNX model, which kerf does not read; export the original model as StableHLO text "
-    "(see docs/models.md)";
 static const char saved_model_advice[] =
     "is a TensorFlow SavedModel; export the function as MLIR text (see docs/models.md)";
 
@@ -72,7 +69,7 @@ static kerf_recognition recognize_head(const unsigned char *head, size_t size) {
   if (size > 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5 && head[2] != 0)
     advice = kerf_pickle_advice;
   else if (is_onnx(head, size))
-    advice = onnx_advice;
+    return (kerf_recognition){KERF_FILE_ONNX};
   else if (has_nul && memmem(head, size, MLIR_BYTECODE_MAGIC, 4))
     advice = export_advice;  // A flatbuffer, with the module near its start.
   if (advice) return (kerf_recognition){KERF_FILE_FOREIGN, advice};

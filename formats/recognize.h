@@ -8,6 +8,7 @@ typedef enum kerf_file_kind {
   KERF_FILE_TEXT,
   KERF_FILE_SAFETENSORS,
   KERF_FILE_NPY,
+  KERF_FILE_ONNX,
   KERF_FILE_ZIP,
   KERF_FILE_FOREIGN,  // Known, and never what kerf wants.
   KERF_FILE_BINARY    // Unknown.

@@ -31,10 +31,18 @@ KERF_MUST_USE kerf_status kerf_evaluate(kerf_eval *eval, const kerf_graph *graph
 KERF_MUST_USE kerf_status kerf_evaluate_op(kerf_eval *eval, const kerf_op *op,
                                            const kerf_tensor *operands, const kerf_tensor *results);
 
-// Works out a value that depends on constants alone, as a computed shape does, into `arena`.
-// Sets `out->data` to NULL if it depends on anything else, or on a tensor of over `max_elements`.
-// With `through_barriers` it looks through those too.
+// What kerf_fold may read. Each includes those before it.
+typedef enum kerf_fold_reach {
+  KERF_FOLD_CONSTANTS,
+  KERF_FOLD_BARRIERS,
+  KERF_FOLD_WEIGHTS,
+  KERF_FOLD_ARGUMENTS  // Those that the graph's body knows. The graph then holds for their values
+                       // only.
+} kerf_fold_reach;
+
+// Works out a value, such as a computed shape, into `arena`. Sets `out->data` to NULL if it depends
+// on anything beyond `reach`, or on a tensor of over `max_elements`.
 KERF_MUST_USE kerf_status kerf_fold(kerf_arena *arena, const kerf_value *value,
-                                    int64_t max_elements, bool through_barriers, kerf_tensor *out);
+                                    int64_t max_elements, kerf_fold_reach reach, kerf_tensor *out);
 
 #endif

@@ -25,11 +25,20 @@ typedef struct kerf_value {
 
 typedef KERF_ARRAY(kerf_value *) kerf_values;
 
+// The value of a small argument, for a size that follows from it.
+enum { KERF_MOST_KNOWN_BYTES = 192 };
+typedef struct kerf_known_value {
+  bool is_known, is_used;
+  _Alignas(int64_t) char data[KERF_MOST_KNOWN_BYTES];
+} kerf_known_value;
+
 // Ops are in an order in which they can run.
 struct kerf_block {
   kerf_values args;
   KERF_ARRAY(kerf_op *) ops;
   kerf_values results;
+  kerf_known_value *
+      *known;  // By argument, in the body of a graph that is being imported; else NULL.
 };
 
 // The part of a training step that an op belongs to. A graph that does not train is all forward.

@@ -1,5 +1,7 @@
 #include "graph/model.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 kerf_model *kerf_model_new(void) { return kerf_alloc_zeroed(sizeof(kerf_model)); }
@@ -7,8 +9,18 @@ kerf_model *kerf_model_new(void) { return kerf_alloc_zeroed(sizeof(kerf_model));
 void kerf_model_free(kerf_model *model) {
   if (!model) return;
   if (model->close) model->close(model);
+  kerf_model_free(model->inner);
   kerf_arena_release(&model->arena);
   kerf_free(model);
+}
+
+const kerf_function *kerf_main_function(const kerf_model *model) {
+  const kerf_function *found = NULL;
+  for (int i = 0; i < model->functions.count; i++) {
+    const kerf_function *f = &model->functions.at[i];
+    if (strcmp(f->name, "main") == 0 || (f->is_public && !found)) found = f;
+  }
+  return found;
 }
 
 static kerf_status add_args(kerf_builder *b, const kerf_function *function,

@@ -20,6 +20,7 @@ typedef struct kerf_port {
   // If `range_of` is set, every element must be at least 0 and below `range`, as token ids are.
   const char *range_of;  // For the error: "the vocabulary".
   int64_t range;
+  bool counts_back;  // Elements down to minus `range` are good too.
 } kerf_port;
 
 typedef struct kerf_function {
@@ -63,10 +64,14 @@ struct kerf_model {
   kerf_status (*build)(const kerf_model *self, kerf_builder *builder, const kerf_call *call);
   void (*close)(kerf_model *self);  // Releases what the arena does not hold. May be NULL.
   void *importer;                   // For those two.
+  kerf_model *inner;  // That this one is made around, or NULL. It is freed with this one.
 };
 
 kerf_model *kerf_model_new(void);  // Empty; NULL if there is no memory.
 void kerf_model_free(kerf_model *model);
+
+// The one that is called `main`, or else the first public one. NULL if there is none.
+const kerf_function *kerf_main_function(const kerf_model *model);
 
 // Builds a graph of `function` alone, with the model's own variables, for arguments of `types`.
 // The mutable variables start from their initial values, and their last ones are dropped.

@@ -121,9 +121,11 @@ typedef enum kerf_opcode {
   KERF_OP_RNG_BITS,  // type, rng_algorithm. Operand: the state. Results: the next state, the bits.
 
   // Layers. Each has a decomposition into the ops above.
-  KERF_OP_SOFTMAX,    // Along the last dimension.
-  KERF_OP_NORM,       // norm: scales the last dimension to a variance of 1, or else a mean square.
-  KERF_OP_SCAN,       // scan: each element combined with all before it, or all after it.
+  KERF_OP_SOFTMAX,  // Along the last dimension.
+  KERF_OP_NORM,     // norm: scales the last dimension to a variance of 1, or else a mean square.
+  KERF_OP_SCAN,     // scan: each element combined with all before it, or all after it.
+  // The forward transform along the last dimension. The first has size 2: real and imaginary parts.
+  KERF_OP_FFT,
   KERF_OP_ATTENTION,  // attention; see kerf_attention_attrs.
 
   // Control. These regions may use any value that was defined before their op.

@@ -51,8 +51,8 @@ typedef struct kerf_element_def {
   uint64_t (*boolean)(kerf_dtype dtype, uint64_t x, uint64_t y);
   // Instead of those, for an op with a shape rule of its own. `dtype` is its first operand's.
   kerf_scalar (*general)(const kerf_attrs *attrs, kerf_dtype dtype, const kerf_scalar *operands);
-  // The gradient of each float operand, as a formula in C's notation with `=` for `==`. It may call
-  // ops by name. The operands are x, y and z, the result is r, and its gradient is g. "" is none.
+  // The gradient of each float operand, for kerf_nn_formula. The operands are x, y and z, the
+  // result is r, and its gradient is g. "" is none.
   const char *gradients[3];
 } kerf_element_def;
 

@@ -4,10 +4,17 @@
 
 #include <string.h>
 
+#include "kerf/text.h"
+
 typedef struct revision {
   char commit[KERF_COMMIT_DIGITS + 1];
   bool is_offline;
 } revision;
+
+typedef struct fetching {
+  kerf_session *session;
+  const char **path;
+} fetching;
 
 kerf_status kerf_download_model(kerf_session *session, kerf_arena *arena, kerf_hub_options options,
                                 const char **model) {
@@ -24,4 +31,19 @@ kerf_status kerf_download_model(kerf_session *session, kerf_arena *arena, kerf_h
   KERF_TRY(kerf_session_agree(session, status));
   *model = snapshot.folder;
   return NULL;
+}
+
+static kerf_status fetch(kerf_arena *scratch, void *context) {
+  const fetching *f = context;
+  (void)scratch;
+  return kerf_download_model(f->session, &f->session->arena,
+                             (kerf_hub_options){.notifier = f->session->announcer}, f->path);
+}
+
+kerf_status kerf_fetch_model(kerf_session *session, const char *model, const char **path) {
+  KERF_USE_OWN_MODES;
+  *path = model;
+  KERF_TRY(kerf_session_agree(session,
+                              model ? NULL : KERF_ERROR(KERF_INVALID, "the model's path is NULL")));
+  return kerf_run_job(session, fetch, &(fetching){session, path});
 }

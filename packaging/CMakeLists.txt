@@ -41,6 +41,15 @@ target_link_libraries(kerf_shared INTERFACE $<BUILD_INTERFACE:MPI::MPI_C>)
 include(kerf-fortran.cmake)
 kerf_add_fortran(${PROJECT_SOURCE_DIR}/include/kerf/kerf.f90)
 
+# The wheel holds the program, and beside the Python files the library and the headers that they read.
+if(SKBUILD)
+  set_property(TARGET kerf_shared PROPERTY VERSION)
+  set_property(TARGET kerf_shared PROPERTY SOVERSION)
+  install(TARGETS kerf_shared DESTINATION kerf COMPONENT python)
+  install(TARGETS kerf DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(FILES ${headers} DESTINATION kerf/include COMPONENT python)
+endif()
+
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kerf)
 set_target_properties(kerf PROPERTIES EXPORT_NAME program)
 install(TARGETS kerf kerf_shared EXPORT kerf-targets)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/checkpoint/encoder.h"
+#include "formats/checkpoint/exported.h"
 #include "formats/checkpoint/lora.h"
 #include "formats/file.h"
 
@@ -59,6 +60,15 @@ kerf_status kerf_read_checkpoint_to_tune(kerf_model *model, const char *folder,
   kerf_encoder *encoder = KERF_NEW(&model->arena, kerf_encoder, 1);
   kerf_checkpoint_folders folders;
   KERF_TRY(kerf_find_checkpoint_folders(&model->arena, folder, &folders));
+  if (folders.graph && tuning)
+    return KERF_ERROR_IN(folder, KERF_UNSUPPORTED,
+                         "holds an exported graph; fine-tuning needs a checkpoint's safetensors");
+  if (folders.graph) {
+    KERF_TRY(kerf_open_exported(model, &folders, &encoder->config));
+    KERF_TRY(kerf_weights_open_file(model, NULL, NULL, &encoder->weights));
+    encoder->weights->path = folders.graph;
+    return kerf_encoder_declare(model, encoder, read_sentence(model, &folders, encoder));
+  }
   KERF_TRY(kerf_read_encoder_config(&model->arena, folders.base, &encoder->config));
   if (tuning) {
     encoder->tuning = tuning;

@@ -101,21 +101,46 @@ typedef struct copier {
 
 static kerf_status copy_settings(void *context, json_t *root) {
   const copier *c = context;
+  if (!root) return NULL;  // An exported graph needs no config.
   if (!json_is_object(root))
     return KERF_ERROR_AT(c->to->loc, KERF_INVALID, "does not hold a JSON object");
   kerf_settings_add(c->to, c->arena, root);
   return NULL;
 }
 
-kerf_status kerf_read_encoder_config(kerf_arena *arena, const char *folder,
-                                     kerf_encoder_config *out) {
+static const kerf_text_file *start_config(kerf_arena *arena, const char *folder,
+                                          kerf_encoder_config *out) {
   kerf_text_file *file = KERF_NEW(arena, kerf_text_file, 1);
   file->path = kerf_path_join(arena, folder, "config.json");
   *out = (kerf_encoder_config){{.loc.file = file, .status = KERF_NEW(arena, kerf_status, 1)}};
+  return file;
+}
+
+kerf_status kerf_read_any_config(kerf_arena *arena, const char *folder, kerf_encoder_config *out) {
+  kerf_settings *s = &out->settings;
+  KERF_TRY(kerf_json_read_settings(start_config(arena, folder, out)->path, copy_settings,
+                                   &(copier){arena, s}));
+  kerf_settings_add_defaults(s, arena,
+                             "max_position_embeddings=$n_positions vocab_size=1073741824");
+  out->family = kerf_families[0];
+  for (const kerf_family *const *family = kerf_families; *family; family++)
+    if (strcmp((*family)->model_type, kerf_setting_text(s, "model_type", "")) == 0)
+      out->family = *family;
+  kerf_settings_add_defaults(s, arena, bert_defaults);
+  out->architecture = read_architecture(s);
+  read_sizes(s, out);
+  read_padding(s, out);
+  return *s->status;
+}
+
+kerf_status kerf_read_encoder_config(kerf_arena *arena, const char *folder,
+                                     kerf_encoder_config *out) {
+  const kerf_text_file *file = start_config(arena, folder, out);
   if (!kerf_path_exists(file->path))
-    return KERF_ERROR_IN(folder, KERF_INVALID,
-                         "is a folder without config.json; a model is a checkpoint folder or an "
-                         "MLIR text file (see docs/models.md)");
+    return KERF_ERROR_IN(
+        folder, KERF_INVALID,
+        "is a folder without config.json; a model is a checkpoint folder, an ONNX file or an "
+        "MLIR text file (see docs/models.md)");
   kerf_settings *s = &out->settings;
   KERF_TRY(kerf_json_read_settings(file->path, copy_settings, &(copier){arena, s}));
   out->family = read_family(arena, s);

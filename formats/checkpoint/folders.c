@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/file.h"
+#include "formats/graph_folder.h"
 #include "formats/hub/hub.h"
 #include "formats/json.h"
 
@@ -35,9 +36,25 @@ static kerf_status read_base(void *context, json_t *adapter) {
   return NULL;
 }
 
+bool kerf_has_tokenizer(kerf_arena *arena, const char *folder) {
+  for (const char *const *name = KERF_NAMES("tokenizer.json", "vocab.txt", "vocab.json"); *name;
+       name++)
+    if (kerf_path_exists(kerf_path_join(arena, folder, *name))) return true;
+  return false;
+}
+
 kerf_status kerf_find_checkpoint_folders(kerf_arena *arena, const char *top,
                                          kerf_checkpoint_folders *out) {
-  *out = (kerf_checkpoint_folders){top, top};
+  const char *graph = kerf_path_is_folder(top) ? kerf_graph_in_folder(arena, top) : top;
+  if (graph == top) {
+    top = kerf_folder_of(arena, graph);
+    if (!kerf_has_tokenizer(arena, top)) top = kerf_path_join(arena, top, "..");
+    if (!kerf_has_tokenizer(arena, top))
+      return KERF_ERROR_IN(graph, KERF_INVALID,
+                           "is not a checkpoint folder, which text needs for its tokenizer, and "
+                           "has no tokenizer.json beside it");
+  }
+  *out = (kerf_checkpoint_folders){top, top, .graph = graph};
   finder f = {arena, kerf_path_join(arena, top, "modules.json"), out};
   KERF_TRY(kerf_json_read_settings(f.path, read_first_module, &f));
   out->base = out->encoder;

@@ -1,5 +1,6 @@
 #include "formats/checkpoint/outputs.h"
 
+#include "formats/checkpoint/exported.h"
 #include "formats/checkpoint/text_model.h"
 
 // A pooling of the last layer's tokens.
@@ -67,6 +68,15 @@ static kerf_value *named(const kerf_net *n, const char *name, kerf_value *x) {
 static void build_main(kerf_net *n, KERF_UNUSED const kerf_encoder *encoder, kerf_value **results) {
   const kerf_family *family = n->config->family;
   kerf_head head = n->config->architecture->head;
+  if (n->config->exported.model) {
+    kerf_exported_results found = kerf_run_exported(n);
+    results[0] = named(n, found.logits[1] ? "start_logits" : "logits",
+                       found.logits[0] ? found.logits[0]
+                       : found.tokens  ? found.tokens
+                                       : found.vectors);
+    if (found.logits[1]) results[1] = named(n, "end_logits", found.logits[1]);
+    return;
+  }
   kerf_value *x = head == KERF_HEAD_SEQUENCE ? pool_for_head(n) : all_tokens(n);
   if (head < KERF_HEAD_SEQUENCE) {
     results[0] = named(n, "last_hidden_state", x);
@@ -162,8 +172,10 @@ static kerf_value *build_feature(kerf_net *n, const kerf_encoder *encoder, kerf_
 }
 
 static void build_text_vectors(kerf_net *n, const kerf_encoder *encoder, kerf_value **results) {
-  results[0] =
-      named(n, "sentence_embedding", build_feature(n, encoder, encoder->sentence.for_text));
+  kerf_value *x = n->config->exported.gives_vectors
+                      ? kerf_run_exported(n).vectors
+                      : build_feature(n, encoder, encoder->sentence.for_text);
+  results[0] = named(n, "sentence_embedding", x);
 }
 
 static void build_token_vectors(kerf_net *n, const kerf_encoder *encoder, kerf_value **results) {

@@ -193,19 +193,13 @@ static kerf_status read_model_settings(void *context, json_t *root) {
 }
 
 // An adapter that was saved alone may have no tokenizer, and then takes its base's.
-static const char *tokenizer_folder(kerf_arena *arena, const kerf_checkpoint_folders *folders) {
-  for (const char *const *name = KERF_NAMES("tokenizer.json", "vocab.txt", "vocab.json"); *name;
-       name++)
-    if (kerf_path_exists(kerf_path_join(arena, folders->encoder, *name))) return folders->encoder;
-  return folders->base;
-}
-
 kerf_status kerf_read_sentence_config(kerf_arena *arena, const kerf_checkpoint_folders *folders,
                                       const kerf_encoder_config *encoder, kerf_text_purpose purpose,
                                       kerf_sentence_config *out) {
   *out = (kerf_sentence_config){
       .layers = encoder->layers,
-      .tokenizer = {tokenizer_folder(arena, folders), encoder->settings.loc.file->path},
+      .tokenizer = {kerf_has_tokenizer(arena, folders->encoder) ? folders->encoder : folders->base,
+                    encoder->settings.loc.file->path},
       .prompt = ""};
   KERF_PUSH(arena, out->steps,
             (kerf_sentence_step){KERF_MODULE_ENCODER, "", KERF_TOKEN_FEATURE,

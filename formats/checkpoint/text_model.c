@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/checkpoint/exported.h"
 #include "formats/checkpoint/sentence.h"
 #include "formats/file.h"
 #include "formats/hub/hub.h"
@@ -86,12 +87,13 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
   kerf_checkpoint_folders folders;
   kerf_encoder_config config;
   kerf_sentence_config sentence;
-  if (!kerf_path_is_folder(folder))
+  if (!kerf_path_exists(folder))
     return KERF_ERROR_IN(folder, KERF_INVALID,
                          "is not a checkpoint folder, which text needs for its tokenizer%s",
                          kerf_hub_hint(arena, folder));
   KERF_TRY(kerf_find_checkpoint_folders(arena, folder, &folders));
-  KERF_TRY(kerf_read_encoder_config(arena, folders.base, &config));
+  KERF_TRY(folders.graph ? kerf_survey_exported(arena, &folders, &config)
+                         : kerf_read_encoder_config(arena, folders.base, &config));
   KERF_TRY(kerf_read_sentence_config(arena, &folders, &config, purpose, &sentence));
   if (config.labels > MAX_LABELS)
     return KERF_ERROR_AT(config.settings.loc, KERF_UNSUPPORTED, "has more than %d labels",
@@ -114,6 +116,7 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
                            .width = (int)sentence.for_text.width,
                            .token_width = (int)sentence.for_tokens.width,
                            .is_sparse = sentence.is_sparse,
+                           .is_exported = folders.graph != NULL,
                            .head = config.architecture->head,
                            .label_count = (int)config.labels};
   KERF_TRY(load_tokenizer(arena, &config, &sentence, out));
@@ -123,6 +126,7 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
                      kerf_tokenizer_mask_id(out->tokenizer) >= 0;
   if (out->fills_masks && purpose == KERF_FOR_HEAD)
     out->pieces = kerf_tokenizer_pieces(out->tokenizer, arena, out->vocabulary);
+  if (config.exported.gives_vectors) out->width = (int)config.exported.width;
   read_labels(arena, &config.settings, out);
   if (out->head == KERF_HEAD_SEQUENCE && purpose == KERF_FOR_HEAD)
     out->scoring = read_scoring(&config.settings, sentence.score_activation, out->label_count);

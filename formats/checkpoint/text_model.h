@@ -41,6 +41,7 @@ typedef struct kerf_text_model {
   int width;             // Of a text's vector; 0 if the model has none.
   int token_width;       // The same for a token's.
   bool is_sparse;        // Most of a vector is zeros.
+  bool is_exported;      // Its encoder is an exported graph, which takes no packed batches.
 
   kerf_head head;             // A reranker is KERF_HEAD_SEQUENCE with one label.
   bool fills_masks;           // It has no other head.

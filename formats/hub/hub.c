@@ -128,13 +128,28 @@ static kerf_status refuse_other_weights(fetcher *f) {
   return missing(f, "model.safetensors");
 }
 
+// A graph's data may be in a file beside it, which exporters name in one of two ways.
+static kerf_status get_graph(fetcher *f, bool *found) {
+  for (const char *const *name = KERF_NAMES("model.onnx", "onnx/model.onnx", "model.mlir"); *name;
+       name++) {
+    KERF_TRY(kerf_repository_has(&f->repository, *name, found));
+    if (!*found) continue;
+    KERF_TRY(kerf_ends_with(*name, ".mlir") ? get_all(f, "", KERF_NAMES("weights.safetensors"))
+                                            : get_all(f, *name, KERF_NAMES("_data", ".data")));
+    return require(f, *name);
+  }
+  return NULL;
+}
+
 static kerf_status get_weights(fetcher *f) {
   bool found;
   KERF_TRY(kerf_repository_get(&f->repository, joined(f, f->encoder, "model.safetensors"), &found));
   if (found) return NULL;
   const char *index = joined(f, f->encoder, "model.safetensors.index.json");
   KERF_TRY(kerf_repository_get(&f->repository, index, &found));
-  return found ? kerf_json_read_file(local_path(f, index), get_parts, f) : refuse_other_weights(f);
+  if (found) return kerf_json_read_file(local_path(f, index), get_parts, f);
+  KERF_TRY(get_graph(f, &found));
+  return found ? NULL : refuse_other_weights(f);
 }
 
 static kerf_status fetch(fetcher *f, kerf_arena *arena, const char *name,
@@ -146,15 +161,22 @@ static kerf_status fetch(fetcher *f, kerf_arena *arena, const char *name,
   KERF_TRY(kerf_repository_get(&f->repository, joined(f, f->encoder, "adapter_config.json"),
                                &has_adapter));
   KERF_TRY(kerf_repository_get(&f->repository, config, &has_base));
-  if (!has_base && !has_adapter) return missing(f, config);
-  // A model that kerf does not build is refused before its weights are downloaded.
-  if (has_base)
-    KERF_TRY_IN(
-        kerf_read_encoder_config(arena, local_path(f, f->encoder), &(kerf_encoder_config){0}),
-        "opening %s", name);
+  // A model that kerf does not build is refused before its weights are downloaded, unless it also
+  // comes as a graph.
+  kerf_status refusal = has_base      ? kerf_read_encoder_config(arena, local_path(f, f->encoder),
+                                                                 &(kerf_encoder_config){0})
+                        : has_adapter ? NULL
+                                      : missing(f, config);
+  bool is_graph = false;
+  kerf_status status = refusal ? get_graph(f, &is_graph) : NULL;
+  if (refusal && !is_graph)
+    return kerf_status_first(has_base ? kerf_status_while(refusal, "opening %s", name) : refusal,
+                             status);
+  kerf_status_free(refusal);
+  KERF_TRY(status);
   KERF_TRY(get_tokenizer(f));
   if (has_adapter) KERF_TRY(require(f, joined(f, f->encoder, "adapter_model.safetensors")));
-  if (has_base) KERF_TRY(get_weights(f));
+  if (has_base && !is_graph) KERF_TRY(get_weights(f));
   if (f->doubts.length)
     kerf_notify(&options->notifier,
                 "the %s does not say whether %s has %s, so kerf goes on without; a later run asks "

@@ -100,6 +100,9 @@ static kerf_status read_global(reader *r, mlir_module *module, const mlir_op *op
   if (value && value->kind == MLIR_ATTR_ELEMENTS) type = value->elements.type;
   // Whatever uses it has the same type, and is refused.
   if (type->unsupported || type->handle) return NULL;
+  if (type->is_complex)
+    return KERF_ERROR_AT(op->loc, KERF_UNSUPPORTED,
+                         "a variable cannot be complex; make it an argument");
   if (r->is_embedded)
     return KERF_ERROR_AT(op->loc, KERF_UNSUPPORTED, "a TPU program cannot have variables");
 

@@ -39,6 +39,8 @@ struct mlir_type {
   int leaves;  // How many tensors it flattens to.
   int size;    // How many types it is made of, itself included.
   int depth;
+  // A complex tensor is a tuple of its real and its imaginary part. `tensor` is the type of each.
+  bool is_complex;
   mlir_handle handle;
   const kerf_type *held;    // What a resource says that it holds, or NULL.
   const mlir_quant *quant;  // NULL unless `tensor` holds the stored integers of quantized numbers.
@@ -56,7 +58,8 @@ struct mlir_location {
 // A constant tensor.
 typedef struct mlir_elements {
   const mlir_type *type;
-  const void *data;  // NULL if the exporter elided it, or if the type is unsupported.
+  // NULL if the exporter elided it, or if the type is unsupported. Complex numbers are pairs.
+  const void *data;
   bool splat;
 } mlir_elements;
 

@@ -27,6 +27,9 @@ typedef struct kerf_range {
 kerf_value *kerf_nn_every(kerf_builder *b, kerf_value *x, int dim, kerf_range range);
 // Takes position `index` of dimension `dim`, and drops that dimension.
 kerf_value *kerf_nn_pick(kerf_builder *b, kerf_value *x, int dim, int64_t index);
+kerf_value *kerf_nn_add_dim(kerf_builder *b, kerf_value *x, int dim);  // Of size 1.
+kerf_value *kerf_nn_stack(kerf_builder *b, kerf_value *const *parts, int count,
+                          int dim);  // Along a new one.
 kerf_value *kerf_nn_reverse(kerf_builder *b, kerf_value *x, kerf_list dims);
 // `filler` is a scalar, or NULL for zeros.
 kerf_value *kerf_nn_pad(kerf_builder *b, kerf_value *x, kerf_value *filler, kerf_list low,
@@ -44,6 +47,16 @@ kerf_value *kerf_nn_combine_segments(kerf_builder *b, kerf_opcode combiner, kerf
 void kerf_nn_top_k(kerf_builder *b, kerf_value *x, int64_t k, bool largest, kerf_value *out[2]);
 // Converts a 16-bit float to f32, in which sums are taken.
 kerf_value *kerf_nn_widen(kerf_builder *b, kerf_value *x);
+
+// formula.c. Builds an elementwise formula in C's notation, with `=` for `==`, after formatting it
+// as printf does. It may call ops by name. Each of `letters` stands for one of `values`, which are
+// broadcast as in NumPy.
+//   KERF_FORMULA(b, "xm", (x, mean), "(x - m) / %a", deviation)
+kerf_value *kerf_nn_formula(kerf_builder *b, const char *letters, kerf_value *const *values,
+                            const char *format, ...) KERF_PRINTF(4);
+#define KERF_UNWRAP(...) __VA_ARGS__
+#define KERF_FORMULA(b, letters, values, ...) \
+  kerf_nn_formula(b, letters, (kerf_value *[]){KERF_UNWRAP values}, __VA_ARGS__)
 
 // activations.c
 typedef kerf_value *(*kerf_activation)(kerf_builder *b, kerf_value *x);
@@ -88,6 +101,27 @@ kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *a
                                   kerf_value *const *operands);
 kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *attrs,
                                kerf_value *weights, kerf_value *values);
+
+// fourier.c
+typedef struct kerf_complex {
+  kerf_value *real, *imaginary;
+} kerf_complex;
+// From and to a tensor whose dimension `dim` has the two parts.
+kerf_complex kerf_complex_parts(kerf_builder *b, kerf_value *x, int dim);
+kerf_value *kerf_complex_join(kerf_builder *b, kerf_complex z, int dim);
+// The inverse is divided by the length.
+kerf_complex kerf_nn_fft(kerf_builder *b, kerf_complex x, int dim, bool is_inverse);
+// Of `n` real numbers, from its first n / 2 + 1 elements.
+kerf_complex kerf_nn_whole_spectrum(kerf_builder *b, kerf_complex half, int dim, int64_t n);
+kerf_value *kerf_decompose_fft(kerf_builder *b, const kerf_attrs *attrs,
+                               kerf_value *const *operands);
+
+// complex.c. A real number has no imaginary part.
+kerf_complex kerf_complex_convert(kerf_builder *b, kerf_complex z, kerf_dtype dtype);
+// The elementwise op of that name. One with one operand ignores `y`. For an op that is not defined
+// on complex numbers, the result has no parts.
+kerf_complex kerf_complex_function(kerf_builder *b, const char *name, kerf_complex x,
+                                   kerf_complex y);
 
 // batch_norm.c. All but `x` are vectors over its dimension `dim`.
 typedef struct kerf_batch_norm {

@@ -58,6 +58,23 @@ kerf_value *kerf_nn_slice(kerf_builder *b, kerf_value *x, int dim, int64_t start
   return kerf_build_slice(b, x, &box);
 }
 
+kerf_value *kerf_nn_add_dim(kerf_builder *b, kerf_value *x, int dim) {
+  kerf_shape shape = x->type.shape;
+  if (!b->status && shape.rank == KERF_MAX_RANK)
+    b->status =
+        KERF_ERROR_AT(b->loc, KERF_UNSUPPORTED, "a rank is past the limit of %d", KERF_MAX_RANK);
+  if (b->status) return x;
+  for (int d = shape.rank++; d > dim; d--) shape.dims[d] = shape.dims[d - 1];
+  shape.dims[dim] = 1;
+  return kerf_build_reshape(b, x, shape);
+}
+
+kerf_value *kerf_nn_stack(kerf_builder *b, kerf_value *const *parts, int count, int dim) {
+  kerf_value **slabs = KERF_NEW(b->graph->arena, kerf_value *, count);
+  for (int i = 0; i < count; i++) slabs[i] = kerf_nn_add_dim(b, parts[i], dim);
+  return kerf_build_concatenate(b, slabs, count, dim);
+}
+
 kerf_value *kerf_nn_reverse(kerf_builder *b, kerf_value *x, kerf_list dims) {
   return dims.count ? kerf_build(b, KERF_OP_REVERSE, &(kerf_attrs){.dims = dims}, &x, 1) : x;
 }

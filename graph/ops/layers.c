@@ -1,4 +1,4 @@
-// The layer ops softmax, norm and scan, and what all layer ops share.
+// The layer ops softmax, norm, scan and fft, and what all layer ops share.
 #include "graph/nn/folds.h"
 #include "graph/ops/common/elementwise.h"
 
@@ -85,6 +85,17 @@ static kerf_value *decompose_scan(kerf_builder *b, const kerf_attrs *attrs,
   return kerf_build_convert(b, x.at[0], operands[0]->type.dtype);
 }
 
+static kerf_status fft_shape(const kerf_op *op, kerf_inferred *out) {
+  const kerf_shape *shape = kerf_operand_shape(op, 0);
+  KERF_DEMAND(op, shape->rank > 1 && shape->dims[0] == 2,
+              "needs real and imaginary parts, and a dimension to work along");
+  return row_wise_shape(op, out);
+}
+
+static void fft_factors(const kerf_op *op, kerf_rule *rule) {
+  for (int d = 1; d < kerf_operand_shape(op, 0)->rank - 1; d++) kerf_rule_share_dim(rule, op, 1, d);
+}
+
 const kerf_op_def kerf_layer_ops[] = {
     {.code = KERF_OP_SOFTMAX,
      .name = "softmax",
@@ -114,4 +125,12 @@ const kerf_op_def kerf_layer_ops[] = {
      .reference = scan_reference,
      .decompose = decompose_scan,
      .gradient = kerf_scan_gradient},
+    {.code = KERF_OP_FFT,
+     .name = "fft",
+     .operand_count = 1,
+     .infer = fft_shape,
+     .factors = fft_factors,
+     .reference = kerf_decomposed_reference,
+     .decompose = kerf_decompose_fft,
+     .gradient = kerf_decomposed_gradient},
 };

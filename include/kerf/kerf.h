@@ -63,8 +63,7 @@ kerf_status kerf_session_check(kerf_session *session);
 kerf_status kerf_session_all_gather(kerf_session *session, const void *mine, void *all,
                                     size_t bytes);
 
-// Collective. Each rank reads `path`, an MLIR text file or a checkpoint folder, but not its
-// weights.
+// Collective. Each rank reads `path`, an ONNX or MLIR text file or a folder, but not its weights.
 kerf_status kerf_module_load(kerf_session *session, const char *path, kerf_module **out);
 // As that, for MLIR text in memory, which is copied. Errors call it `name`.
 kerf_status kerf_module_load_from_memory(kerf_session *session, const char *name, const char *text,
@@ -127,6 +126,9 @@ kerf_status kerf_runner_set_weight(kerf_runner *runner, const char *name,
 // Before the first compile, an input may also be the first value of a mutable variable, or of one
 // that an argument stands for. That is copied, whole, to every rank; a weight is read by share.
 kerf_status kerf_runner_set_input(kerf_runner *runner, const char *name, const kerf_tensor *tensor);
+
+// Takes away every input that a run would read in place, and all that kerf_runner_set_result gave.
+kerf_status kerf_runner_let_go(kerf_runner *runner);
 
 // Collective. Makes the executable for the inputs' types, unless it is there already.
 kerf_status kerf_runner_compile(kerf_runner *runner);

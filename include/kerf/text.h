@@ -33,7 +33,12 @@ typedef struct kerf_text_options {
   // The precision, the mesh and so on. The mesh axis `data` counts the replicas, and the other axes
   // split each. `function`, `gradient` and `max_executables` are ignored.
   const kerf_runner_options *runner;
+  kerf_stopper stopper;  // Of the calls that take texts from memory, which then return an error.
 } kerf_text_options;
+
+// Collective. Fetches a model that has an hf: name, unless the cache has it. `*path` is its folder,
+// which lasts as long as the session, or for any other name `model` itself.
+kerf_status kerf_fetch_model(kerf_session *session, const char *model, const char **path);
 
 // Collective. Loads the model into each replica.
 kerf_status kerf_text_runner_create(kerf_session *session, const char *model,
@@ -42,7 +47,7 @@ void kerf_text_runner_destroy(kerf_text_runner *runner);  // Collective. NULL is
 
 int kerf_text_runner_width(const kerf_text_runner *runner);  // Of a vector.
 
-// What the next two calls give lasts until the next call on the runner.
+// What the next three calls give lasts until the next call on the runner.
 typedef struct kerf_tokens {
   int count;
   const int32_t *ids, *types;
@@ -73,6 +78,10 @@ typedef struct kerf_prediction {
 // text of each: a passage to score, or a question's context.
 kerf_status kerf_predict(kerf_text_runner *runner, const char *const *texts,
                          const char *const *pairs, int count, kerf_prediction *out);
+
+// Collective. Gives the rows that `kerf predict` or `kerf embed` writes, as lines of JSONL.
+kerf_status kerf_text_rows(kerf_text_runner *runner, const char *const *texts,
+                           const char *const *pairs, int count, const char **lines);
 
 // Collective, for KERF_TASK_EMBED. Writes `count` vectors, one after another.
 kerf_status kerf_embed(kerf_text_runner *runner, const char *const *texts, int count, float *out);

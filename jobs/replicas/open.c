@@ -5,9 +5,11 @@
 #include "base/memory.h"
 #include "base/shape.h"
 #include "formats/file.h"
+#include "formats/import.h"
 #include "jobs/download.h"
 #include "jobs/replicas/replicas.h"
 #include "runtime/bindings/copies.h"
+#include "runtime/session/module.h"
 
 enum {
   TOKENS_PER_THREAD = 512,
@@ -29,6 +31,7 @@ static kerf_status read_options(const kerf_text_options *given, opening *o) {
   kerf_runner_options *runner = &o->all->runner_options;
   KERF_TRY(kerf_copy_options(o->options.runner, runner, sizeof *runner));
   runner->size = sizeof *runner;
+  o->all->callers_stopper = o->options.stopper;
   if (!o->folder) return KERF_ERROR(KERF_INVALID, "the model's path is NULL");
   if ((unsigned)o->options.task > KERF_TASK_EMBED_TOKENS)
     return KERF_ERROR(KERF_UNSUPPORTED, "unknown task %d", (int)o->options.task);
@@ -90,7 +93,7 @@ static void offer(const opening *o, kerf_text_task task, const kerf_text_model *
     batch_tokens = (int)kerf_min(suited, is_wide ? MOST_WIDE_TOKENS : MOST_DEFAULT_TOKENS);
   int stages = all->grouping.stages, packed_rows = stages > 1 ? stages * ROWS_PER_STAGE : 1;
   kerf_batch_limits limits = {model->max_tokens, batch_tokens, kerf_result_size_of(model, task),
-                              model->pad_id, uses_gpus ? 0 : packed_rows};
+                              model->pad_id, uses_gpus || model->is_exported ? 0 : packed_rows};
   size_t inputs = kerf_input_count(kerf_most_tokens(&limits), kerf_most_texts(&limits));
   all->functions[task] =
       (kerf_text_function){model, NULL, limits, NULL, KERF_NEW(&all->arena, int32_t, inputs)};
@@ -159,10 +162,14 @@ static kerf_status warm_up(kerf_arena *scratch, const opening *o) {
   int32_t count = (int32_t)kerf_min(PROBE_TOKENS, limits->max_tokens);
   kerf_token tokens[PROBE_TOKENS] = {0};
   for (int i = 0; i < count; i++)
-    tokens[i].id = (i + 1) * (all->main->model->vocabulary / (PROBE_TOKENS + 1));
+    tokens[i].id =
+        (i + 1) *
+        (all->main->model->is_exported ? 1 : all->main->model->vocabulary / (PROBE_TOKENS + 1));
   int64_t floats = (int64_t)kerf_result_floats(limits->result, 1, count);
   kerf_sequence probe = {{tokens, count}, KERF_NEW(scratch, float, floats)};
-  KERF_TRY(kerf_module_load(all->own_session, o->folder, &all->module));
+  kerf_model *model;
+  kerf_status status = kerf_import_for_texts(o->folder, &model);
+  KERF_TRY(kerf_module_adopt(all->own_session, model, status, &all->module));
   KERF_TRY(kerf_function_compute(
       all, all->task, &(kerf_batch){1, count, limits->packed_rows > 0, 1, count, &probe}));
   memcpy(all->fingerprint.values, probe.result,

@@ -35,6 +35,7 @@ struct kerf_text_runner {
   kerf_text_function functions[KERF_TASK_COUNT];
   kerf_text_task task;  // Only a server has others.
   const kerf_text_function *main;
+  kerf_stopper callers_stopper;  // Of its options.
   kerf_fingerprint fingerprint;
   uint64_t content;  // A hash of all bytes of the weights and the tokenizer, if that was asked for.
 

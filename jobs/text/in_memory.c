@@ -1,6 +1,7 @@
 // The calls of kerf/text.h that take their texts from memory.
 #include <string.h>
 
+#include "base/text.h"
 #include "jobs/text/rows.h"
 #include "jobs/text/stream.h"
 
@@ -9,6 +10,7 @@ typedef struct call {
   kerf_source source;
   float *vectors;
   kerf_prediction *predictions;
+  kerf_text lines;
 } call;
 
 static kerf_status keep_vector(void *context, const kerf_answer *answer, const kerf_tally *tally) {
@@ -16,6 +18,12 @@ static kerf_status keep_vector(void *context, const kerf_answer *answer, const k
   if (answer)
     memcpy((char *)c->vectors + (tally->rows - 1) * answer->body.length, answer->body.bytes,
            answer->body.length);
+  return NULL;
+}
+
+static kerf_status keep_rows(void *context, const kerf_answer *answer, const kerf_tally *tally) {
+  (void)tally;
+  if (answer) kerf_text_append(&((call *)context)->lines, answer->body.bytes, answer->body.length);
   return NULL;
 }
 
@@ -51,20 +59,24 @@ static kerf_status compute(kerf_text_runner *replicas, void *context) {
   call *c = context;
   kerf_source *source = &c->source;
   if (source->total < 0 ||
-      (source->total > 0 && (!source->texts || !(c->vectors || c->predictions))))
+      (source->total > 0 && (!source->texts || !(c->vectors || c->predictions || c->lines.arena))))
     return KERF_ERROR(KERF_INVALID, "the count is negative, or the texts or the output are NULL");
   for (int i = 0; i < source->total; i++)
     if (!source->texts[i]) return KERF_ERROR(KERF_INVALID, "text %d is NULL", i + 1);
   kerf_arena_rewind(&replicas->answers, (kerf_arena_mark){0});
   return kerf_stream_texts(replicas, source, (kerf_tally){0},
-                           replicas->task == KERF_TASK_PREDICT ? keep_prediction : keep_vector, c);
+                           c->lines.arena   ? keep_rows
+                           : c->predictions ? keep_prediction
+                                            : keep_vector,
+                           c);
 }
 
 static kerf_status run(call *c) {
   c->source.recipe.task = c->replicas->task;
   return kerf_run_text_job(
       c->replicas,
-      (kerf_text_job){compute, .context = c, .rules = kerf_rules_for_throughput(c->replicas)});
+      (kerf_text_job){compute, .context = c, .rules = kerf_rules_for_throughput(c->replicas),
+                      .stopper = c->replicas->callers_stopper});
 }
 
 kerf_status kerf_embed(kerf_text_runner *runner, const char *const *texts, int count, float *out) {
@@ -81,6 +93,15 @@ kerf_status kerf_predict(kerf_text_runner *runner, const char *const *texts,
     return KERF_ERROR(KERF_INVALID, "kerf_predict needs a runner for KERF_TASK_PREDICT");
   call c = {runner, {.texts = texts, .pairs = pairs, .total = count}, .predictions = out};
   return run(&c);
+}
+
+kerf_status kerf_text_rows(kerf_text_runner *runner, const char *const *texts,
+                           const char *const *pairs, int count, const char **lines) {
+  call c = {runner, {.texts = texts, .pairs = pairs, .total = count}, .lines = {&runner->answers}};
+  c.source.recipe.form = KERF_FORM_ROWS;
+  kerf_status status = run(&c);
+  *lines = c.lines.data && !status ? c.lines.data : "";
+  return status;
 }
 
 static kerf_status tokenize(kerf_text_runner *runner, const char *text, const char *pair,

@@ -1,5 +1,6 @@
 // A runner's inputs: setting them, and refusing bad ones before anything runs.
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "runtime/runner/runner.h"
@@ -107,7 +108,7 @@ typedef struct bounded {
   const int64_t *corner;
   kerf_dtype stored;
   const char *range_of;
-  int64_t range;
+  int64_t range, below_zero;
 } bounded;
 
 static kerf_status out_of_range(kerf_arena *scratch, const bounded *input, int64_t offset) {
@@ -132,7 +133,8 @@ static kerf_status out_of_range_guarded(const bounded *input, int64_t offset) {
 static kerf_status check_range(const bounded *input) {
   int64_t count = kerf_shape_count(&input->tensor->type.shape);
   for (int64_t i = 0; i < count; i++)
-    if (kerf_load(input->stored, input->tensor->data, i).u >= (uint64_t)input->range)
+    if (kerf_load(input->stored, input->tensor->data, i).u + (uint64_t)input->below_zero >=
+        (uint64_t)(input->range + input->below_zero))
       return out_of_range_guarded(input, i);
   return NULL;
 }
@@ -151,7 +153,8 @@ kerf_status kerf_check_values(const kerf_runner *runner, const kerf_slot *slot,
   if (dtype == KERF_BOOL)
     return check_range(&(bounded){slot->name, tensor, corner, KERF_U8, "a bool's values", 2});
   if (!port->range_of || !kerf_dtype_is_integer(dtype)) return NULL;
-  return check_range(&(bounded){slot->name, tensor, corner, dtype, port->range_of, port->range});
+  return check_range(&(bounded){slot->name, tensor, corner, dtype, port->range_of, port->range,
+                                port->counts_back * port->range});
 }
 
 kerf_status kerf_check_inputs(kerf_runner *runner, bool need_values) {
@@ -165,5 +168,27 @@ kerf_status kerf_check_inputs(kerf_runner *runner, bool need_values) {
     if (need_values && !slot->terms.handover.is_sharded)
       KERF_TRY(kerf_check_values(runner, slot, &slot->input, origin));
   }
+  return NULL;
+}
+
+void kerf_note_small_inputs(kerf_runner *runner) {
+  for (int i = 0; i < runner->function->arg_count; i++) {
+    const kerf_tensor *input = &runner->slots[i].input;
+    kerf_known_value *value = &runner->signature[i].value;
+    size_t bytes = kerf_type_bytes(&input->type);
+    *value = (kerf_known_value){kerf_slot_is_input(&runner->slots[i]) && (input->data || !bytes) &&
+                                bytes <= sizeof value->data};
+    if (value->is_known && bytes) memcpy(value->data, input->data, bytes);
+  }
+}
+
+kerf_status kerf_runner_let_go(kerf_runner *runner) {
+  for (int i = 0; i < runner->function->arg_count; i++) {
+    const kerf_slot *slot = kerf_argument_slot(runner, i);
+    if (slot->filling == KERF_BY_INPUT && !slot->declared && !kerf_slot_is_bound(slot))
+      KERF_TRY(kerf_runner_set_input(runner, slot->name, NULL));
+  }
+  for (int i = 0; i < runner->function->result_count; i++)
+    kerf_status_free(kerf_runner_set_result(runner, i, NULL));  // Not all are returned whole.
   return NULL;
 }

@@ -90,6 +90,7 @@ static kerf_status try_building(const kerf_runner *runner) {
 
 kerf_status kerf_guess_signature(kerf_runner *runner) {
   kerf_status refusal = NULL;
+  kerf_note_small_inputs(runner);
   for (size_t i = 0; i < KERF_COUNT(guessed_sizes); i++) {
     int guessed = -1;
     kerf_status status = guess_with(runner, guessed_sizes[i], &guessed);

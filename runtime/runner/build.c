@@ -13,9 +13,10 @@ static kerf_value *constrain(kerf_builder *b, const kerf_port *port, kerf_value 
   return value;
 }
 
-static kerf_value *build_input(kerf_builder *b, const kerf_slot *slot, const kerf_type *type) {
+static kerf_value *build_input(kerf_builder *b, const kerf_slot *slot, kerf_input_type *input) {
   b->loc = slot->port->loc;
-  kerf_value *value = kerf_block_add_arg(b, b->graph->body, type);
+  kerf_value *value = kerf_block_add_arg(b, b->graph->body, &input->type);
+  b->graph->body->known[value->index] = &input->value;
   value->name = slot->name;
   if (slot->port->placement) return constrain(b, slot->port, value);
   value->sharding = slot->port->sharding;
@@ -43,8 +44,8 @@ static kerf_value *build_slot(kerf_builder *b, const kerf_runner *runner, int in
   const kerf_slot *slot = &runner->slots[index];
   if (!slot->port || slot->filling == KERF_BY_WEIGHT || kerf_slot_is_bound(slot))
     return build_weight(b, slot);
-  const kerf_input_type *input = &runner->signature[index];
-  return input->given ? build_input(b, slot, &input->type) : NULL;
+  kerf_input_type *input = &runner->signature[index];
+  return input->given ? build_input(b, slot, input) : NULL;
 }
 
 // A variable that this function never uses needs no value, and is not read even by the reference.
@@ -96,6 +97,7 @@ kerf_status kerf_runner_build(const kerf_runner *runner, kerf_arena *arena, kerf
     if ((slot->handle || kerf_slot_is_bound(slot)) && !is_settled(slot))
       return kerf_slot_is_missing(runner, slot);
   kerf_builder b = start_graph(runner, arena, out);
+  b.block->known = KERF_NEW(arena, kerf_known_value *, function->arg_count);
   kerf_value **first = KERF_NEW(arena, kerf_value *, runner->slot_count);
   for (int i = 0; i < runner->slot_count; i++) first[i] = build_slot(&b, runner, i);
   KERF_TRY(kerf_builder_take_status(&b));
@@ -109,6 +111,7 @@ kerf_status kerf_runner_build(const kerf_runner *runner, kerf_arena *arena, kerf
   KERF_TRY(runner->gradients ? kerf_build_with_gradients(runner->gradients, &b, &call)
                              : runner->model->build(runner->model, &b, &call));
   b.scope = NULL;
+  b.block->known = NULL;
   for (int i = 0; i < function->result_count; i++) {
     kerf_value *result = constrain(&b, &function->results[i], call.results[i]);
     const kerf_slot *state = runner->outlets[i].state;

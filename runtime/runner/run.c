@@ -12,6 +12,9 @@ static bool fits(const kerf_runner *runner, const kerf_executable *executable) {
   for (int i = 0; i < runner->function->arg_count; i++) {
     const kerf_input_type *a = &runner->signature[i], *b = &executable->signature[i];
     if (a->given != b->given || (a->given && !kerf_type_equal(&a->type, &b->type))) return false;
+    const void *data = runner->slots[i].input.data;
+    size_t bytes = b->value.is_used ? kerf_type_bytes(&b->type) : 0;
+    if (bytes && (!data || memcmp(data, b->value.data, bytes) != 0)) return false;
   }
   return true;
 }
@@ -22,6 +25,7 @@ static kerf_status choose(kerf_runner *runner, bool need_values, int *choice) {
   *choice = NEW_TYPES;
   for (int i = 0; i < runner->executables.count && *choice == NEW_TYPES; i++)
     if (fits(runner, runner->executables.at[i])) *choice = i;
+  if (*choice == NEW_TYPES) kerf_note_small_inputs(runner);
   return NULL;
 }
 

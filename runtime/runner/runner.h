@@ -55,6 +55,7 @@ typedef struct kerf_outlet {
 typedef struct kerf_input_type {
   bool given;  // False for a weight, and for an optional input that was left out.
   kerf_type type;
+  kerf_known_value value;  // It counts only if a size has come from it.
 } kerf_input_type;
 
 typedef struct kerf_executable kerf_executable;
@@ -186,6 +187,8 @@ KERF_MUST_USE kerf_status kerf_check_inputs(kerf_runner *runner, bool need_value
 // Refuses an element that the model does not take. `corner` is where `tensor` starts in the whole.
 KERF_MUST_USE kerf_status kerf_check_values(const kerf_runner *runner, const kerf_slot *slot,
                                             const kerf_tensor *tensor, const int64_t *corner);
+// On rank 0: adds the values of small inputs to the signature.
+void kerf_note_small_inputs(kerf_runner *runner);
 // Sets the signature from the inputs, with guesses for those that are missing.
 KERF_MUST_USE kerf_status kerf_guess_signature(kerf_runner *runner);
 // On rank 0: gives every input that is needed a type and seeded values, unless it has them.

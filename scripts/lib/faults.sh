@@ -128,6 +128,14 @@ fault_two_label_reranker() {
   agree <(jq 'sort_by(.index)[].score' <<<"$scores") <(jq '.[]' expected.json)
 }
 
+fault_arith_divui() { kerf run model.mlir --input 1x4xf32=1,2,3,4 --expect 2x2xf32=1,2,3,4; }
+
+fault_iree_byte_pattern() {
+  kerf run model.mlir --input 3xi32=1,2,3 --expect 3xi32=16843010,16843011,16843012
+}
+
+runs_as_expected() { kerf run model.mlir --input in.npz --expect expected.npz; }
+
 in_copy_of_fault() ( # FOLDER FUNCTION
   FAULT_KERF=$(realpath "$KERF")
   work=$(mktemp -d)
@@ -140,6 +148,9 @@ check_faults() {
   for name in added-tokens-beside-json left-truncation prefix-space processing-kwargs \
     config-infinity custom-architecture; do
     check "fault $name" in_copy_of_fault $name embeds_as_expected
+  done
+  for name in tf-size-argument tf-fake-quant tf-xla-ops; do
+    check "fault $name" in_copy_of_fault $name runs_as_expected
   done
   for name in $(compgen -A function fault_ | sed 's/^fault_//'); do
     check "fault ${name//_/-}" in_copy_of_fault "${name//_/-}" "fault_$name"

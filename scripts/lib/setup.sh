@@ -13,6 +13,7 @@ libfabric-dev pkg-config --exists libfabric
 libhwloc-dev pkg-config --exists hwloc
 libjansson-dev pkg-config --exists jansson
 libcsv-dev has_header csv.h
+libnanopb-dev has_header pb_decode.h
 libxxhash-dev pkg-config --exists libxxhash
 libutf8proc-dev pkg-config --exists libutf8proc
 libpcre2-dev pkg-config --exists libpcre2-8

@@ -6,15 +6,12 @@ SHARED=${KERF_SHARED:-../shared}
 
 has_shared_sets() { [[ -f $SHARED/corpus/TIERS.tsv && -d $SHARED/cases ]]; }
 
-# It is listed as `quant`, but two of its functions are on complex numbers, which makes it `wide`.
-readonly MISFILED=testdata/quantized/sine_qi8.mlir
-
 # With SAMPLE=I/N it passes on only every Nth line, from line I on.
 sample() { awk -v at="${SAMPLE:-0/1}" 'BEGIN { split(at, s, "/") } (NR - 1) % s[2] == s[1]'; }
 
 tier_rows() { # TIER
-  awk -F '\t' -v tier="$1" -v at="$SHARED/corpus/" -v misfiled="$MISFILED" \
-    '($1 == misfiled ? "wide" : $2) == tier { print $3 "\t" at $1 }' "$SHARED/corpus/TIERS.tsv" |
+  awk -F '\t' -v tier="$1" -v at="$SHARED/corpus/" \
+    '$2 == tier { print $3 "\t" at $1 }' "$SHARED/corpus/TIERS.tsv" |
     sample
 }
 

@@ -165,7 +165,7 @@ static kerf_value *band(kerf_builder *b, mask_spelling spelling, kerf_shape scor
   kerf_value *kept =
       kerf_build_binary(b, KERF_OP_AND, is_near, kerf_build_compare(b, KERF_GE, i, j));
   kerf_tensor table;
-  REQUIRE_OK(kerf_fold(&test_arena, kept, INT32_MAX, false, &table));
+  REQUIRE_OK(kerf_fold(&test_arena, kept, INT32_MAX, KERF_FOLD_CONSTANTS, &table));
   if (spelling == TABLE) kept = kerf_build_constant(b, &table);
   kept = kerf_build_broadcast(b, kept, scores, KERF_LIST(2, 3));
   if (spelling != WITH_PADDING) return kept;

@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -64,4 +65,22 @@ int fuzz_tensor_file(fuzz_tensor_parser parse, const uint8_t *data, size_t size)
   if (kerf_memory_now().live_bytes != live_bytes) abort();
   kerf_file_close(&file);
   return 0;
+}
+
+void fuzz_insist(kerf_status status) {
+  if (!status) return;
+  fprintf(stderr, "%s\n", kerf_status_message(status));
+  abort();
+}
+
+kerf_status fuzz_build(const kerf_model *model, const kerf_function *function, kerf_arena *arena,
+                       kerf_graph **out) {
+  kerf_type *types = KERF_NEW(arena, kerf_type, function->arg_count);
+  for (int i = 0; i < function->arg_count; i++) {
+    types[i] = function->args[i].type;
+    if (types[i].shape.rank == KERF_DYNAMIC) types[i].shape = KERF_SHAPE(2, 3);
+    for (int d = 0; d < types[i].shape.rank; d++)
+      if (types[i].shape.dims[d] == KERF_DYNAMIC) types[i].shape.dims[d] = 3;
+  }
+  return kerf_model_graph(model, function, types, arena, out);
 }

@@ -1,6 +1,5 @@
 // Reads MLIR text and builds each of its functions. Aborts if a graph fails its verifier, if its
 // printed form does not read back, or if memory is left over.
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,28 +7,9 @@
 #include "formats/mlir/mlir.h"
 #include "tests/fuzz/fuzz.h"
 
-static void insist(kerf_status status) {
-  if (!status) return;
-  fprintf(stderr, "%s\n", kerf_status_message(status));
-  abort();
-}
-
 static kerf_status read_text(kerf_model *model, const char *text, size_t size) {
   kerf_text_file file = {"fuzz.mlir", kerf_arena_string(&model->arena, text, size), size};
   return kerf_read_mlir(model, kerf_arena_copy(&model->arena, &file, sizeof file));
-}
-
-// Makes up a rank and sizes where the function leaves them open.
-static kerf_status build(const kerf_model *model, const kerf_function *function, kerf_arena *arena,
-                         kerf_graph **out) {
-  kerf_type *types = KERF_NEW(arena, kerf_type, function->arg_count);
-  for (int i = 0; i < function->arg_count; i++) {
-    types[i] = function->args[i].type;
-    if (types[i].shape.rank == KERF_DYNAMIC) types[i].shape = KERF_SHAPE(2, 3);
-    for (int d = 0; d < types[i].shape.rank; d++)
-      if (types[i].shape.dims[d] == KERF_DYNAMIC) types[i].shape.dims[d] = 3;
-  }
-  return kerf_model_graph(model, function, types, arena, out);
 }
 
 static void read_back(const kerf_graph *graph, kerf_arena *arena) {
@@ -37,12 +17,12 @@ static void read_back(const kerf_graph *graph, kerf_arena *arena) {
   kerf_model *model = kerf_model_new();
   kerf_graph *again;
   kerf_status status = read_text(model, text, strlen(text));
-  if (!status) status = build(model, &model->functions.at[0], arena, &again);
+  if (!status) status = fuzz_build(model, &model->functions.at[0], arena, &again);
   // The printed form has one more level of regions, and may then be past a limit.
   if (kerf_status_code(status) == KERF_UNSUPPORTED)
     kerf_status_free(status);
   else
-    insist(status);
+    fuzz_insist(status);
   kerf_model_free(model);
 }
 
@@ -50,9 +30,9 @@ static kerf_status exercise(kerf_model *model, const char *text, size_t size, ke
   KERF_TRY(read_text(model, text, size));
   for (int i = 0; i < model->functions.count; i++) {
     kerf_graph *graph;
-    kerf_status status = build(model, &model->functions.at[i], arena, &graph);
+    kerf_status status = fuzz_build(model, &model->functions.at[i], arena, &graph);
     if (!status) {
-      insist(kerf_verify(graph));
+      fuzz_insist(kerf_verify(graph));
       read_back(graph, arena);
     }
     kerf_status_free(status);

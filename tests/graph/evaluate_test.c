@@ -100,7 +100,8 @@ static void checks_follow_their_rule_and_the_tolerance(void) {
 
 static bool folds(const kerf_value *value, int64_t max_elements, bool through_barriers) {
   kerf_tensor tensor;
-  REQUIRE_OK(kerf_fold(&test_arena, value, max_elements, through_barriers, &tensor));
+  REQUIRE_OK(kerf_fold(&test_arena, value, max_elements,
+                       through_barriers ? KERF_FOLD_BARRIERS : KERF_FOLD_CONSTANTS, &tensor));
   return tensor.data != NULL;
 }
 

@@ -51,7 +51,7 @@ kerf_op *build_with_region(kerf_builder *b, kerf_opcode code, const kerf_attrs *
 kerf_tensor value_of(kerf_builder *b, const kerf_value *value) {
   kerf_tensor tensor;
   REQUIRE_OK(kerf_builder_take_status(b));
-  REQUIRE_OK(kerf_fold(&test_arena, value, KERF_MAX_ELEMENTS, true, &tensor));
+  REQUIRE_OK(kerf_fold(&test_arena, value, KERF_MAX_ELEMENTS, KERF_FOLD_BARRIERS, &tensor));
   REQUIRE(tensor.data);
   return tensor;
 }

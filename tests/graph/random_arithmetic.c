@@ -1,6 +1,7 @@
 // The generator's steps that compute: elementwise ops, contractions, reductions, and their chains.
 #include <math.h>
 
+#include "graph/nn/nn.h"
 #include "graph/ops/common/family.h"
 #include "tests/graph/generator.h"
 
@@ -302,6 +303,15 @@ static void add_softmax(generator *g) {
   gen_offer(g, weights);
 }
 
+static void add_fft(generator *g) {
+  tracked x = gen_pick(g, FLOAT_VALUE, 1, 4);
+  if (kerf_dtype_size(x.value->type.dtype) < sizeof(float)) return;
+  kerf_value *flipped = kerf_build_unary(g->b, KERF_OP_NEGATE, x.value);
+  kerf_value *both = kerf_complex_join(g->b, (kerf_complex){x.value, flipped}, 0);
+  gen_offer(g, gen_summed(kerf_build_unary(g->b, KERF_OP_FFT, both), 4 * row_length(x), x.bound,
+                          x.error));
+}
+
 static void add_attention(generator *g) {
   tracked query = gen_pick(g, FLOAT_VALUE, 3, 4);
   kerf_type type = query.value->type;
@@ -364,10 +374,10 @@ static void add_gelu(generator *g) {
 
 gen_recipe gen_arithmetic_recipe(generator *g) {
   static const gen_recipe recipes[] = {
-      add_float_unary,  add_float_unary, add_binary,      add_binary,        add_binary,
-      add_integer_op,   add_select,      add_convert,     add_dense,         add_dense,
-      add_general_dot,  add_convolution, add_convolution, add_reduce,        add_reduce,
-      add_pool,         add_softmax,     add_attention,   add_normalization, add_gelu,
-      add_pool_gradient};
+      add_float_unary, add_float_unary,  add_binary,      add_binary,    add_binary,
+      add_integer_op,  add_select,       add_convert,     add_dense,     add_dense,
+      add_general_dot, add_convolution,  add_convolution, add_reduce,    add_reduce,
+      add_pool,        add_fft,          add_softmax,     add_attention, add_normalization,
+      add_gelu,        add_pool_gradient};
   return GEN_CHOICE(g, recipes);
 }

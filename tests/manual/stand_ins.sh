@@ -43,6 +43,7 @@ make_text_files() {
   mkdir -p "$cache/refs" && printf %s "$commit" >"$cache/refs/main"
   make_texts 10 >lines.txt
   sed '1i text' lines.txt >reviews.csv
+  awk 'BEGIN { print "text,label" } { print $0 "," NR % 2 }' lines.txt >train.csv
   mkdir shards && sed 's/^/7,a,/; 1i id,title,text' lines.txt | gzip >shards/0.csv.gz
 }
 

@@ -51,20 +51,20 @@ static integers attr_integers(mlir_site *s, const char *name) {
 }
 
 // Returns no data if the value cannot be folded.
-static kerf_tensor fold(mlir_site *s, const kerf_value *value, bool through_barriers) {
+static kerf_tensor fold(mlir_site *s, const kerf_value *value, kerf_fold_reach reach) {
   kerf_tensor tensor = {value->type};
   if (site_failed(s)) return tensor;
   // Each address of a variable is such a constant, and a model has thousands.
   if (value->op && value->op->code == KERF_OP_CONSTANT && !rank_of(value))
     tensor.data = (void *)value->op->attrs->constant.data;
   else
-    kerf_site_try(s, kerf_fold(s->scratch, value, MAX_FOLDED_ELEMENTS, through_barriers, &tensor));
+    kerf_site_try(s, kerf_fold(s->scratch, value, MAX_FOLDED_ELEMENTS, reach, &tensor));
   return tensor;
 }
 
 static integers folded_integers(mlir_site *s, const kerf_value *value) {
   integers values = {0};
-  kerf_tensor tensor = fold(s, value, true);
+  kerf_tensor tensor = fold(s, value, KERF_FOLD_ARGUMENTS);
   if (!tensor.data && kerf_shape_count(shape_of(value)))
     kerf_site_fail(s, KERF_UNSUPPORTED,
                    "has a size that depends on data; sizes must follow from the inputs' shapes");
@@ -74,7 +74,7 @@ static integers folded_integers(mlir_site *s, const kerf_value *value) {
 }
 
 bool kerf_site_can_fold(mlir_site *s, const kerf_value *value) {
-  return fold(s, value, false).data;
+  return fold(s, value, KERF_FOLD_CONSTANTS).data;
 }
 
 static kerf_list to_list(mlir_site *s, const integers *values, int count, const char *what) {

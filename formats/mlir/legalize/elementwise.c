@@ -23,17 +23,6 @@ static void lower_compare(mlir_site *s) {
   build_compare(s, direction, total_order && kerf_dtype_is_float(s->in.at[0]->type.dtype));
 }
 
-static void lower_signed_compare(mlir_site *s) {
-  static const char *const predicates[] = {[KERF_EQ] = "eq",
-                                           [KERF_NE] = "ne",
-                                           [KERF_LT] = "slt",
-                                           [KERF_LE] = "sle",
-                                           [KERF_GT] = "sgt",
-                                           [KERF_GE] = "sge",
-                                           NULL};
-  build_compare(s, kerf_site_case(s, "predicate", predicates, -1), false);
-}
-
 static void lower_select(mlir_site *s) {
   kerf_value **in = s->in.at;
   site_emit(s, kerf_build_select(s->b, kerf_site_spread(s, in[0], in[1]), in[1], in[2]));
@@ -162,16 +151,15 @@ const mlir_rule kerf_mlir_broadcasting_rule = {"", lower_broadcasting, 2, "", ML
 
 const mlir_rule kerf_mlir_elementwise_rules[] = {
     {"compare", lower_compare, 2, "`compare`"},
-    {"arith.cmpi", lower_signed_compare, 2, "`compare`; signed predicates only"},
     {"select", lower_select, 3, "`select`", MLIR_MOVES},
     {"clamp", lower_clamp, 3, "`maximum`, `minimum`"},
     {"convert", lower_convert, 1, "`convert`"},
     {"reduce_precision", lower_reduce_precision, 1, "`reduce_precision`"},
     {"square", lower_square, 1, "`multiply`"},
     {"fma", lower_fma, 3, "f64 arithmetic that keeps the whole product"},
-    {"real", lower_real, 1, "its operand, which must be real"},
-    {"conj", lower_real, 1, "its operand, which must be real"},
-    {"imag", lower_imag, 1, "zeros; its operand must be real"},
+    {"real", lower_real, 1, "its operand, if that is real"},
+    {"conj", lower_real, 1, "its operand, if that is real"},
+    {"imag", lower_imag, 1, "zeros, if its operand is real"},
     {"is_inf", lower_is_inf, 1, "`compare`"},
     {"is_pos_inf", lower_is_pos_inf, 1, "`compare`"},
     {"is_neg_inf", lower_is_neg_inf, 1, "`compare`"},

@@ -123,6 +123,7 @@ static mlir_manual read_region(mlir_site *s, const mlir_manual *outer) {
 }
 
 // The part of a sharding that the region's new manual axes make: the start of each dimension's.
+// Unreduced axes split a new first dimension, which has the terms of the sum.
 static kerf_sharding manual_part(mlir_site *s, const mlir_attr *attr, const mlir_manual *inner,
                                  int rank) {
   kerf_sharding *said = NULL;
@@ -131,9 +132,15 @@ static kerf_sharding manual_part(mlir_site *s, const mlir_attr *attr, const mlir
       !inner->mesh || !mesh->axes.axis_count ||
       !SITE_REQUIRE(s, kerf_mlir_same_mesh(mesh, inner->mesh), "has shardings over two meshes"))
     return (kerf_sharding){rank};
-  if (attr->sharding.unreduced.count)
-    kerf_site_fail(s, KERF_UNSUPPORTED, "has an unreduced axis at its boundary");
   mlir_attr part = {MLIR_ATTR_SHARDING, attr->loc, .sharding = {attr->sharding.mesh}};
+  mlir_dim_sharding terms = {0};
+  for (int i = 0; i < attr->sharding.unreduced.count; i++) {
+    int axis = kerf_mesh_find_axis(&mesh->axes, attr->sharding.unreduced.at[i].name);
+    if (axis >= 0 && inner->own_axes >> axis & 1)
+      KERF_PUSH(s->scratch, terms.axes, attr->sharding.unreduced.at[i]);
+  }
+  if (terms.axes.count && SITE_REQUIRE(s, ++rank <= KERF_MAX_RANK, "has too many dimensions"))
+    KERF_PUSH(s->scratch, part.sharding.dims, terms);
   for (int d = 0; d < attr->sharding.dims.count; d++) {
     mlir_axes axes = attr->sharding.dims.at[d].axes;
     int leading = 0;
@@ -154,6 +161,25 @@ static kerf_sharding manual_part(mlir_site *s, const mlir_attr *attr, const mlir
   return said ? *said : (kerf_sharding){rank};
 }
 
+// Outside the region a sum is whole. Inside, its first term is all of it.
+static kerf_value *enter(mlir_site *s, kerf_value *x, const kerf_sharding *split, int64_t axes) {
+  if (site_failed(s) || split->rank == rank_of(x))
+    return cross(s, KERF_OP_TO_MANUAL, x, split, axes);
+  kerf_values terms = {0};
+  int64_t count = 1;
+  for (int i = 0; i < split->dims[0].axis_count; i++) count *= split->dims[0].axes[i].size;
+  for (int64_t i = 0; i < count; i++) KERF_PUSH(s->scratch, terms, i ? kerf_site_like(s, x, 0) : x);
+  x = cross(s, KERF_OP_TO_MANUAL, kerf_nn_stack(s->b, terms.at, terms.count, 0), split, axes);
+  return kerf_build_combine(s->b, KERF_OP_ADD, x, KERF_LIST(0));
+}
+
+static kerf_value *leave(mlir_site *s, kerf_value *x, const kerf_sharding *split, int64_t axes) {
+  if (site_failed(s) || split->rank == rank_of(x))
+    return cross(s, KERF_OP_FROM_MANUAL, x, split, axes);
+  x = cross(s, KERF_OP_FROM_MANUAL, kerf_nn_stack(s->b, &x, 1, 0), split, axes);
+  return kerf_build_combine(s->b, KERF_OP_ADD, x, KERF_LIST(0));
+}
+
 static void lower_manual_computation(mlir_site *s) {
   static const mlir_manual none = {0};
   const mlir_manual *around = s->walk->manual, *outer = around ? around : &none;
@@ -163,7 +189,7 @@ static void lower_manual_computation(mlir_site *s) {
   for (int i = 0; i < s->in.count && !site_failed(s); i++) {
     kerf_value *x = kerf_site_annotate(s, s->in.at[i], each[i]);
     kerf_sharding split = manual_part(s, each[i], &inner, rank_of(x));
-    x = cross(s, KERF_OP_TO_MANUAL, x, &split, inner.model_axes);
+    x = enter(s, x, &split, inner.model_axes);
     KERF_PUSH(s->scratch, args, x);
   }
   s->walk->manual = &inner;
@@ -172,7 +198,7 @@ static void lower_manual_computation(mlir_site *s) {
   each = kerf_site_shardings(s, "out_shardings", &s->op->results, results.count);
   for (int i = 0; i < results.count && !site_failed(s); i++) {
     kerf_sharding split = manual_part(s, each[i], &inner, rank_of(results.at[i]));
-    kerf_value *x = cross(s, KERF_OP_FROM_MANUAL, results.at[i], &split, outer->model_axes);
+    kerf_value *x = leave(s, results.at[i], &split, outer->model_axes);
     site_emit(s, kerf_site_annotate(s, x, each[i]));
   }
 }

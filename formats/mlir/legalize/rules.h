@@ -49,12 +49,13 @@ extern const mlir_rule kerf_mlir_elementwise_rules[], kerf_mlir_layout_rules[],
     kerf_mlir_reduction_rules[], kerf_mlir_batch_norm_rules[], kerf_mlir_random_rules[],
     kerf_mlir_control_rules[], kerf_mlir_value_rules[], kerf_mlir_shape_rules[],
     kerf_mlir_check_rules[], kerf_mlir_sharding_rules[], kerf_mlir_manual_rules[],
-    kerf_mlir_collective_rules[];
+    kerf_mlir_collective_rules[], kerf_mlir_arith_rules[], kerf_mlir_complex_rules[];
 extern const mlir_rule kerf_tf_elementwise_rules[], kerf_tf_shape_rules[], kerf_tf_layout_rules[],
     kerf_tf_slicing_rules[], kerf_tf_indexing_rules[], kerf_tf_reduction_rules[],
     kerf_tf_dot_rules[], kerf_tf_convolution_rules[], kerf_tf_pooling_rules[],
     kerf_tf_channel_rules[], kerf_tf_control_rules[], kerf_tf_resource_rules[],
-    kerf_tf_launch_rules[], kerf_tf_replica_rules[], kerf_tf_tile_rules[], kerf_tf_tpu_rules[];
+    kerf_tf_launch_rules[], kerf_tf_replica_rules[], kerf_tf_tile_rules[], kerf_tf_tpu_rules[],
+    kerf_tf_xla_rules[];
 extern const mlir_rule kerf_quant_rules[], kerf_tflite_rules[];
 extern const mlir_rule *const kerf_mlir_rule_tables[];  // Ends with NULL.
 extern const mlir_synonym kerf_mlir_synonyms[], kerf_tf_synonyms[];

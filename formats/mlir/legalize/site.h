@@ -103,6 +103,7 @@ kerf_list kerf_site_fold(mlir_site *s, kerf_value *value, int count);
 bool kerf_site_can_fold(mlir_site *s, const kerf_value *value);
 
 // walk.c: regions and calls.
+void kerf_site_lower(mlir_site *s);  // Runs the op's rule, if it has what that takes.
 // Gives `args` the tensors of `values`, which must fit their types.
 void kerf_site_bind(mlir_site *s, const mlir_values *args, kerf_values values, const char *what);
 kerf_values kerf_site_gather(mlir_site *s, const mlir_values *operands);
@@ -119,6 +120,9 @@ kerf_block *kerf_site_scalar_region(mlir_site *s, int index);
 // Appends the variables that may change; or sets them from the end of `state`, and drops them.
 void kerf_site_save_variables(mlir_site *s, kerf_values *state);
 void kerf_site_restore_variables(mlir_site *s, kerf_values *state);
+
+// complex.c: lowers the op if it works on complex numbers, and returns whether it has.
+bool kerf_site_lower_complex(mlir_site *s);
 
 // branches.c: a region of several blocks, whose first has its arguments already.
 kerf_values kerf_site_run_blocks(mlir_site *s, const mlir_region *region);

@@ -1,6 +1,7 @@
 // The walk over a function's syntax tree: values, ops, regions and calls.
 
 #include <assert.h>
+#include <string.h>
 
 #include "formats/mlir/legalize/site.h"
 #include "graph/evaluate.h"
@@ -45,7 +46,8 @@ void kerf_site_bind(mlir_site *s, const mlir_values *args, kerf_values values, c
 static kerf_value *copy_into_region(mlir_site *s, kerf_value *value) {
   enum { MAX_ELEMENTS = 1 << 16 };
   kerf_tensor tensor;
-  if (!kerf_site_try(s, kerf_fold(s->scratch, value, MAX_ELEMENTS, true, &tensor))) return value;
+  if (!kerf_site_try(s, kerf_fold(s->scratch, value, MAX_ELEMENTS, KERF_FOLD_BARRIERS, &tensor)))
+    return value;
   if (tensor.data) return kerf_build_constant(s->b, &tensor);
   kerf_site_fail(s, KERF_UNSUPPORTED, "uses a value from outside its region that is not constant");
   return value;
@@ -79,6 +81,14 @@ static bool check_arity(mlir_site *s, const char *what, int actual, int wanted, 
                       or_more ? "at least " : "", wanted, what, actual);
 }
 
+void kerf_site_lower(mlir_site *s) {
+  const mlir_rule *rule = s->op->kind->rule;
+  if (check_arity(s, "operands", s->in.count, rule->operands, rule->traits & MLIR_MORE_OPERANDS) &&
+      check_arity(s, "regions", s->op->regions.count, rule->regions,
+                  rule->traits & MLIR_MORE_REGIONS))
+    s->walk->lower_op(s);
+}
+
 static void run_op(const mlir_site *parent, const mlir_op *op) {
   mlir_site s = {parent->b, parent->scratch, parent->walk, parent->frame, op};
   const mlir_rule *rule = op->kind->rule;
@@ -86,12 +96,9 @@ static void run_op(const mlir_site *parent, const mlir_op *op) {
   s.b->scope = scope_of(&s);
   s.walk->enter_op(&s);
   s.in = kerf_site_gather(&s, &op->operands);
-  if (!SITE_REQUIRE(&s, rule->lower, "cannot stand here") ||
-      !check_arity(&s, "operands", s.in.count, rule->operands, rule->traits & MLIR_MORE_OPERANDS) ||
-      !check_arity(&s, "regions", op->regions.count, rule->regions,
-                   rule->traits & MLIR_MORE_REGIONS))
-    return;
-  s.walk->lower_op(&s);
+  if (!SITE_REQUIRE(&s, rule->lower, "cannot stand here")) return;
+  if (!kerf_site_lower_complex(&s)) kerf_site_lower(&s);
+  if (site_failed(&s)) return;
   if (rule != &kerf_mlir_native_rule) kerf_site_annotate_results(&s);
   kerf_site_bind(&s, &op->results, s.out, "result");
   if (op->results.count > 0) s.frame->definitions[op->results.at[0].slot] = op;
@@ -167,11 +174,18 @@ kerf_block *kerf_site_scalar_region(mlir_site *s, int index) {
   s->walk->first_local_id = s->b->graph->value_count;
   kerf_block *outer, *block = kerf_site_enter(s, (kerf_values){0}, &outer);
   const mlir_values *args = &region->at[0].args;
-  for (int i = 0; i < args->count; i++)
-    kerf_block_add_arg(s->b, block, &(kerf_type){args->at[i].type->tensor.dtype});
-  kerf_site_leave(
-      s, outer,
-      callee ? kerf_site_call(s, callee, block->args) : kerf_site_run(s, region, block->args));
+  kerf_values given = {0};
+  // A comparator takes two elements of each tensor in turn, so the parts of its pairs alternate.
+  int together = strcmp(s->op->kind->name, "sort") != 0 || args->count % 2 ? 1 : 2;
+  for (int i = 0; i < args->count; i += together) {
+    int first = block->args.count, parts = 1 + args->at[i].type->is_complex;
+    for (int j = 0; j < together * parts; j++)
+      kerf_block_add_arg(s->b, block, &(kerf_type){args->at[i + j % together].type->tensor.dtype});
+    for (int j = 0; j < together * parts; j++)
+      KERF_PUSH(s->scratch, given, block->args.at[first + j % parts * together + j / parts]);
+  }
+  kerf_site_leave(s, outer,
+                  callee ? kerf_site_call(s, callee, given) : kerf_site_run(s, region, given));
   s->walk->first_local_id = outer_first_id;
   return block;
 }

@@ -128,6 +128,7 @@ const mlir_attr *kerf_parse_dialect_attr(mlir_parser *p, mlir_word name) {
       {"#mhlo.conv", parse_convolution_dimensions},
       {"#stablehlo.channel_handle", parse_structure},
       {"#mhlo.channel_handle", parse_structure},
+      {"#util.byte_pattern", kerf_parse_byte_pattern},
       {"#sdy", parse_shardy},
       {"#sdy.mesh", kerf_parse_mesh},
       {"#sdy.sharding", kerf_parse_sharding},

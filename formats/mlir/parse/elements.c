@@ -48,12 +48,17 @@ static const uint8_t *unpack_bools(mlir_parser *p, const uint8_t *bytes, size_t 
   return bools;
 }
 
+static size_t element_size(const mlir_type *type) {
+  return (size_t)type->leaves * kerf_dtype_size(type->tensor.dtype);
+}
+
 static void take_bytes(mlir_parser *p, mlir_attr *attr, const uint8_t *bytes, size_t size) {
   mlir_elements *elements = &attr->elements;
   const kerf_type *type = &elements->type->tensor;
-  size_t count = (size_t)kerf_shape_count(&type->shape), whole = kerf_type_bytes(type);
+  size_t count = (size_t)kerf_shape_count(&type->shape),
+         whole = count * element_size(elements->type);
   bool packed = type->dtype == KERF_BOOL && size != whole && size == (count + 7) / 8;
-  elements->splat = !packed && size == kerf_dtype_size(type->dtype);
+  elements->splat = !packed && size == element_size(elements->type);
   if (!packed && !elements->splat && size != whole) {
     MLIR_SYNTAX_ERROR(p, attr->loc, "the constant has %zu bytes, but %s takes %zu", size,
                       KERF_TYPE_TEXT(type), whole);
@@ -64,18 +69,29 @@ static void take_bytes(mlir_parser *p, mlir_attr *attr, const uint8_t *bytes, si
                        : bytes;
 }
 
-// nested-list ::= element | `[` nested-list,* `]`
-// Returns where the next element goes.
-static char *parse_nested_list(mlir_parser *p, const kerf_type *type, int dim, char *out) {
-  if (dim == type->shape.rank) {
-    kerf_parse_element(p, type->dtype, out);
-    return out + kerf_dtype_size(type->dtype);
+// element ::= number | `(` number `,` number `)`
+// Both return where the next element goes.
+static char *parse_element(mlir_parser *p, const mlir_type *type, char *out) {
+  kerf_dtype dtype = type->tensor.dtype;
+  if (type->is_complex) kerf_lex_expect(p->lex, "(");
+  kerf_parse_element(p, dtype, out);
+  if (type->is_complex) {
+    kerf_lex_expect(p->lex, ",");
+    kerf_parse_element(p, dtype, out + kerf_dtype_size(dtype));
+    kerf_lex_expect(p->lex, ")");
   }
+  return out + element_size(type);
+}
+
+// nested-list ::= element | `[` nested-list,* `]`
+static char *parse_nested_list(mlir_parser *p, const mlir_type *whole, int dim, char *out) {
+  const kerf_type *type = &whole->tensor;
+  if (dim == type->shape.rank) return parse_element(p, whole, out);
   kerf_loc loc = kerf_lex_here(p->lex);
   int64_t count = 0, size = type->shape.dims[dim];
   MLIR_EACH_ITEM(p->lex, "[]") {
     if (++count > size) break;
-    out = parse_nested_list(p, type, dim + 1, out);
+    out = parse_nested_list(p, whole, dim + 1, out);
   }
   if (count != size)
     MLIR_SYNTAX_ERROR(p, loc, "this list has too %s items: dimension %d of %s has %" PRId64,
@@ -99,13 +115,14 @@ static void parse_literal(mlir_parser *p, mlir_attr *attr, size_t text_length) {
     MLIR_SYNTAX_ERROR(p, loc, "this list has too few items for %s", KERF_TYPE_TEXT(type));
     return;
   }
-  char *data = kerf_arena_alloc(p->arena, is_list ? count + 1 : 1, kerf_dtype_size(type->dtype));
+  char *data =
+      kerf_arena_alloc(p->arena, is_list ? count + 1 : 1, element_size(attr->elements.type));
   attr->elements.data = data;
   attr->elements.splat = !is_list;
   if (is_list)
-    parse_nested_list(p, type, 0, data);
+    parse_nested_list(p, attr->elements.type, 0, data);
   else if (count || lex_peek(p->lex) != '>')
-    kerf_parse_element(p, type->dtype, data);
+    parse_element(p, attr->elements.type, data);
 }
 
 // Parses `:` type, and returns whether kerf can hold elements of it.
@@ -118,7 +135,8 @@ static bool parse_elements_type(mlir_parser *p, mlir_attr *attr) {
     attr->elements = (mlir_elements){type, &nothing, true};
   }
   if (type->unsupported || type->handle) return false;
-  if (type->kind != MLIR_TYPE_TENSOR || !kerf_shape_is_static(&type->tensor.shape))
+  if ((type->kind != MLIR_TYPE_TENSOR && !type->is_complex) ||
+      !kerf_shape_is_static(&type->tensor.shape))
     MLIR_SYNTAX_ERROR(p, loc, "a constant needs a tensor type with a static shape");
   return !p->lex->status;
 }
@@ -145,6 +163,19 @@ const mlir_attr *kerf_parse_dense(mlir_parser *p) {
   parse_literal(p, attr, text_length);
   kerf_lex_expect(lex, ">");
   kerf_lex_seek(lex, after);
+  return attr;
+}
+
+// byte-pattern ::= `<` integer `>` `:` type
+const mlir_attr *kerf_parse_byte_pattern(mlir_parser *p) {
+  mlir_attr *attr = kerf_attr_new(p, MLIR_ATTR_ELEMENTS);
+  int64_t pattern = 0;
+  kerf_lex_expect(p->lex, "<");
+  kerf_parse_element(p, KERF_I64, &pattern);
+  kerf_lex_expect(p->lex, ">");
+  if (!parse_elements_type(p, attr)) return attr;
+  size_t size = element_size(attr->elements.type);
+  take_bytes(p, attr, memset(KERF_NEW(p->arena, kerf_scalar, 2), (uint8_t)pattern, size), size);
   return attr;
 }
 

@@ -92,6 +92,7 @@ const mlir_attr *kerf_parse_manual_axes(mlir_parser *p);
 
 // elements.c
 const mlir_attr *kerf_parse_dense(mlir_parser *p);
+const mlir_attr *kerf_parse_byte_pattern(mlir_parser *p);
 const mlir_attr *kerf_parse_dense_resource(mlir_parser *p);
 const mlir_attr *kerf_parse_opaque_elements(mlir_parser *p);
 void kerf_parse_file_metadata(mlir_parser *p);

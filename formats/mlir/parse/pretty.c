@@ -107,6 +107,8 @@ static const pretty_attr pretty_attrs[] = {
     {"dynamic_iota", "dim", "iota_dimension"},
     {"dynamic_slice", "sizes", "slice_sizes"},
     {"einsum", "config", "einsum_config"},
+    {"fft", "length", "fft_length"},
+    {"fft", "type", "fft_type"},
     {"get_dimension_size", "dim", "dimension"},
     {"get_tuple_element", "0", "index"},
     {"iota", "dim", "iota_dimension"},
@@ -119,6 +121,7 @@ static const pretty_attr pretty_attrs[] = {
     {"rng_bit_generator", "algorithm", "rng_algorithm"},
     {"set_dimension_size", "dim", "dimension"},
     {"unary_einsum", "config", "einsum_config"},
+    {"arith.cmpf", "0", "predicate"},
     {"arith.cmpi", "0", "predicate"},
     {"check.expect_almost_eq_const", "0", "value"},
     {"check.expect_eq_const", "0", "value"},
@@ -133,9 +136,9 @@ static const pretty_attr pretty_attrs[] = {
 };
 
 // The types that these ops print are their operands' alone.
-static const char *const ops_without_result_types[] = {"arith.cmpi",     "shape.cstr_broadcastable",
-                                                       "shape.cstr_eq",  "tensor.dim",
-                                                       "tensor.extract", "tensor.rank"};
+static const char *const ops_without_result_types[] = {
+    "arith.cmpf",     "arith.cmpi", "shape.cstr_broadcastable", "shape.cstr_eq", "tensor.dim",
+    "tensor.extract", "tensor.rank"};
 
 typedef struct plain_form {
   mlir_parser *p;

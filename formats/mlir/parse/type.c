@@ -23,6 +23,26 @@ static const mlir_type *unsupported_type(mlir_parser *p, mlir_word name) {
   return type;
 }
 
+static const mlir_type *complex_type_of(mlir_parser *p, const mlir_type *part) {
+  mlir_type *type = new_type(p, MLIR_TYPE_TUPLE);
+  for (int i = 0; i < 2; i++) KERF_PUSH(p->arena, type->members, part);
+  type->tensor = part->tensor;
+  type->is_complex = true;
+  type->leaves = 2, type->size = 3, type->depth = 1;
+  return type;
+}
+
+// complex-type ::= `complex` `<` type `>`
+static const mlir_type *parse_complex_type(mlir_parser *p) {
+  kerf_lex_expect(p->lex, "<");
+  const mlir_type *part = kerf_parse_type(p);
+  kerf_lex_expect(p->lex, ">");
+  bool is_float = kerf_dtype_is_float(part->tensor.dtype) && !part->is_complex;
+  return is_float && !part->tensor.shape.rank
+             ? complex_type_of(p, part)
+             : unsupported_type(p, (mlir_word){"complex", strlen("complex")});
+}
+
 // dimensions ::= `*` `x` | ((integer | `?`) `x`)*
 static void parse_dimensions(mlir_parser *p, kerf_shape *shape) {
   mlir_lexer *lex = p->lex;
@@ -59,14 +79,15 @@ static const mlir_type *parse_new_tensor_type(mlir_parser *p) {
   parse_dimensions(p, &type->tensor.shape);
   kerf_loc loc = kerf_lex_here(p->lex);
   const mlir_type *element = kerf_parse_type(p);
-  if (element->kind != MLIR_TYPE_TENSOR || element->tensor.shape.rank != 0)
+  if ((element->kind != MLIR_TYPE_TENSOR && !element->is_complex) ||
+      element->tensor.shape.rank != 0)
     MLIR_SYNTAX_ERROR(p, loc, "this is not a type of element");
   type->tensor.dtype = element->tensor.dtype;
   type->unsupported = element->unsupported;
   type->quant = element->quant;
   if (kerf_lex_accept(p->lex, ",")) kerf_parse_attr(p);
   kerf_lex_expect(p->lex, ">");
-  return element->handle ? element : type;
+  return element->handle ? element : element->is_complex ? complex_type_of(p, type) : type;
 }
 
 // Most of a model's text is the same few types, so those without inner brackets are shared.
@@ -160,20 +181,21 @@ static const mlir_type *parse_dialect_type(mlir_parser *p) {
   return unsupported_type(p, name);
 }
 
-// Whether `word` is one of MLIR's own types: i4, f8E4M3FN, complex.
+// Whether `word` is one of MLIR's own types: i4, f8E4M3FN, memref.
 static bool is_builtin_type(mlir_word word) {
   static const char *const sized[] = {"i", "si", "ui", "f", "tf"};
   for (size_t i = 0; i < KERF_COUNT(sized); i++) {
     size_t length = strlen(sized[i]);
     if (!strncmp(word.at, sized[i], length) && is_digit(word.at[length])) return true;
   }
-  return word_is(word, "complex") || word_is(word, "vector") || word_is(word, "memref");
+  return word_is(word, "vector") || word_is(word, "memref");
 }
 
 static const mlir_type *parse_any_type(mlir_parser *p) {
   mlir_lexer *lex = p->lex;
   if (kerf_lex_accept(lex, "tensor")) return parse_tensor_type(p);
   if (kerf_lex_accept(lex, "tuple")) return parse_tuple_type(p);
+  if (kerf_lex_accept(lex, "complex")) return parse_complex_type(p);
   if (kerf_lex_accept(lex, "index")) return kerf_parse_scalar_type_of(p, KERF_I64);
   if (kerf_lex_accept(lex, "none")) return new_type(p, MLIR_TYPE_TUPLE);
   if (lex_peek(lex) == '(') return parse_function_type(p);

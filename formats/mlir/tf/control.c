@@ -18,6 +18,15 @@ static kerf_values run_part(mlir_site *s, int index, kerf_values args) {
 
 static void lower_call(mlir_site *s) { s->out = run_part(s, 0, s->in); }
 
+// The last operand says which TPU runs it.
+static void lower_tpu_call(mlir_site *s) {
+  s->out = run_part(s, 0, some_of(s->in, 0, s->in.count - 1));
+}
+
+static void lower_ordinal(mlir_site *s) {
+  site_emit(s, kerf_build_splat(s->b, &(kerf_type){KERF_I32, {1, {1}}}, 0));
+}
+
 // A module that was exported for several platforms may be told first which of them runs it.
 static void lower_call_module(mlir_site *s) {
   const mlir_attr *platforms = kerf_mlir_field_of_kind(&s->op->attrs, "platforms", MLIR_ATTR_LIST);
@@ -177,6 +186,9 @@ const mlir_rule kerf_tf_control_rules[] = {
     {"tf_saved_model.session_initializer", NULL, 0, "the variables' first values"},
     {"tf.PartitionedCall", lower_call, 0, CALLEES, ANY, .callee = "f"},
     {"tf.StatefulPartitionedCall", lower_call, 0, CALLEES, ANY, .callee = "f"},
+    {"tf.TPUPartitionedCall", lower_tpu_call, 1, CALLEES, ANY, .callee = "f"},
+    {"tf.BatchFunction", lower_call, 0, CALLEES, ANY, .callee = "f"},
+    {"tf.TPUOrdinalSelector", lower_ordinal, 0, "0"},
     {"tf.LegacyCall", lower_call, 0, CALLEES, ANY, .callee = "f"},
     {"tf.XlaLaunch", lower_call, 0, CALLEES, ANY, .callee = "function"},
     {"tf.XlaCallModule", lower_call_module, 0, CALLEES, ANY, .callee = "_entry_function"},

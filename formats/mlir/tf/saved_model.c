@@ -79,7 +79,7 @@ static kerf_status keep_value(kerf_model *model, kerf_variable *variable, const 
                               kerf_arena_copy(&model->arena, op->attrs->constant.data, size), true);
     return NULL;
   }
-  KERF_TRY(kerf_fold(&model->arena, value, KERF_MAX_ELEMENTS, true, &tensor));
+  KERF_TRY(kerf_fold(&model->arena, value, KERF_MAX_ELEMENTS, KERF_FOLD_BARRIERS, &tensor));
   if (!tensor.data)
     return KERF_ERROR_AT(op ? op->loc : variable->loc, KERF_UNSUPPORTED,
                          "the first value of '%s' must follow from constants, without control flow",

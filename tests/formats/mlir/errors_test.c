@@ -150,7 +150,7 @@ static void unsupported_ops_and_types_are_listed_together(void) {
       "}\n"
       "func.func private @helper(%x: tensor<2x2xf32>) {\n"
       "  %0 = stablehlo.convert %x : (tensor<2x2xf32>) -> tensor<2x2xf8E5M2>\n"
-      "  %1 = stablehlo.constant dense<(1.0, 2.0)> : tensor<complex<f32>>\n"
+      "  %1 = stablehlo.constant dense<(1.0, 2.0)> : tensor<complex<i32>>\n"
       "  stablehlo.custom_call @lapack(%x) : (tensor<2x2xf32>) -> ()\n"
       "  return\n"
       "}\n"

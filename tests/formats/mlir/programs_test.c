@@ -145,8 +145,8 @@ static void the_corpus_passes_or_is_refused_by_name(void) {
     REQUIRE(sscanf(line, "%255s %15s %15s", name, tier, tolerance) == 3);
     kerf_arena_mark mark = kerf_arena_here(&test_arena);
     kerf_status status = judge(name, strtod(tolerance, NULL));
-    bool may_refuse =
-        !strcmp(tier, "wide") || strstr(name, "/sine_qi8.");  // It has complex numbers.
+    const char *text = text_of(kerf_arena_printf(&test_arena, CORPUS "%s", name));
+    bool may_refuse = !strcmp(tier, "wide") && !strstr(text, "complex<");
     CU_ASSERT(status && may_refuse
                   ? test_is_error(status, KERF_UNSUPPORTED, "unsupported ops or types: ")
                   : test_is_ok(status));

@@ -75,3 +75,15 @@ func.func @devices_go_their_own_ways() {
   check.expect_eq_const %y, dense<[1, 4, -2, -8]> : tensor<4xi32>
   return
 }
+
+func.func @unreduced() {
+  %x = util.unfoldable_constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32>
+  %sum = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"a"}]>] out_shardings=[<@mesh, [{}], unreduced={"a"}>] manual_axes={"a"} (%part: tensor<2xf32>) {
+    sdy.return %part : tensor<2xf32>
+  } : (tensor<4xf32>) -> tensor<2xf32>
+  %same = sdy.manual_computation(%sum) in_shardings=[<@mesh, [{}], unreduced={"a"}>] out_shardings=[<@mesh, [{}], unreduced={"a"}>] manual_axes={"a"} (%term: tensor<2xf32>) {
+    sdy.return %term : tensor<2xf32>
+  } : (tensor<2xf32>) -> tensor<2xf32>
+  check.expect_eq_const %same, dense<[4.0, 6.0]> : tensor<2xf32>
+  func.return
+}

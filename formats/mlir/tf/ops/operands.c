@@ -9,7 +9,7 @@ tf_integers kerf_tf_integers(mlir_site *s, kerf_value *value) {
   int64_t count = kerf_shape_count(shape_of(value));
   if (!SITE_REQUIRE(s, kerf_dtype_is_integer(value->type.dtype), "needs integers, not %s",
                     KERF_TYPE_TEXT(&value->type)) ||
-      !kerf_site_try(s, kerf_fold(s->scratch, value, MAX_COUNT, true, &tensor)))
+      !kerf_site_try(s, kerf_fold(s->scratch, value, MAX_COUNT, KERF_FOLD_ARGUMENTS, &tensor)))
     return values;
   if (count && !tensor.data)
     kerf_site_fail(s, KERF_UNSUPPORTED,

@@ -85,7 +85,8 @@ static double folded_real(mlir_site *s, kerf_value *value) {
   kerf_tensor tensor = {0};
   if (!SITE_REQUIRE(s, kerf_shape_count(shape_of(value)) == 1, "needs scalars")) return 0;
   if (kerf_dtype_is_integer(value->type.dtype)) return (double)kerf_tf_integer(s, value);
-  if (kerf_site_try(s, kerf_fold(s->scratch, value, KERF_MAX_RANK, true, &tensor)) && tensor.data)
+  if (kerf_site_try(s, kerf_fold(s->scratch, value, KERF_MAX_RANK, KERF_FOLD_ARGUMENTS, &tensor)) &&
+      tensor.data)
     return kerf_load_double(value->type.dtype, tensor.data, 0);
   kerf_site_fail(s, KERF_UNSUPPORTED, "has a size that depends on data");
   return 0;
