@@ -30,18 +30,30 @@ def check_efficiency(work: Path, count: int, batch: int) -> bool:
     write_records(work, count, 1)
     options: list[object] = ["--batch", batch]
     with ThreadPoolExecutor() as pool:
-        alone = sum(pool.map(lambda core: seconds(work, ["taskset", "-c", core], options), physical_cores(2))) / 2
+        alone = (
+            sum(
+                pool.map(
+                    lambda core: seconds(work, ["taskset", "-c", core], options), physical_cores(2)
+                )
+            )
+            / 2
+        )
     held = True
     for mesh, target in ("data=2", 0.9), ("stage=2", 0.85):
         both = seconds(work, HOSTS, [*options, "--mesh", mesh])
-        held &= verdict(alone / both / 2 >= target, f"{mesh}: {both:.1f} s, and {alone:.1f} alone: {alone / both / 2:.0%}")
+        held &= verdict(
+            alone / both / 2 >= target,
+            f"{mesh}: {both:.1f} s, and {alone:.1f} alone: {alone / both / 2:.0%}",
+        )
     return held
 
 
 def check_kills(work: Path) -> bool:
     write_records(work, 1200, 1)
     options = ["--shard-state", "--threads", 1, "--max-tokens", 12, "--freeze", "*.layer.{0..3}.*"]
-    unbroken, resumed = (["mpirun", "--oversubscribe", "-n", 2, *command(work, 1, 1), *options] for _ in range(2))
+    unbroken, resumed = (
+        ["mpirun", "--oversubscribe", "-n", 2, *command(work, 1, 1), *options] for _ in range(2)
+    )
     want = json.loads(output_of(unbroken))["output"]
     resumed += ["--checkpoint", work / "saved", "--checkpoint-every", 1, "--resume"]
     for _ in range(KILLS):

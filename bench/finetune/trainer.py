@@ -74,7 +74,9 @@ def run_trainer(work: Path, seed: int, epochs: int, settings: dict[str, Any]) ->
 def peer(work: Path, seed: int, epochs: int, settings: dict[str, Any], ranks: int = 1) -> Any:
     """In processes of its own, for their peak memory. Each rank takes Trainer's batch."""
     ddp = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--nproc-per-node={ranks}"]
-    job = json.dumps([str(work), seed, epochs, settings | ({"ddp_backend": "gloo"} if ranks > 1 else {})])
+    job = json.dumps(
+        [str(work), seed, epochs, settings | ({"ddp_backend": "gloo"} if ranks > 1 else {})]
+    )
     output_of([sys.executable, *ddp * (ranks > 1), __file__, "--peer", job])
     return json.loads((work / "peer.json").read_text())
 
@@ -86,8 +88,17 @@ def command(work: Path, seed: int, epochs: int) -> list[object]:
 
 
 def kerf(work: Path, seed: int, epochs: int, *options: object, ranks: int = 1) -> dict[str, float]:
-    launcher = ["/usr/bin/time", "-f", "%M", "-o", work / "peak", *["mpirun", "-n", ranks] * (ranks > 1)]
-    report = json.loads(output_of([*launcher, *command(work, seed, epochs), "--batch", 8 * ranks, *options]))
+    launcher = [
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        "-o",
+        work / "peak",
+        *["mpirun", "-n", ranks] * (ranks > 1),
+    ]
+    report = json.loads(
+        output_of([*launcher, *command(work, seed, epochs), "--batch", 8 * ranks, *options])
+    )
     return {
         "seconds": report["step"] / report["steps_per_second"],
         "megabytes": int((work / "peak").read_text()) / 1e3,
@@ -102,7 +113,9 @@ def check_speed(work: Path, count: int, ranks: int) -> bool:
     for name, settings, target in ("its defaults", {}, 2), ("its best", BEST, 1.4):
         other = peer(work, 1, 1, settings, ranks)
         ratio, share = other["seconds"] / own["seconds"], own["megabytes"] / other["megabytes"]
-        text = f"{ranks} rank(s): {own['seconds']:.1f} s, {ratio:.2f} times Trainer's speed at {name}"
+        text = (
+            f"{ranks} rank(s): {own['seconds']:.1f} s, {ratio:.2f} times Trainer's speed at {name}"
+        )
         held &= verdict(ratio >= target, text)
         held &= verdict(share <= 0.7, f"  in {own['megabytes']:.0f} MB, {share:.0%} of its memory")
     return held

@@ -33,7 +33,11 @@ def exported(folder: Path) -> Job:
     want = load_file(folder / "expected.safetensors")["result0"].astype(float)
     got = np.array(model.call("main", args)[0], float)
     assert np.abs(got - want).max() <= 0.02 * np.abs(want).max(), "the interpreter is wrong"
-    return lambda *x: model.call("main", x)[0], args, [folder / "model.mlir", "--input", folder / "inputs.safetensors"]
+    return (
+        lambda *x: model.call("main", x)[0],
+        args,
+        [folder / "model.mlir", "--input", folder / "inputs.safetensors"],
+    )
 
 
 def workload(name: str, work: Path) -> Job:
@@ -62,7 +66,14 @@ def check(model: str, ranks: list[int], work: Path) -> bool:
     np.save(work / "cotangent.npy", cotangent)
     (wants,) = jax.vjp(of_floats, {i: args[i] for i in floats})[1](cotangent)
     largest, errors = max(np.abs(np.array(want, float)).max() for want in wants.values()), []
-    words += ["--gradient", "*", "--cotangent", work / "cotangent.npy", "--output", work / "got.safetensors"]
+    words += [
+        "--gradient",
+        "*",
+        "--cotangent",
+        work / "cotangent.npy",
+        "--output",
+        work / "got.safetensors",
+    ]
     for count in ranks:
         launcher = ["mpirun", "--oversubscribe", "-n", count] * (count > 1)
         output_of([*launcher, KERF, "run", *words, "--mesh", f"model={count}"])

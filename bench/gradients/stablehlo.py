@@ -84,20 +84,30 @@ class Interpreter:
         forms: dict[str, Callable[[], Any]] = {
             "call": lambda: self.call(a["callee"].value, x),
             "constant": lambda: constant(op),
-            "iota": lambda: lax.broadcasted_iota(dtype_of(op.result), shape, a["iota_dimension"].value),
+            "iota": lambda: lax.broadcasted_iota(
+                dtype_of(op.result), shape, a["iota_dimension"].value
+            ),
             "convert": lambda: x[0].astype(dtype_of(op.result)),
             "bitcast_convert": lambda: lax.bitcast_convert_type(x[0], dtype_of(op.result)),
-            "compare": lambda: getattr(lax, stablehlo.ComparisonDirectionAttr(a["comparison_direction"]).value.lower())(*x),
+            "compare": lambda: getattr(
+                lax, stablehlo.ComparisonDirectionAttr(a["comparison_direction"]).value.lower()
+            )(*x),
             "select": lambda: jnp.where(*x),
-            "broadcast_in_dim": lambda: lax.broadcast_in_dim(x[0], shape, ints("broadcast_dimensions")),
-            "dynamic_broadcast_in_dim": lambda: lax.broadcast_in_dim(x[0], x[1].tolist(), ints("broadcast_dimensions")),
+            "broadcast_in_dim": lambda: lax.broadcast_in_dim(
+                x[0], shape, ints("broadcast_dimensions")
+            ),
+            "dynamic_broadcast_in_dim": lambda: lax.broadcast_in_dim(
+                x[0], x[1].tolist(), ints("broadcast_dimensions")
+            ),
             "reshape": lambda: x[0].reshape(shape),
             "dynamic_reshape": lambda: x[0].reshape(x[1].tolist()),
             "get_dimension_size": lambda: jnp.int32(x[0].shape[a["dimension"].value]),
             "transpose": lambda: x[0].transpose(ints("permutation")),
             "reverse": lambda: lax.rev(x[0], ints("dimensions")),
             "concatenate": lambda: lax.concatenate(x, a["dimension"].value),
-            "slice": lambda: lax.slice(x[0], ints("start_indices"), ints("limit_indices"), ints("strides")),
+            "slice": lambda: lax.slice(
+                x[0], ints("start_indices"), ints("limit_indices"), ints("strides")
+            ),
             "dynamic_slice": lambda: lax.dynamic_slice(x[0], x[1:], shape),
             "dynamic_update_slice": lambda: lax.dynamic_update_slice(x[0], x[1], x[2:]),
             "top_k": lambda: lax.top_k(x[0], shape[-1]),
@@ -125,7 +135,9 @@ def pool(op: Any, x: Any, ints: Callable[..., Any]) -> Any:
     least = -np.inf if jnp.issubdtype(x.dtype, jnp.floating) else jnp.iinfo(x.dtype).min
     start, combine = (0, lax.add) if body_name(op) == "add" else (least, lax.max)
     window = ints("window_dimensions"), ints("window_strides", (1,) * x.ndim)
-    return lax.reduce_window(x, np.array(start, x.dtype), combine, *window, pairs(op, "padding", x.ndim))
+    return lax.reduce_window(
+        x, np.array(start, x.dtype), combine, *window, pairs(op, "padding", x.ndim)
+    )
 
 
 def dot(op: Any, x: list[Any]) -> Any:
@@ -139,20 +151,35 @@ def convolve(op: Any, x: list[Any], ints: Callable[..., Any]) -> Any:
     d, rank = stablehlo.ConvDimensionNumbers(op.attributes["dimension_numbers"]), x[0].ndim - 2
     numbers = lax.ConvDimensionNumbers(
         (d.input_batch_dimension, d.input_feature_dimension, *d.input_spatial_dimensions),
-        (d.kernel_output_feature_dimension, d.kernel_input_feature_dimension, *d.kernel_spatial_dimensions),
+        (
+            d.kernel_output_feature_dimension,
+            d.kernel_input_feature_dimension,
+            *d.kernel_spatial_dimensions,
+        ),
         (d.output_batch_dimension, d.output_feature_dimension, *d.output_spatial_dimensions),
     )
-    strides, *dilations = (ints(key, (1,) * rank) for key in ("window_strides", "lhs_dilation", "rhs_dilation"))
+    strides, *dilations = (
+        ints(key, (1,) * rank) for key in ("window_strides", "lhs_dilation", "rhs_dilation")
+    )
     groups = op.attributes["feature_group_count"].value
-    return lax.conv_general_dilated(*x, strides, pairs(op, "padding", rank), *dilations, numbers, groups,
-                                    preferred_element_type=dtype_of(op.result))
+    return lax.conv_general_dilated(
+        *x,
+        strides,
+        pairs(op, "padding", rank),
+        *dilations,
+        numbers,
+        groups,
+        preferred_element_type=dtype_of(op.result),
+    )
 
 
 def gather(op: Any, x: list[Any], sizes: Any) -> Any:
     d = stablehlo.GatherDimensionNumbers(op.attributes["dimension_numbers"])
     parts = d.offset_dims, d.collapsed_slice_dims, d.start_index_map
     batch = d.operand_batching_dims, d.start_indices_batching_dims
-    return lax.gather(*x, lax.GatherDimensionNumbers(*map(tuple, parts + batch)), sizes, mode="clip")
+    return lax.gather(
+        *x, lax.GatherDimensionNumbers(*map(tuple, parts + batch)), sizes, mode="clip"
+    )
 
 
 def scatter(op: Any, x: list[Any]) -> Any:

@@ -29,11 +29,15 @@ RANDOM = re.compile("bernoulli|random|training_dropout(?!_zero)")
 
 def is_plain(case: Any) -> bool:
     ports = [*case.model.graph.input, *case.model.graph.output]
-    return all(p.type.tensor_type.elem_type in PLAIN_TYPES for p in ports) and not RANDOM.search(case.name)
+    return all(p.type.tensor_type.elem_type in PLAIN_TYPES for p in ports) and not RANDOM.search(
+        case.name
+    )
 
 
 def array_of(x: Any) -> Any:
-    return np.array(onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x, order="C")
+    return np.array(
+        onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x, order="C"
+    )
 
 
 def agrees(case: Any, got: Any, want: Any) -> bool:
@@ -49,18 +53,33 @@ def outcome(case: Any, launcher: list[str], options: list[str]) -> tuple[str, st
     with tempfile.TemporaryDirectory() as work:
         onnx.save(case.model, f"{work}/model.onnx")
         save_file({f"arg{i}": x for i, x in enumerate(inputs)}, f"{work}/in.safetensors")
-        files = [f"{work}/model.onnx", f"--output={work}/out.safetensors", *[f"--input={work}/in.safetensors"] * bool(inputs)]
-        done = subprocess.run([*launcher, KERF, "run", *files, *options], capture_output=True, text=True, check=False)
+        files = [
+            f"{work}/model.onnx",
+            f"--output={work}/out.safetensors",
+            *[f"--input={work}/in.safetensors"] * bool(inputs),
+        ]
+        done = subprocess.run(
+            [*launcher, KERF, "run", *files, *options], capture_output=True, text=True, check=False
+        )
         if done.returncode:
-            return "refused" if done.returncode == 2 else "crashed", " ".join(done.stderr.split()[2:])[:200]
+            return "refused" if done.returncode == 2 else "crashed", " ".join(
+                done.stderr.split()[2:]
+            )[:200]
         gots = load_file(f"{work}/out.safetensors")
     for i, want in enumerate(outputs):
         if not agrees(case, got := gots[f"result{i}"], want):
             given = {port.name: x for port, x in zip(case.model.graph.input, inputs, strict=True)}
             if agrees(case, got, ReferenceEvaluator(case.model).run(None, given)[i]):
                 return "disputed", "ONNX's own evaluator gives kerf's answer, and not the test's"
-            gap = np.abs(got.astype(float) - want.astype(float)).max() if got.shape == want.shape else None
-            return "wrong", f"result{i} is {got.dtype}{got.shape} for {want.dtype}{want.shape}, off by {gap}"
+            gap = (
+                np.abs(got.astype(float) - want.astype(float)).max()
+                if got.shape == want.shape
+                else None
+            )
+            return (
+                "wrong",
+                f"result{i} is {got.dtype}{got.shape} for {want.dtype}{want.shape}, off by {gap}",
+            )
     return "passed", ""
 
 
@@ -71,8 +90,14 @@ def main() -> bool:
     parser.add_argument("--jobs", type=int, default=2)
     args, options = parser.parse_known_args()
     warnings.simplefilter("ignore")
-    cases = [case for case in collect_testcases(None) if is_plain(case) and re.search(args.match, case.name)]
-    launcher = f"mpirun -q --oversubscribe --bind-to none --mca pml ob1 -n {args.ranks}".split() * (args.ranks > 1)
+    cases = [
+        case
+        for case in collect_testcases(None)
+        if is_plain(case) and re.search(args.match, case.name)
+    ]
+    launcher = f"mpirun -q --oversubscribe --bind-to none --mca pml ob1 -n {args.ranks}".split() * (
+        args.ranks > 1
+    )
     with ThreadPoolExecutor(args.jobs) as pool:
         outcomes = list(pool.map(lambda case: outcome(case, launcher, options), cases))
     for case, (kind, why) in zip(cases, outcomes, strict=True):

@@ -26,8 +26,8 @@ def compare(folder: Path) -> bool:
     model = [folder, "--input", folder / "inputs.safetensors", "--threads", 1]
     with tempfile.NamedTemporaryFile(suffix=".safetensors") as expected:
         save_file({f"result{i}": x for i, x in enumerate(peer.run(None, inputs))}, expected.name)
-        # Dynamic quantization rounds the other way wherever the last bit of a sum differs.
-        tolerance = 0.1 if "quantized" in folder.name else 1e-4
+        # Under dynamic quantization, ONNX Runtime's own answer moves by 3% with a weight's last bit.
+        tolerance = 0.05 if "quantized" in folder.name else 1e-4
         held = [KERF, "run", *model, "--expect", expected.name, "--tolerance", tolerance]
         print(output_of(held), output_of([*TWO_RANKS, *held, "--mesh", "model=2"]), sep="", end="")
 
@@ -46,7 +46,12 @@ def compare(folder: Path) -> bool:
         with ThreadPoolExecutor() as pool:
             return sum(pool.map(lambda core: ours(["taskset", "-c", core]), physical_cores(2))) / 2
 
-    contenders = {"peer": theirs, "kerf": lambda: ours([]), "copies": copies, "split": lambda: ours([*TWO_RANKS], "--mesh", "model=2")}
+    contenders = {
+        "peer": theirs,
+        "kerf": lambda: ours([]),
+        "copies": copies,
+        "split": lambda: ours([*TWO_RANKS], "--mesh", "model=2"),
+    }
     ms = {name: timing.median for name, timing in interleave(contenders, 3).items()}
     ratio, share = ms["peer"] / ms["kerf"], ms["copies"] / ms["split"] / 2
     return verdict(

@@ -268,7 +268,25 @@ static void note_normalized(const facts *known, const kerf_op *op) {
     known->normalized[op->results[0]->id] |= known->normalized[op->operands[i]->id];
 }
 
+// Rows that are long columns in memory would miss the cache at each element, and a norm reads them
+// several times. They are turned once, for all their readers.
+static void turn_long_columns(kerf_rewriter *r, const kerf_op *op) {
+  enum { LONG_COLUMN = 1024, CACHED_ELEMENTS = 1 << 18 };
+  const kerf_value *x = op->operands[0];
+  const kerf_shape *shape = &x->type.shape;
+  const kerf_op *turn = kerf_made_by(kerf_mapped(r, x), KERF_OP_TRANSPOSE);
+  if (!turn || kerf_reduced_columns(op) < LONG_COLUMN || kerf_shape_count(shape) <= CACHED_ELEMENTS)
+    return;
+  const kerf_block *here = r->b.block;  // Readers outside it could not reach the copy.
+  if (turn->position >= here->ops.count || here->ops.at[turn->position] != turn) return;
+  int last = shape->rank - 1;
+  if (turn->attrs->dims.at[last] != last && shape->dims[last] >= LONG_COLUMN)
+    r->map[x->id] =
+        kerf_build(&r->b, KERF_OP_RESHAPE, &(kerf_attrs){.type = x->type}, turn->results, 1);
+}
+
 static void rewrite(kerf_rewriter *r, const kerf_op *op) {
+  if (op->code == KERF_OP_COMBINE) turn_long_columns(r, op);
   note_normalized(r->context, op);
   kerf_value *result = legalize(r, op);
   if (!result) result = kerf_legalize_movement(r, op);

@@ -1,5 +1,7 @@
 #include "compiler/schedule/collectives.h"
 
+#include <string.h>
+
 #include "graph/ops.h"
 
 static const kerf_collective_kind kinds[KERF_OP_COUNT] = {
@@ -12,6 +14,26 @@ static const kerf_collective_kind kinds[KERF_OP_COUNT] = {
 static void sum_f32(const void *isa, void *out, const void *const *inputs, int input_count,
                     size_t count) {
   kerf_sum_f32(isa, out, (const float *const *)inputs, input_count, count);
+}
+
+// For the partial sums of quantized layers. Blocks of a fixed length become vector code.
+static void sum_i32(const void *context, void *out, const void *const *inputs, int input_count,
+                    size_t count) {
+  enum { BLOCK = 64 };
+  (void)context;
+  const uint32_t *const *terms = (const uint32_t *const *)inputs;
+  size_t at = 0;
+  for (; at + BLOCK <= count; at += BLOCK) {
+    uint32_t sums[BLOCK] = {0};
+    for (int k = 0; k < input_count; k++)
+      for (size_t i = 0; i < BLOCK; i++) sums[i] += terms[k][at + i];
+    memcpy((uint32_t *)out + at, sums, sizeof sums);
+  }
+  for (; at < count; at++) {
+    uint32_t sum = 0;
+    for (int k = 0; k < input_count; k++) sum += terms[k][at];
+    ((uint32_t *)out)[at] = sum;
+  }
 }
 
 // Floats are combined in f64, and rounded once.
@@ -28,6 +50,13 @@ static void combine_any(const void *context, void *out, const void *const *input
   }
 }
 
+static kerf_reducer reducer_of(const kerf_target *target, const kerf_op *op) {
+  kerf_dtype dtype = op->results[0]->type.dtype;
+  bool sums = op->attrs->collective.combiner == KERF_OP_ADD;
+  if (sums && dtype == KERF_F32) return (kerf_reducer){sum_f32, target->cpu.isa};
+  return (kerf_reducer){sums && dtype == KERF_I32 ? sum_i32 : combine_any, op};
+}
+
 static const char *place_of(kerf_arena *arena, kerf_loc loc) {
   if (!loc.file) return NULL;
   if (!loc.line) return loc.file->path;
@@ -42,7 +71,6 @@ kerf_collective_spec kerf_exchange_spec(const kerf_target *target, kerf_arena *a
   int members = op->attrs->collective.member_count, *ranks = KERF_NEW(arena, int, members);
   for (int m = 0; m < members; m++)
     ranks[m] = op->attrs->collective.devices[m] / target->devices_per_rank;
-  bool sums_f32 = type->dtype == KERF_F32 && op->attrs->collective.combiner == KERF_OP_ADD;
   return (kerf_collective_spec){
       .kind = kinds[op->code],
       .channel = op->attrs->collective.channel * KERF_MOST_PIECES + exchange->piece,
@@ -54,8 +82,7 @@ kerf_collective_spec kerf_exchange_spec(const kerf_target *target, kerf_arena *a
       .count = exchange->count ? exchange->count : kerf_shape_count(&type->shape),
       .counts = op->attrs->collective.counts,
       .receive_counts = op->attrs->collective.receive_counts,
-      .reducer =
-          sums_f32 ? (kerf_reducer){sum_f32, target->cpu.isa} : (kerf_reducer){combine_any, op},
+      .reducer = reducer_of(target, op),
       .where = place_of(arena, op->loc)};
 }
 

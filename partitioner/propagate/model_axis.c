@@ -98,7 +98,10 @@ static bool watch_trial(void *context, const kerf_node *node) {
     KERF_PUSH(s->arena, s->reached, l);
   }
   if (s->at_any_cost) return true;
-  return !kerf_node_moves_data(s->grid, node, s->axis) && (l || !is_row_split(s, node));
+  // One number, such as the range of a tensor that is about to be quantized, is cheap to combine.
+  bool gives_scalar = node->op->code == KERF_OP_COMBINE && !node->op->results[0]->type.shape.rank;
+  return !kerf_node_moves_data(s->grid, node, s->axis) &&
+         (l || gives_scalar || !is_row_split(s, node));
 }
 
 // A layer that is split along a dimension of both its operands, such as the heads, is neither kind.

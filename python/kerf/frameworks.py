@@ -24,11 +24,26 @@ def from_torch(module: Any, example_args: Any, dynamic_shapes: Any = None, **opt
     import torch
 
     named = example_args if isinstance(example_args, dict) else {}
-    args = () if named else tuple(example_args) if isinstance(example_args, tuple | list) else (example_args,)
+    args = (
+        ()
+        if named
+        else tuple(example_args)
+        if isinstance(example_args, tuple | list)
+        else (example_args,)
+    )
 
     def write(folder: Path) -> None:
         # The optimizer would fold parameters into constants, and lose their names.
-        torch.onnx.export(module, args, folder / "model.onnx", kwargs=named, dynamic_shapes=dynamic_shapes, dynamo=True, optimize=False, verbose=False)
+        torch.onnx.export(
+            module,
+            args,
+            folder / "model.onnx",
+            kwargs=named,
+            dynamic_shapes=dynamic_shapes,
+            dynamo=True,
+            optimize=False,
+            verbose=False,
+        )
 
     modes = [(part, part.training) for part in module.modules()]
     module.eval()
@@ -39,13 +54,21 @@ def from_torch(module: Any, example_args: Any, dynamic_shapes: Any = None, **opt
             part.training = mode
 
 
-def from_jax(function: Callable[..., Any], params: Any, *args: Any, dynamic_shapes: Any = None, **options: Any) -> Model:
+def from_jax(
+    function: Callable[..., Any],
+    params: Any,
+    *args: Any,
+    dynamic_shapes: Any = None,
+    **options: Any,
+) -> Model:
     """Exports `function(params, *args)`. `dynamic_shapes` has one for each of `args`, as "b, ..."."""
     import jax
     from safetensors.numpy import save_file
 
     if dynamic_shapes is not None:
-        args = jax.export.symbolic_args_specs(args, tuple(dynamic_shapes) if isinstance(dynamic_shapes, list) else dynamic_shapes)
+        args = jax.export.symbolic_args_specs(
+            args, tuple(dynamic_shapes) if isinstance(dynamic_shapes, list) else dynamic_shapes
+        )
     first = next(iter(inspect.signature(function).parameters.values()))
     root = first.name + ".0" * (first.kind == first.VAR_POSITIONAL)
 
@@ -53,7 +76,9 @@ def from_jax(function: Callable[..., Any], params: Any, *args: Any, dynamic_shap
         export = jax.export.export(jax.jit(function, keep_unused=True))(params, *args)
         (folder / "model.mlir").write_text(export.mlir_module())
         weights = {
-            f"{root}.{jax.tree_util.keystr(path, simple=True, separator='.')}".rstrip("."): np.asarray(jax.numpy.asarray(leaf), order="C")
+            f"{root}.{jax.tree_util.keystr(path, simple=True, separator='.')}".rstrip(
+                "."
+            ): np.asarray(jax.numpy.asarray(leaf), order="C")
             for path, leaf in jax.tree.leaves_with_path(params)
         }
         save_file(weights, folder / "weights.safetensors")

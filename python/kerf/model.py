@@ -14,10 +14,35 @@ from typing import Any
 
 import numpy as np
 
-from kerf._library import Error, Session, StrPath, check, ffi, lib, refuse_rest, take_options, text_of, to_c
+from kerf._library import (
+    Error,
+    Session,
+    StrPath,
+    check,
+    ffi,
+    lib,
+    refuse_rest,
+    take_options,
+    text_of,
+    to_c,
+)
 
 # In the order of kerf_dtype. NumPy knows bfloat16 once ml_dtypes is imported.
-DTYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"]
+DTYPES = [
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+]
 TENSOR, BYTES = ffi.typeof("kerf_tensor *"), ffi.typeof("char[]")
 codes: dict[Any, int] = {}
 
@@ -25,7 +50,11 @@ codes: dict[Any, int] = {}
 def array_of(x: Any) -> Any:
     """It copies only what is not dense, row-major and aligned."""
     if not isinstance(x, np.ndarray):
-        x = np.asarray(x) if hasattr(x, "__array__") or not hasattr(x, "__dlpack__") else np.from_dlpack(x)
+        x = (
+            np.asarray(x)
+            if hasattr(x, "__array__") or not hasattr(x, "__dlpack__")
+            else np.from_dlpack(x)
+        )
     return x if x.flags.c_contiguous and x.flags.aligned else x.copy()
 
 
@@ -53,14 +82,21 @@ class Plan:
         return json.dumps(self.figures)
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox width="100%" height="700" srcdoc="{html.escape(self.page)}"></iframe>'
+        return (
+            f'<iframe sandbox width="100%" height="700" srcdoc="{html.escape(self.page)}"></iframe>'
+        )
 
 
 class Model(Session):
     """`options` are the fields of kerf_session_options and kerf_runner_options, such as `mesh`."""
 
-    def __init__(self, path: StrPath, weights: StrPath | None = None, *, comm: Any = None, **options: Any) -> None:
-        self._plan_options = {k: options.get(k) for k in ("function", "mesh", "config", "goal", "cluster", "precision")}
+    def __init__(
+        self, path: StrPath, weights: StrPath | None = None, *, comm: Any = None, **options: Any
+    ) -> None:
+        self._plan_options = {
+            k: options.get(k)
+            for k in ("function", "mesh", "config", "goal", "cluster", "precision")
+        }
         self._plan_options["weights"] = weights
         self._export: tempfile.TemporaryDirectory[str] | None = None
         super().__init__(comm, options)
@@ -76,7 +112,10 @@ class Model(Session):
         self._results = range(lib.kerf_runner_result_count(self._runner))
 
     def _set_inputs(self, inputs: Sequence[Any], named: dict[str, Any], kept: list[Any]) -> None:
-        for name, x in (*((k.encode(), v) for k, v in named.items()), *((ffi.NULL, x) for x in inputs)):
+        for name, x in (
+            *((k.encode(), v) for k, v in named.items()),
+            *((ffi.NULL, x) for x in inputs),
+        ):
             kept.append(array_of(x))
             check(lib.kerf_runner_set_input(self._runner, name, tensor_of(kept[-1])))
 
@@ -110,11 +149,17 @@ class Model(Session):
         command += [f"--{name}={value}" for name, value in self._plan_options.items() if value]
         for prefix, x in (*((f"{k}=", v) for k, v in named.items()), *(("", x) for x in inputs)):
             element = text_of(lib.kerf_dtype_name(code_of(array_of(x).dtype)))
-            command.append(f"--input={prefix}{''.join(f'{size}x' for size in np.shape(x))}{element}")
+            command.append(
+                f"--input={prefix}{''.join(f'{size}x' for size in np.shape(x))}{element}"
+            )
         # The program would otherwise take itself for a rank of this job.
-        alone = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMI", "SLURM_"))}
+        alone = {
+            k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMI", "SLURM_"))
+        }
         with tempfile.TemporaryDirectory() as work:
-            done = subprocess.run([*command, f"--html={work}/plan.html"], capture_output=True, text=True, env=alone)
+            done = subprocess.run(
+                [*command, f"--html={work}/plan.html"], capture_output=True, text=True, env=alone
+            )
             if done.returncode:
                 raise Error(done.stderr.strip())
             return Plan(json.loads(done.stdout), Path(work, "plan.html").read_text())

@@ -20,9 +20,22 @@ class TextRunner(Session):
     def __init__(self, model: StrPath, *, comm: Any = None, **options: Any) -> None:
         super().__init__(comm, options)
         runner = take_options("kerf_runner_options", options, self._kept)
-        given = take_options("kerf_text_options", options, self._kept, task=self._task, runner=runner, stopper=self._stopper)
+        given = take_options(
+            "kerf_text_options",
+            options,
+            self._kept,
+            task=self._task,
+            runner=runner,
+            stopper=self._stopper,
+        )
         refuse_rest(options)
-        self._runner = self._make("text_runner", lib.kerf_text_runner_create, self._session, to_c(model, self._kept), given)
+        self._runner = self._make(
+            "text_runner",
+            lib.kerf_text_runner_create,
+            self._session,
+            to_c(model, self._kept),
+            given,
+        )
 
     def _arrays(self, texts: Texts, pairs: Texts | None, kept: list[Any]) -> tuple[Any, Any, int]:
         sides: list[Any] = []
@@ -51,7 +64,9 @@ class Embedder(TextRunner):
         with self._lock:
             array, _, count = self._arrays(texts, None, kept)
             vectors = np.empty((count, lib.kerf_text_runner_width(self._runner)), np.float32)
-            self._run_long(lib.kerf_embed, self._runner, array, count, ffi.from_buffer("float[]", vectors))
+            self._run_long(
+                lib.kerf_embed, self._runner, array, count, ffi.from_buffer("float[]", vectors)
+            )
         return vectors
 
 
@@ -63,7 +78,9 @@ class Predictor(TextRunner):
         kept: list[Any] = []
         lines = ffi.new("const char **")
         with self._lock:
-            self._run_long(lib.kerf_text_rows, self._runner, *self._arrays(texts, pairs, kept), lines)
+            self._run_long(
+                lib.kerf_text_rows, self._runner, *self._arrays(texts, pairs, kept), lines
+            )
             return [json.loads(line) for line in ffi.string(lines[0]).splitlines()]
 
 
@@ -87,16 +104,26 @@ def finetune(
     session = Session(comm, options)
     kept = session._kept
     own: dict[str, Any] = {"task": task, "output": output}
-    for name, count, value in ("inputs", "input_count", input), ("fields", "field_count", field), ("freeze", "freeze_count", freeze):
+    for name, count, value in (
+        ("inputs", "input_count", input),
+        ("fields", "field_count", field),
+        ("freeze", "freeze_count", freeze),
+    ):
         own[name] = [value] if isinstance(value, str | os.PathLike) else list(value)
         own[count] = len(own[name])
-    options |= {name: lib.KERF_ZERO for name in ("learning_rate", "clip", "dropout", "seed") if options.get(name) == 0}
+    options |= {
+        name: lib.KERF_ZERO
+        for name in ("learning_rate", "clip", "dropout", "seed")
+        if options.get(name) == 0
+    }
     own["on_scores"] = ffi.callback("void(void *, int64_t, const kerf_score *, int)", keep_scores)
     try:
         given = take_options("kerf_finetune_options", options, kept, **own)
         given.runner = take_options("kerf_runner_options", options, kept)
         unused = dict.fromkeys(("state", "data", "data_count", "shuffle", "loss"))
-        given.train = take_options("kerf_train_options", options, kept, stopper=session._stopper, **unused)
+        given.train = take_options(
+            "kerf_train_options", options, kept, stopper=session._stopper, **unused
+        )
         refuse_rest(options)
         session._run_long(lib.kerf_finetune, session._session, to_c(model, kept), given)
     finally:

@@ -31,8 +31,19 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
           narrow = MatMul(bent, down)
           last_hidden_state = LayerNormalization(narrow, gain, shift)
         }""",
-        {"input_ids": np.array([[2, 9, 3], [2, 3, 0]]), "attention_mask": np.array([[1, 1, 1], [1, 1, 0]])},
-        {"table": floats(64, 8), "qkv": floats(8, 24), "qkv_bias": floats(24), "gain": floats(8), "shift": floats(8), "up": floats(8, 16), "down": floats(16, 8)},
+        {
+            "input_ids": np.array([[2, 9, 3], [2, 3, 0]]),
+            "attention_mask": np.array([[1, 1, 1], [1, 1, 0]]),
+        },
+        {
+            "table": floats(64, 8),
+            "qkv": floats(8, 24),
+            "qkv_bias": floats(24),
+            "gain": floats(8),
+            "shift": floats(8),
+            "up": floats(8, 16),
+            "down": floats(16, 8),
+        },
     ),
     "images": (
         """g (float[b, 2, 6, 6] x) => (float[] y) <float[4] scales = {1, 1, 1.5, 2}> {
@@ -73,7 +84,11 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
         {"x": floats(4, 8)},
         {"w": RANDOM.integers(-60, 60, (8, 8), np.int8)},
     ),
-    "spectrum": ("g (float[2, 12, 2] x) => (float[] y) { y = DFT(x) }", {"x": floats(2, 12, 2)}, {}),
+    "spectrum": (
+        "g (float[2, 12, 2] x) => (float[] y) { y = DFT(x) }",
+        {"x": floats(2, 12, 2)},
+        {},
+    ),
 }
 UNSUPPORTED = "g (float[2, 2] x) => (float a, float[] b) { a = Det(x) b = Unique(x) }"
 
@@ -82,10 +97,18 @@ def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     for name, (text, inputs, weights) in MODELS.items():
         model = onnx.parser.parse_model(HEAD + text)
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(w, key) for key, w in weights.items())
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(w, key) for key, w in weights.items()
+        )
         (folder := FOLDER / name).mkdir(parents=True)
         results = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
-        onnx.save(model, folder / "model.onnx", save_as_external_data=name == "encoder", location="weights.data", size_threshold=500)
+        onnx.save(
+            model,
+            folder / "model.onnx",
+            save_as_external_data=name == "encoder",
+            location="weights.data",
+            size_threshold=500,
+        )
         save_file(inputs, folder / "inputs.safetensors")
         save_file({f"result{i}": x for i, x in enumerate(results)}, folder / "expected.safetensors")
     onnx.save(onnx.parser.parse_model(HEAD + UNSUPPORTED), FOLDER / "unsupported.onnx")
