@@ -1,6 +1,7 @@
-"""Runs the node tests that the onnx package generates, but for random ops and types that are not plain.
+"""Runs the node tests that the onnx package generates, but for random ops and rare types.
 
-Each must give the expected outputs, or else be refused with status 2.
+Each must give the expected outputs, or else be refused with status 2. A test whose expected
+outputs ONNX's own tools contradict in kerf's favour is listed as disputed, and is no pass.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ import onnx
 from measure import KERF, verdict
 from onnx.backend.test.case.node import collect_testcases
 from onnx.reference import ReferenceEvaluator
+from onnxruntime import InferenceSession
 from safetensors.numpy import load_file, save_file
 
 PLAIN_TYPES = {*range(1, 8), *range(9, 14), onnx.TensorProto.BFLOAT16}
@@ -48,6 +51,14 @@ def agrees(case: Any, got: Any, want: Any) -> bool:
     return np.allclose(got.astype(float), want.astype(float), relative, case.atol, equal_nan=True)
 
 
+def other_answers(case: Any, given: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    evaluator = ReferenceEvaluator(case.model)
+    yield "ONNX's evaluator", evaluator.run(None, given)
+    wide = {name: x.astype(float) if x.dtype.kind == "f" else x for name, x in given.items()}
+    yield "ONNX's evaluator in f64", evaluator.run(None, wide)
+    yield "ONNX Runtime", InferenceSession(case.model.SerializeToString()).run(None, given)
+
+
 def outcome(case: Any, launcher: list[str], options: list[str]) -> tuple[str, str]:
     inputs, outputs = ([array_of(x) for x in side] for side in case.data_sets[0])
     with tempfile.TemporaryDirectory() as work:
@@ -69,8 +80,9 @@ def outcome(case: Any, launcher: list[str], options: list[str]) -> tuple[str, st
     for i, want in enumerate(outputs):
         if not agrees(case, got := gots[f"result{i}"], want):
             given = {port.name: x for port, x in zip(case.model.graph.input, inputs, strict=True)}
-            if agrees(case, got, ReferenceEvaluator(case.model).run(None, given)[i]):
-                return "disputed", "ONNX's own evaluator gives kerf's answer, and not the test's"
+            for judge, answers in other_answers(case, given):
+                if agrees(case, got, np.asarray(answers[i]).astype(want.dtype)):
+                    return "disputed", f"{judge} gives kerf's answer, and not the test's"
             gap = (
                 np.abs(got.astype(float) - want.astype(float)).max()
                 if got.shape == want.shape

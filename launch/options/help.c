@@ -11,7 +11,7 @@ static void print_commands(void) {
   for (int i = 0; (c = kerf_command_at(i)); i++)
     printf("  %-7s %-8s %s\n", c->name, c->operands, c->summary);
   puts(
-      "\nMODEL is an MLIR text file or a checkpoint folder.\n"
+      "\nMODEL is an ONNX file, an MLIR text file or a checkpoint folder.\n"
       "'kerf COMMAND --help' lists a command's options, and 'kerf --version' gives the version.\n"
       "Exit status: 0 success, 1 a check did not hold, 2 bad usage or input, 3 failure in a run.");
 }
