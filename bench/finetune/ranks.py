@@ -66,7 +66,7 @@ def check_kills(work: Path) -> bool:
             assert job.wait() != 0, "the run ended before it was killed"
     report = json.loads(output_of(resumed))
     files = [Path(folder, "model.safetensors").read_bytes() for folder in (want, report["output"])]
-    text = f"the same bits after {KILLS} kills, the last at step {report['first_step']} of {report['step']}"
+    text = f"the same bits after {KILLS} kills, the last at step {report['first_step']}"
     return verdict(files[0] == files[1] and report["first_step"] > 0, text)
 
 

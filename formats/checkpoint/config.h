@@ -27,6 +27,8 @@ typedef struct kerf_exported {
       *model;          // Its variables are the encoder's first. NULL if it was only surveyed.
   bool gives_vectors;  // It pools a text's tokens itself.
   int64_t width;       // Of those.
+  bool
+      takes_one_text;  // It is fixed to that, or else the texts of a batch would affect each other.
 } kerf_exported;
 
 // What all families have. Each reads the rest from `settings`, as it builds.

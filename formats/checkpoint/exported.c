@@ -132,6 +132,13 @@ static kerf_status check_arguments(const kerf_function *f, const char *path) {
       "must take input_ids and attention_mask; without a mask, padding would change its results");
 }
 
+// Dynamic quantization takes the range of a whole batch.
+static void note_mixing(void *mixes, const kerf_op *op) {
+  if (op->code == KERF_OP_COMBINE && !op->results[0]->type.shape.rank &&
+      kerf_dtype_is_float(op->results[0]->type.dtype))
+    *(bool *)mixes = true;
+}
+
 // Builds the graph for a few tokens, and sets the config by what it gives.
 static kerf_status probe(kerf_arena *arena, const kerf_model *graph, const char *folder,
                          kerf_encoder_config *out) {
@@ -158,6 +165,8 @@ static kerf_status probe(kerf_arena *arena, const kerf_model *graph, const char 
         "gives a language model's logits; export it for feature extraction or with another head");
   if (found.tokens) out->hidden = kerf_width_of(found.tokens);
   if (found.vectors) out->exported = (kerf_exported){graph, true, kerf_width_of(found.vectors)};
+  out->exported.takes_one_text = size_taken(f, 0, 0) == 1;
+  kerf_walk(b.block, note_mixing, &out->exported.takes_one_text);
   if (logits) out->labels = found.logits[1] ? 2 : kerf_width_of(logits);
   if (logits || !out->architecture->pools_last)
     out->architecture =

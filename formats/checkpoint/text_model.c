@@ -117,6 +117,7 @@ kerf_status kerf_read_text_model(kerf_arena *arena, const char *folder, kerf_tex
                            .token_width = (int)sentence.for_tokens.width,
                            .is_sparse = sentence.is_sparse,
                            .is_exported = folders.graph != NULL,
+                           .takes_one_text = config.exported.takes_one_text,
                            .head = config.architecture->head,
                            .label_count = (int)config.labels};
   KERF_TRY(load_tokenizer(arena, &config, &sentence, out));

@@ -42,6 +42,7 @@ typedef struct kerf_text_model {
   int token_width;       // The same for a token's.
   bool is_sparse;        // Most of a vector is zeros.
   bool is_exported;      // Its encoder is an exported graph, which takes no packed batches.
+  bool takes_one_text;   // In a batch.
 
   kerf_head head;             // A reranker is KERF_HEAD_SEQUENCE with one label.
   bool fills_masks;           // It has no other head.

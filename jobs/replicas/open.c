@@ -91,6 +91,7 @@ static void offer(const opening *o, kerf_text_task task, const kerf_text_model *
   int batch_tokens = o->options.batch_tokens;
   if (!batch_tokens)
     batch_tokens = (int)kerf_min(suited, is_wide ? MOST_WIDE_TOKENS : MOST_DEFAULT_TOKENS);
+  if (model->takes_one_text) batch_tokens = 1;
   int stages = all->grouping.stages, packed_rows = stages > 1 ? stages * ROWS_PER_STAGE : 1;
   kerf_batch_limits limits = {model->max_tokens, batch_tokens, kerf_result_size_of(model, task),
                               model->pad_id, uses_gpus || model->is_exported ? 0 : packed_rows};

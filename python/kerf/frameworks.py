@@ -20,7 +20,7 @@ def exported(write: Callable[[Path], None], options: dict[str, Any]) -> Model:
 
 
 def from_torch(module: Any, example_args: Any, dynamic_shapes: Any = None, **options: Any) -> Model:
-    """`example_args` is a tensor, a tuple, or a dict by name. `dynamic_shapes` is torch.export's."""
+    """`example_args` is a tensor, a tuple or a dict. `dynamic_shapes` is torch.export's."""
     import torch
 
     named = example_args if isinstance(example_args, dict) else {}
@@ -61,7 +61,7 @@ def from_jax(
     dynamic_shapes: Any = None,
     **options: Any,
 ) -> Model:
-    """Exports `function(params, *args)`. `dynamic_shapes` has one for each of `args`, as "b, ..."."""
+    """Exports `function(params, *args)`. `dynamic_shapes` is one for each arg, as "b, ..."."""
     import jax
     from safetensors.numpy import save_file
 

@@ -13,7 +13,7 @@ Texts = Iterable[str]
 
 
 class TextRunner(Session):
-    """`options` are the fields of kerf_session_options, kerf_runner_options and kerf_text_options."""
+    """`options` are the fields of the C API's options for a session, a runner and texts."""
 
     _task: int
 

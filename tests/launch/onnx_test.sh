@@ -26,13 +26,18 @@ cp "$MODELS/encoder/weights.data" outer/ghts.data
 LC_ALL=C sed 's|weights.data|../ghts.data|g' "$MODELS/encoder/model.onnx" >outer/inner/model.onnx
 refuses 'outside' run outer/inner --input "$MODELS/encoder/inputs.safetensors"
 
-# A text's vector does not depend on the padding of its batch.
-cp -r "$MODELS/encoder" embedder
-printf '%s\n' '[PAD]' '[UNK]' '[CLS]' '[SEP]' '[MASK]' the cat sat >embedder/vocab.txt
-echo '{"tokenizer_class": "BertTokenizer", "model_max_length": 16}' >embedder/tokenizer_config.json
-echo cat >one.txt
-printf 'cat\nthe cat sat the cat sat the cat sat\n' >two.txt
-kerf 0 embed embedder --input one.txt --output one.jsonl
-kerf 0 embed embedder --input two.txt --output two.jsonl
-cat one.jsonl two.jsonl | jq -s 'map(.embedding)' >out
-json_holds '(.[0] | length) == 8 and .[1] != .[2] and ([.[0:2] | transpose[] | .[0] - .[1] | fabs] | max < 1e-5)'
+# A text's vector does not depend on the others in its batch.
+echo the >one.txt
+printf 'the
+the cat sat
+' >two.txt
+for model in encoder coarse; do
+  cp -r "$MODELS/$model" .
+  printf '%s
+' '[PAD]' '[UNK]' '[CLS]' '[SEP]' '[MASK]' the cat sat >$model/vocab.txt
+  echo '{"tokenizer_class": "BertTokenizer", "model_max_length": 16}' >$model/tokenizer_config.json
+  kerf 0 embed $model --input one.txt --output one.jsonl
+  kerf 0 embed $model --input two.txt --output two.jsonl
+  cat one.jsonl two.jsonl | jq -s 'map(.embedding)' >out
+  json_holds '(.[0] | length) == 8 and .[0] == .[1] and .[1] != .[2]'
+done

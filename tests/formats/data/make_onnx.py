@@ -21,7 +21,7 @@ def floats(*shape: int) -> Any:
 # For each: its text, its inputs and its weights.
 MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     "encoder": (
-        """g (int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 8] last_hidden_state) {
+        """g (int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 8] y) {
           x = Gather(table, input_ids)
           mask = Cast<to = 6>(attention_mask)
           mixed = com.microsoft.Attention<num_heads = 2>(x, qkv, qkv_bias, mask)
@@ -29,7 +29,7 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
           wide = MatMul(normed, up)
           bent = Gelu(wide)
           narrow = MatMul(bent, down)
-          last_hidden_state = LayerNormalization(narrow, gain, shift)
+          y = LayerNormalization(narrow, gain, shift)
         }""",
         {
             "input_ids": np.array([[2, 9, 3], [2, 3, 0]]),
@@ -45,6 +45,15 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
             "down": floats(16, 8),
         },
     ),
+    "coarse": (
+        """g (int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 8] y) {
+          x = Gather(table, input_ids)
+          q, scale, offset = DynamicQuantizeLinear(x)
+          y = DequantizeLinear(q, scale, offset)
+        }""",
+        {"input_ids": np.array([[2, 7, 3]]), "attention_mask": np.array([[1, 1, 1]])},
+        {"table": floats(8, 8) * np.arange(8, dtype=np.float32)[:, None]},
+    ),
     "images": (
         """g (float[b, 2, 6, 6] x) => (float[] y) <float[4] scales = {1, 1, 1.5, 2}> {
           features = Conv<pads = [1, 0, 1, 2], group = 2>(x, w)
@@ -56,14 +65,17 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
         {"w": floats(4, 1, 3, 3)},
     ),
     "loops": (
-        """g (float[4, 2, 3] x, int64 trips, int64[2] shape) => (float[] y, float[] steps) <bool yes = {1}> {
+        """g (float[4, 2, 3] x, int64 trips, int64[2] shape)
+          => (float[] y, float[] steps) <bool yes = {1}> {
           states = LSTM<hidden_size = 2, direction = "bidirectional">(x, w, r)
           flat = Reshape(states, shape)
-          y, steps = Loop(trips, yes, flat) <body = b (int64 i, bool go, float[] a) => (bool on, float[] next, float[] seen) {
+          y, steps = Loop(trips, yes, flat) <body = b (int64 i, bool go, float[] a)
+              => (bool on, float[] next, float[] seen) {
             on = Identity(go)
             two = Constant<value_int = 2>()
             early = Less(i, two)
-            next = If(early) <then_branch = t () => (float[] p) { p = local.Twice(a) }, else_branch = e () => (float[] q) { q = Tanh(a) }>
+            next = If(early) <then_branch = t () => (float[] p) { p = local.Twice(a) },
+                              else_branch = e () => (float[] q) { q = Tanh(a) }>
             seen = ReduceSum(a)
           }>
         }

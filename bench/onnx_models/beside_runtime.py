@@ -1,6 +1,6 @@
-"""Holds exported models to ONNX Runtime, in their results and in speed. usage: real.py FOLDER...
+"""Holds exported models to ONNX Runtime, in their results and in speed.
 
-Each folder has what exports.py writes.
+Each argument is a folder with what exports.py writes.
 """
 
 import sys
@@ -26,7 +26,7 @@ def compare(folder: Path) -> bool:
     model = [folder, "--input", folder / "inputs.safetensors", "--threads", 1]
     with tempfile.NamedTemporaryFile(suffix=".safetensors") as expected:
         save_file({f"result{i}": x for i, x in enumerate(peer.run(None, inputs))}, expected.name)
-        # Under dynamic quantization, ONNX Runtime's own answer moves by 3% with a weight's last bit.
+        # Under dynamic quantization, a weight's last bit moves the peer's own answer by 3%.
         tolerance = 0.05 if "quantized" in folder.name else 1e-4
         held = [KERF, "run", *model, "--expect", expected.name, "--tolerance", tolerance]
         print(output_of(held), output_of([*TWO_RANKS, *held, "--mesh", "model=2"]), sep="", end="")
