@@ -80,7 +80,7 @@ class Interpreter:
         def body(*args: Any) -> Any:
             return tuple(self.run(op.regions[0], jax.tree.leaves(args), values))
 
-        shape = op.results[0].type.shape if op.results else ()
+        shape: Any = op.results[0].type.shape if op.results else ()
         forms: dict[str, Callable[[], Any]] = {
             "call": lambda: self.call(a["callee"].value, x),
             "constant": lambda: constant(op),

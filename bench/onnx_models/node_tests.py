@@ -46,9 +46,9 @@ def array_of(x: Any) -> Any:
 def agrees(case: Any, got: Any, want: Any) -> bool:
     """ONNX's own tolerances, with two units of rounding for 16-bit floats."""
     if (got.shape, got.dtype) != (want.shape, want.dtype) or want.dtype.kind in "iub":
-        return got.dtype == want.dtype and np.array_equal(got, want)
+        return bool(got.dtype == want.dtype and np.array_equal(got, want))
     relative = max(case.rtol, {"bfloat16": 2**-6, "float16": 2**-9}.get(str(want.dtype), 0))
-    return np.allclose(got.astype(float), want.astype(float), relative, case.atol, equal_nan=True)
+    return bool(np.allclose(got.astype(float), want.astype(float), relative, case.atol, equal_nan=True))
 
 
 def other_answers(case: Any, given: dict[str, Any]) -> Iterator[tuple[str, Any]]:

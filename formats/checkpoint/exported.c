@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/graph_folder.h"
+#include "graph/passes/analysis.h"
 
 enum { IDS, MASK, TYPES, POSITIONS, ROLES, PROBE_TOKENS = 8 };
 

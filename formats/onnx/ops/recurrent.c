@@ -125,7 +125,7 @@ static void step(onnx_site *s, void *context, kerf_value *index, kerf_values *va
     next[0] = c->gates == GATED ? gated_step(s, c, x, next[0]) : activate(s, c, 0, x);
   kerf_value *lengths = s->in[LENGTHS], *shown = next[0];
   if (lengths) shown = ONNX_FORMULA(s, "xin", (shown, index, lengths), "i < n ? x : 0");
-  for (int i = 0; i < values->count; i++)
+  for (int i = 0; i < values->count && i < (int)KERF_COUNT(next); i++)
     values->at[i] =
         lengths ? ONNX_FORMULA(s, "xyin", (next[i], values->at[i], index, lengths), "i < n ? x : y")
                 : next[i];

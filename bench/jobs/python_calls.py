@@ -6,6 +6,8 @@ import time
 import timeit
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
 import kerf
 import numpy as np
 from measure import KERF, interleave, output_of, verdict
