@@ -68,6 +68,7 @@ typedef struct kerf_host_name {
 struct kerf_world {
   int rank, size;
   double timeout;
+  double stall_timeout;  // 0 is none.
   kerf_notifier notifier;
   kerf_status failure;
   bool failure_is_placed;  // It says in which collective it came.

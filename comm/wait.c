@@ -81,6 +81,8 @@ static void warn_if_due(vigil *wait, int blocking, double idle) {
               wait->awaited ? PLACE_TEXT(wait->awaited) : "shutdown");
 }
 
+void kerf_world_limit_stalls(kerf_world *world, double seconds) { world->stall_timeout = seconds; }
+
 static kerf_status left_early(const kerf_world *world, int rank) {
   return KERF_ERROR(KERF_COMM, "%s left the job early", KERF_RANK_TEXT(world, rank));
 }
@@ -145,6 +147,10 @@ static kerf_status judge(vigil *wait, int blocking, double now) {
   if (idle > world->timeout && world->startup_advice)
     return KERF_ERROR(KERF_COMM, "cannot reach %s within %g s of start-up. %s",
                       KERF_RANK_TEXT(world, blocking), world->timeout, world->startup_advice);
+  if (blocking >= 0 && world->stall_timeout > 0 && idle > world->stall_timeout)
+    return KERF_ERROR(
+        KERF_COMM, "%s is alive but stuck: a step has waited %g s for it, which is --stall-timeout",
+        KERF_RANK_TEXT(world, root_cause(world, blocking)), world->stall_timeout);
   warn_if_due(wait, blocking, idle);
   return NULL;
 }

@@ -64,4 +64,7 @@ KERF_MUST_USE kerf_status kerf_world_poll(kerf_world *world);
 // for them. For an error that this rank alone met while the others may be inside a collective.
 void kerf_world_fail(kerf_world *world, kerf_status status);
 
+// From now on, a wait in which nothing moves for so long fails the world. 0 is no limit.
+void kerf_world_limit_stalls(kerf_world *world, double seconds);
+
 #endif

@@ -18,7 +18,8 @@ kerf_runner_options kerf_cli_runner_options(const kerf_cli *cli) {
                                .goal = o->goal,
                                .cluster = o->cluster,
                                .precision = o->precision,
-                               .gradient = o->gradient};
+                               .gradient = o->gradient,
+                               .stall_timeout = o->stall_timeout};
 }
 
 kerf_status kerf_cli_load(kerf_cli *cli, unsigned flags) {

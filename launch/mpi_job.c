@@ -77,9 +77,14 @@ static long number_in(const char *variable, long otherwise) {
 
 // How many processes the launcher says that it started; 0 if none says.
 static long launched_count(void) {
-  // A batch script has SLURM_NTASKS too, though it is one process.
-  bool in_step = getenv("SLURM_STEP_ID") || number_in("SLURM_PROCID", 0) > 0;
-  long slurm = number_in("SLURM_STEP_NUM_TASKS", in_step ? number_in("SLURM_NTASKS", 0) : 0);
+  // A batch script and an interactive shell have the counts too, though each is one process. Their
+  // steps have no number, or one that is negative as 32 bits.
+  bool is_first = number_in("SLURM_PROCID", 0) == 0;
+  bool is_shell =
+      (int32_t)number_in("SLURM_STEP_ID", getenv("SLURM_STEP_NUM_TASKS") ? 0 : -1) < 0 ||
+      getenv("SLURM_PTY_PORT");
+  long slurm =
+      is_first && is_shell ? 0 : number_in("SLURM_STEP_NUM_TASKS", number_in("SLURM_NTASKS", 0));
   return number_in("OMPI_COMM_WORLD_SIZE", number_in("PMI_SIZE", slurm));
 }
 

@@ -4,6 +4,8 @@
 #ifndef KERF_PARTITIONER_PARTITION_H
 #define KERF_PARTITIONER_PARTITION_H
 
+#include <string.h>
+
 #include "graph/graph.h"
 #include "partitioner/config/hardware.h"
 
@@ -146,6 +148,15 @@ typedef struct kerf_plan {
 
 static inline int kerf_plan_unit(const kerf_plan *plan, int device) {
   return plan->units ? plan->units[device] : KERF_CPU_UNIT;
+}
+
+// Whether all of the variables are on named devices, and none on the mesh.
+static inline bool kerf_plan_is_placed_by_name(const kerf_plan *plan) {
+  for (int i = 0; i < plan->mesh.axis_count; i++)
+    if (strcmp(plan->mesh.names[i], "stage") == 0) return false;
+  for (int i = 0; i < plan->variables.count; i++)
+    if (plan->variables.at[i].stage == 0) return false;
+  return plan->variables.count > 0;
 }
 
 // `graph` has been simplified. Annotations are on its arguments, variables and `shard` ops.

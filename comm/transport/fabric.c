@@ -46,11 +46,19 @@ static bool suits(const struct fi_info *offer, bool spans_hosts) {
   return offer->ep_attr->max_msg_size >= sizeof(kerf_packet) + KERF_MIN_CAPACITY;
 }
 
-kerf_status kerf_fabric_choose(const kerf_fabric *library, bool spans_hosts, struct fi_info **out) {
+kerf_status kerf_fabric_choose(const kerf_fabric *library, bool spans_hosts, int ranks,
+                               struct fi_info **out) {
   struct fi_info *hints = library->dupinfo(NULL), *offers = NULL;
   if (!hints) return kerf_out_of_memory();
   describe_needs(hints, spans_hosts);
   int result = library->getinfo(FI_VERSION(1, 9), NULL, NULL, 0, hints, &offers);
+  // A receive stays posted for each rank, and a provider gives a longer queue only if it is asked.
+  if (result == 0 && offers->rx_attr->size < (size_t)ranks) {
+    library->freeinfo(offers);
+    offers = NULL;
+    hints->rx_attr->size = (size_t)ranks;
+    result = library->getinfo(FI_VERSION(1, 9), NULL, NULL, 0, hints, &offers);
+  }
   library->freeinfo(hints);
   if (result != 0 && result != -FI_ENODATA)
     return KERF_ERROR(KERF_COMM, "fi_getinfo failed: %s", library->strerror(-result));

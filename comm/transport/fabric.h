@@ -20,6 +20,6 @@ typedef struct kerf_fabric {
 KERF_MUST_USE kerf_status kerf_fabric_load(kerf_fabric *out);
 // The first of the library's offers that suits. The caller passes it to `freeinfo`.
 KERF_MUST_USE kerf_status kerf_fabric_choose(const kerf_fabric *library, bool spans_hosts,
-                                             struct fi_info **out);
+                                             int ranks, struct fi_info **out);
 
 #endif

@@ -151,7 +151,8 @@ static kerf_status set_up(ofi_wire *ofi, kerf_ofi_address *address) {
   if (message > info->ep_attr->max_msg_size) message = info->ep_attr->max_msg_size;
   size_t capacity = message - message % KERF_ALIGNMENT - sizeof(kerf_packet);
   // Receives stay posted for every peer, so they all must fit the provider's queue.
-  int depth = (int)kerf_min(KERF_WIRE_DEPTH, (int64_t)info->rx_attr->size / ofi->size);
+  size_t each = info->rx_attr->size / (size_t)ofi->size;  // Some say SIZE_MAX, for no limit.
+  int depth = each < KERF_WIRE_DEPTH ? (int)each : KERF_WIRE_DEPTH;
   ofi->send_queue = strict ? STRICT_SEND_QUEUE : info->tx_attr->size;
   KERF_TRY(kerf_wire_init(&ofi->wire, &ofi_ops, ofi->size, capacity, strict ? 1 : depth));
   if (depth == 0)
@@ -174,7 +175,7 @@ kerf_status kerf_ofi_open(int rank, int size, bool spans_hosts, kerf_ofi_address
                           kerf_transport **out) {
   ofi_wire opened = {.rank = rank, .size = size};
   KERF_TRY(kerf_fabric_load(&opened.library));
-  KERF_TRY(kerf_fabric_choose(&opened.library, spans_hosts, &opened.info));
+  KERF_TRY(kerf_fabric_choose(&opened.library, spans_hosts, size, &opened.info));
   ofi_wire *ofi = kerf_alloc(sizeof *ofi);
   if (!ofi) {
     opened.library.freeinfo(opened.info);

@@ -118,6 +118,7 @@ typedef struct kerf_plan_info {
   const kerf_layer_plan *const *layers;
   const kerf_cause_info *const *causes;
   const kerf_span_plan *const *spans;
+  bool is_placed_by_name;  // All variables are on named devices, and none on the mesh.
 } kerf_plan_info;
 
 // Works out how `ranks` ranks would run the function, for the inputs that are set and guesses for

@@ -99,6 +99,10 @@ typedef struct kerf_runner_options {
   // the gradient of the sum of its first result. It also gains the optional argument `cotangent`,
   // which weighs that sum. See docs/gradients.md.
   const char *gradient;
+  // Seconds for which a run may wait for a rank that is alive; a negative number is for ever. That
+  // is also the default, except in the jobs of kerf/text.h, kerf/train.h and kerf/finetune.h. There
+  // it is 1800, or 20 times the longest run so far if that is more.
+  double stall_timeout;
 } kerf_runner_options;
 
 // Collective.

@@ -1,5 +1,6 @@
 // Running one of the model's functions on this rank's replica.
 #include "jobs/replicas/replicas.h"
+#include "runtime/runner/runner.h"
 
 // An executable of MiniLM takes under 1 MB, and 5 ms to compile again; a GPU's takes far longer.
 enum { KEPT_EXECUTABLES = 96 };
@@ -34,6 +35,7 @@ static kerf_status make_runner(kerf_text_runner *all, kerf_text_task task) {
   options.max_executables = KEPT_EXECUTABLES;
   if (kerf_session_rank(all->session) >= all->grouping.ranks_each) options.dump_ir = NULL;
   KERF_TRY(kerf_runner_create(all->module, &options, &f->runner));
+  f->runner->is_of_job = true;
   kerf_status status = compile_longest(all, f);
   if (!status) return NULL;
   kerf_runner_destroy(f->runner);

@@ -86,6 +86,7 @@ static kerf_status open_run(KERF_UNUSED kerf_arena *scratch, void *context) {
 kerf_status kerf_trainer_create(kerf_runner *runner, const kerf_train_options *options,
                                 kerf_trainer **out) {
   kerf_session *session = runner->session;
+  runner->is_of_job = true;
   kerf_trainer *t = kerf_alloc(sizeof *t);
   if (t)
     *t = (kerf_trainer){{session, runner, kerf_session_leads(session), &session->announcer},

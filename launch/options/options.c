@@ -35,6 +35,11 @@ static kerf_status take_cotangent(const parser *p, KERF_UNUSED void *field) {
   return NULL;
 }
 
+static kerf_status take_patience(const parser *p, void *field) {
+  *(double *)field = -1;
+  return strcmp(p->value, "0") == 0 ? NULL : kerf_take_seconds(p, field);
+}
+
 static kerf_status take_device(const parser *p, void *field) {
   if (strcmp(p->value, "cpu") != 0 && strcmp(p->value, "opencl") != 0 &&
       strcmp(p->value, "cuda") != 0)
@@ -127,6 +132,9 @@ static const struct {
     {ALL,
      {"--timeout", "SECONDS", kerf_take_seconds, FIELD(timeout),
       "How long a rank may be silent before it counts as lost"}},
+    {COMPILING & ~KERF_PLAN,
+     {"--stall-timeout", "SECONDS", take_patience, FIELD(stall_timeout),
+      "How long a step may wait for a rank that is alive; 0 is for ever"}},
     {ALL,
      {"--device", "KIND", take_device, FIELD(device),
       "What each rank computes on: cpu (the default), opencl or cuda"}},

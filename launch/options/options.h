@@ -49,7 +49,7 @@ typedef struct kerf_options {
   const char *function, *output, *expect, *config, *mesh, *transport, *dump_ir, *trace;
   const char *goal, *cluster, *precision, *html, *device, *gradient;
   const char *emit_config, *measure;  // Empty if given without a file.
-  double tolerance, timeout;
+  double tolerance, timeout, stall_timeout;
   size_t memory_limit;
   int threads, devices, runs;
   bool reference, shard_state, json, collectives, help, version;

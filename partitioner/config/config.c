@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "partitioner/config/glob.h"
+#include "partitioner/config/jobs.h"
 #include "partitioner/config/mesh.h"
 
 enum {
@@ -19,6 +20,7 @@ enum {
   STAGE_SPEEDS,
   FEEDBACK,
   SHARD_STATE,
+  JOBS,
   FILE_KEYS
 };
 enum { MATCH, SHARD, DEVICE, RULE_KEYS };
@@ -33,7 +35,7 @@ typedef struct schema {
 static const schema file_schema = {"a config",
                                    FILE_KEYS,
                                    {"mesh", "devices", "place", "microbatches", "strict", "ranks",
-                                    "stage_speeds", "feedback", "shard_state"}};
+                                    "stage_speeds", "feedback", "shard_state", "jobs"}};
 static const schema rule_schema = {"a rule", RULE_KEYS, {"match", "shard", "device"}};
 
 // Fills `values` in the order of the schema's keys; those that are absent or null stay NULL.
@@ -268,6 +270,7 @@ kerf_status kerf_config_read(kerf_arena *arena, const char *path, kerf_config **
     config->mesh_loc = values[MESH]->loc;
     KERF_TRY(read_mesh(arena, values[MESH], &config->mesh));
   }
+  if (values[JOBS]) KERF_TRY(kerf_read_jobs(arena, values[JOBS], config));
   if (values[DEVICES]) KERF_TRY(read_aliases(arena, values[DEVICES], config));
   if (values[MICROBATCHES])
     KERF_TRY(read_microbatches(values[MICROBATCHES], &config->microbatches));

@@ -23,9 +23,16 @@ typedef struct kerf_config_alias {
   kerf_device_ids devices;
 } kerf_config_alias;
 
+typedef struct kerf_config_job {
+  kerf_name_part name;
+  KERF_ARRAY(int) ranks;  // Of its tasks.
+} kerf_config_job;
+typedef KERF_ARRAY(kerf_config_job) kerf_config_jobs;
+
 struct kerf_config {
   kerf_mesh mesh;  // Without axes if the file has none.
   kerf_loc mesh_loc;
+  kerf_config_jobs jobs;
   KERF_ARRAY(kerf_config_alias) aliases;
   KERF_ARRAY(kerf_config_rule) rules;
   int microbatches;  // 0 if the file does not say.

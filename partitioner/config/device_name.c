@@ -45,10 +45,21 @@ static bool read_part(const char **at, kerf_device_id *id) {
   int replica;
   if (skip(at, "replica:")) return read_number(at, &replica);
   if (skip(at, "task:")) return read_number(at, &id->task);
-  if (!skip(at, "job:")) return read_device(at, id);
+  kerf_name_part *part = skip(at, "job:") ? &id->job : skip(at, "host:") ? &id->host : NULL;
+  if (!part) return read_device(at, id);
   size_t length = strcspn(*at, "/");
+  // TensorFlow's `localhost` is the job of a program that has no cluster.
+  bool is_none = skip(&(const char *){*at}, "*") ||
+                 (part == &id->job &&
+                  kerf_name_parts_equal((kerf_name_part){*at, length},
+                                        (kerf_name_part){"localhost", strlen("localhost")}));
+  if (!is_none) *part = (kerf_name_part){*at, length};
   *at += length;
   return length > 0;
+}
+
+bool kerf_name_parts_equal(kerf_name_part a, kerf_name_part b) {
+  return a.length == b.length && (!a.length || strncasecmp(a.at, b.at, a.length) == 0);
 }
 
 bool kerf_device_parse(const char *text, kerf_loc loc, kerf_device_id *out) {
@@ -72,6 +83,8 @@ kerf_status kerf_device_verify_kind(kerf_arena *arena, const kerf_device_id *id)
 
 bool kerf_device_matches(const kerf_device_id *pattern, const kerf_device_id *id) {
   return strcmp(pattern->kind, id->kind) == 0 && pattern->index == id->index &&
+         (!pattern->job.length || !id->job.length ||
+          kerf_name_parts_equal(pattern->job, id->job)) &&
          (pattern->task == KERF_NO_TASK || pattern->task == kerf_max(id->task, 0));
 }
 

@@ -7,7 +7,14 @@
 
 enum { KERF_KIND_SIZE = 32, KERF_NO_TASK = -1 };
 
-// The job and the replica are read and dropped: there is one of each.
+// A part of a name's text. It is empty if the name lacks that part.
+typedef struct kerf_name_part {
+  const char *at;
+  size_t length;
+} kerf_name_part;
+bool kerf_name_parts_equal(kerf_name_part a, kerf_name_part b);
+
+// The replica is read and dropped: there is one.
 typedef struct kerf_device_id {
   char kind[KERF_KIND_SIZE];  // In capitals. CPU if the name has none.
   int task, index;
@@ -15,6 +22,7 @@ typedef struct kerf_device_id {
   const char *text;
   kerf_loc loc;
   bool is_configured;  // It stands in the config, where a device that makes no sense is a slip.
+  kerf_name_part job, host;  // Either makes `task` count among its own ranks.
 } kerf_device_id;
 
 // Returns whether `text` is a device name.

@@ -16,6 +16,8 @@ typedef struct kerf_rank_hardware {
 typedef struct kerf_hardware {
   int count;
   const kerf_rank_hardware *ranks;
+  int host_count;            // 0 unless the ranks are real.
+  const char *const *hosts;  // Of each rank.
 } kerf_hardware;
 
 static inline kerf_rank_hardware kerf_hardware_of(const kerf_hardware *hardware, int rank) {

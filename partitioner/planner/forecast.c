@@ -170,7 +170,7 @@ kerf_status kerf_forecast_plan(kerf_arena *arena, const kerf_plan *plan,
                                const kerf_cluster *cluster, kerf_profiler profiler,
                                kerf_forecast *out) {
   *out = (kerf_forecast){0};
-  for (int i = 0; i < plan->stages.count; i++)
+  for (int i = kerf_plan_is_placed_by_name(plan); i < plan->stages.count; i++)
     add_lane(arena, out, plan->stages.at[i].devices[0], &plan->stages.at[i]);
   add_lane(arena, out, 0, NULL);
 

@@ -5,6 +5,7 @@
 
 #include "graph/passes/analysis.h"
 #include "graph/variable.h"
+#include "partitioner/config/jobs.h"
 #include "partitioner/config/mesh.h"
 #include "partitioner/stages/device_map.h"
 
@@ -212,6 +213,9 @@ kerf_status kerf_stage_table_init(kerf_stage_table *table, kerf_arena *arena,
   for (int r = 0; config && r < config->rules.count; r++) enrol_rule(&e, &config->rules.at[r]);
   kerf_walk(graph->body, enrol_op, &e);
   KERF_TRY(e.status);
+  const char *notice = NULL;
+  KERF_TRY(kerf_number_tasks(arena, config, &options->hardware, e.ids.at, e.ids.count, &notice));
+  if (notice) KERF_PUSH(arena, plan->notices, notice);
 
   int mesh_devices = kerf_mesh_devices(&options->mesh);
   kerf_device_resolver resolver = {options->ranks, mesh_devices, config && config->is_strict,

@@ -53,7 +53,9 @@ kerf_cluster kerf_runner_cluster(const kerf_runner *runner, kerf_arena *arena, i
                                  const char **source) {
   kerf_cluster cluster = figures_for(runner, arena, ranks, source);
   for (int rank = 0; rank < ranks; rank++)
-    limit_memory(&cluster.ranks[rank], runner->options.memory_limit);
+    limit_memory(&cluster.ranks[rank], ranks == kerf_session_size(runner->session)
+                                           ? runner->memory_limit
+                                           : runner->options.memory_limit);
   return cluster;
 }
 
@@ -127,8 +129,8 @@ kerf_status kerf_runner_choose(kerf_runner *runner) {
   kerf_choice *choice = &runner->choice;
   choice->shape = (kerf_shape_choice){0};
   if (runner->options.flags & KERF_REFERENCE) return NULL;
-  KERF_TRY(kerf_world_all_gather(session->world, &runner->options.memory_limit,
-                                 runner->memory_limits, sizeof(size_t)));
+  KERF_TRY(kerf_world_all_gather(session->world, &runner->memory_limit, runner->memory_limits,
+                                 sizeof(size_t)));
   bool is_limited = false;
   for (int rank = 0; rank < ranks; rank++) is_limited |= runner->memory_limits[rank] > 0;
   // Ranks with another model or other options have yet to find that out, so rank 0 has the word.

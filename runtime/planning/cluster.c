@@ -219,6 +219,7 @@ kerf_status kerf_session_measure(kerf_session *session, const char *path,
   kerf_rank_rates mine;
   KERF_TRY(kerf_measure_kernels(session, &mine));
   mine.memory = fmax((double)sysconf(_SC_PHYS_PAGES), 0) * (double)sysconf(_SC_PAGESIZE);
+  if (session->memory_share) mine.memory = fmin(mine.memory, (double)session->memory_share);
   KERF_TRY(kerf_world_all_gather(session->world, &mine, m.ranks, sizeof mine));
   for (kerf_link_reach reach = 0; reach < KERF_REACH_COUNT; reach++)
     KERF_TRY(kerf_measure_link(session, reach, THOROUGH_RUNS, &m.cluster.links[reach]));

@@ -280,6 +280,7 @@ static kerf_status report(kerf_arena *scratch, kerf_runner *runner, int ranks,
       .is_searched = kerf_ranks_used(&choice.shape) > 0, .period_seconds = r.forecast.period,
       .figures = kerf_arena_string(r.arena, source, strlen(source)),
       .config = kerf_arena_string(r.arena, config, strlen(config)));
+  info->is_placed_by_name = kerf_plan_is_placed_by_name(plan);
   const int *listed = runner->config ? runner->config->ranks : NULL;
   KERF_TRY(report_devices(&r, listed ? listed : options.mesh_ranks, info));
   report_variables(&r, info);

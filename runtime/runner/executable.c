@@ -91,7 +91,7 @@ static kerf_status start_engine(kerf_runner *runner, const kerf_plan *plan) {
       .world = runner->session->world,
       .device_count = plan->device_count,
       .gpus = gpus,
-      .memory_limit = runner->options.memory_limit,
+      .memory_limit = runner->memory_limit,
       .trace = runner->options.flags & KERF_TRACE ? kerf_trace_record : NULL,
       .trace_context = &runner->trace};
   return kerf_engine_create(&options, &runner->engine);

@@ -1,6 +1,8 @@
 // A request: rank 0 checks the inputs and names an executable, and all ranks run it.
+#include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "runtime/bindings/buffers.h"
 #include "runtime/bindings/state.h"
 #include "runtime/runner/executable.h"
@@ -81,6 +83,13 @@ static kerf_status execute(kerf_runner *runner, const kerf_executable *executabl
   return kerf_session_agree(runner->session, status);
 }
 
+static double stall_timeout(const kerf_runner *runner) {
+  enum { LEAST_SECONDS = 1800, LONGEST_RUNS = 20 };
+  double asked = runner->options.stall_timeout;
+  if (asked != 0 || !runner->is_of_job) return fmax(asked, 0);
+  return fmax(LEAST_SECONDS, LONGEST_RUNS * runner->longest_run);
+}
+
 kerf_status kerf_runner_run(kerf_runner *runner) {
   KERF_USE_OWN_MODES;
   bool lends_results = false;
@@ -92,7 +101,11 @@ kerf_status kerf_runner_run(kerf_runner *runner) {
                                                : refusal);
   kerf_checks checks = {.tolerance = runner->options.check_tolerance};
   uint64_t sent_before = kerf_world_sent_bytes(runner->session->world);
+  double began = runner->is_of_job ? kerf_now() : 0;
+  kerf_world_limit_stalls(runner->session->world, stall_timeout(runner));
   kerf_status status = execute(runner, executable, &checks);
+  kerf_world_limit_stalls(runner->session->world, 0);
+  if (runner->is_of_job) runner->longest_run = fmax(runner->longest_run, kerf_now() - began);
   if (status) return kerf_status_first(status, checks.first_failure);
 
   runner->has_results = true;

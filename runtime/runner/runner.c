@@ -132,6 +132,11 @@ static void reserve(kerf_runner *runner) {
   int ranks = kerf_session_size(runner->session);
   runner->signature = KERF_NEW(arena, kerf_input_type, runner->function->arg_count);
   runner->outlets = KERF_NEW(arena, kerf_outlet, runner->function->result_count);
+  // A limit counts the memory of GPUs too, which is not the container's.
+  const kerf_session *session = runner->session;
+  runner->memory_limit = runner->options.memory_limit;
+  if (!runner->memory_limit && !session->gpu_lists[kerf_session_rank(session)]->count)
+    runner->memory_limit = session->memory_share;
   runner->memory_limits = KERF_NEW(arena, size_t, ranks);
   runner->choice.ranks = KERF_NEW(arena, int, ranks);
   runner->choice.shares = KERF_NEW(arena, double, ranks);

@@ -81,6 +81,9 @@ struct kerf_runner {
   kerf_goal goal;
   const kerf_cluster *cluster;  // From the options' file, or NULL.
   const char *cluster_path;
+  size_t memory_limit;    // Of the options, or else of the container.
+  bool is_of_job;         // Nobody watches it, so it does not wait for ever.
+  double longest_run;     // In seconds.
   size_t *memory_limits;  // Room for each rank's.
   kerf_choice choice;     // The planner's, from the first compile on; all zero if it made none.
 

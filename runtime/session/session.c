@@ -59,7 +59,9 @@ kerf_hardware kerf_session_hardware(const kerf_session *session, kerf_arena *are
     gpus += own->count;
   }
   if (gpus && ranks != size) list->gpu_count = (int)kerf_max(ranks ? gpus * size / ranks : 1, 1);
-  return (kerf_hardware){gpus ? count : 0, list};
+  const char **hosts = KERF_NEW(arena, const char *, size);
+  for (int rank = 0; rank < size; rank++) hosts[rank] = kerf_world_host(session->world, rank);
+  return (kerf_hardware){gpus ? count : 0, list, ranks == size ? size : 0, hosts};
 }
 
 kerf_status kerf_session_compare(kerf_session *session, const kerf_claim *claims, int count) {
@@ -104,6 +106,14 @@ static kerf_status look_around_guarded(kerf_session *session, const kerf_session
   KERF_RETURN_GUARDED(scratch, look_around(session, options, out));
 }
 
+static size_t share_memory(const kerf_allowance *ranks, int size, const kerf_allowance *own) {
+  int sharers = 0;
+  for (int rank = 0; rank < size; rank++)
+    sharers += ranks[rank].machine == own->machine &&
+               ranks[rank].quota.memory_group == own->quota.memory_group;
+  return (size_t)(own->quota.memory / sharers);
+}
+
 // A binding that the system refuses costs only speed, so it is no error.
 static void bind_caller(kerf_session *session, int cpu) {
   cpu_set_t one;
@@ -132,6 +142,7 @@ static kerf_status start_threads(kerf_arena *scratch, kerf_session *session,
   }
   KERF_TRY(kerf_pool_create(share.threads, cpus, &session->cpu.pool));
   if (cpus && options->flags & KERF_BIND_CALLER) bind_caller(session, cpus[0]);
+  session->memory_share = share_memory(start->allowances, size, &start->allowances[rank]);
   session->cpu.l1_bytes = topology->l1_bytes;
   session->cpu.l2_bytes = topology->l2_bytes;
   start->mine.threads = share.threads;

@@ -32,6 +32,7 @@ struct kerf_session {
   const struct rank_summary *summary;   // Of this rank.
   bool borrows;                         // Its threads and devices are another session's.
   uint64_t (*claims)[KERF_MAX_CLAIMS];  // Room for each rank's.
+  size_t memory_share;                  // This rank's part of its container's limit, or 0.
   bool is_surveyed;
   kerf_link_rates far_link;  // On rank 0, if the survey had to measure it; else zero.
   // Set if the caller's thread was bound, to undo that.

@@ -30,24 +30,25 @@ static double cpus_of(const char *folder, bool unified) {
 
 // A container often sees its own cgroup at the root, under a path that names the host's. The
 // folders on the way up are then missing, and the root has the answer.
-static void tighten(kerf_quota *quota, const char *root, char *group, bool unified) {
+static void tighten(kerf_quota *quota, const char *root, char *group, const char *controller) {
+  bool unified = !*controller;
   for (;;) {
     char folder[PATH_MAX];
-    int length = snprintf(folder, sizeof folder, "%s%s%s", root, unified ? "" : "/cpu", group);
-    double cpus = length < (int)sizeof folder ? cpus_of(folder, unified) : 0;
     struct stat facts;
-    if (cpus > 0 && (quota->cpus == 0 || cpus <= quota->cpus) && stat(folder, &facts) == 0)
-      *quota = (kerf_quota){cpus, facts.st_ino};
+    if (snprintf(folder, sizeof folder, "%s/%s%s", root, controller, group) < (int)sizeof folder &&
+        stat(folder, &facts) == 0) {
+      double cpus = cpus_of(folder, unified);
+      double memory = read_number(folder, unified ? "memory.max" : "memory.limit_in_bytes", 0);
+      if (cpus > 0 && (quota->cpus == 0 || cpus <= quota->cpus))
+        quota->cpus = cpus, quota->group = facts.st_ino;
+      // Version 1 writes no limit as a huge one.
+      if (memory > 0 && memory < 0x1p60 && (quota->memory == 0 || memory <= quota->memory))
+        quota->memory = memory, quota->memory_group = facts.st_ino;
+    }
     char *slash = strrchr(group, '/');
     if (!slash) return;
     *slash = '\0';
   }
-}
-
-static bool lists_cpu(char *controllers) {
-  for (const char *name; (name = strsep(&controllers, ","));)
-    if (strcmp(name, "cpu") == 0) return true;
-  return false;
 }
 
 kerf_quota kerf_read_quota(const char *membership, const char *root) {
@@ -61,8 +62,12 @@ kerf_quota kerf_read_quota(const char *membership, const char *root) {
     strsep(&group, ":");
     char *controllers = strsep(&group, ":");
     if (!group) continue;
-    bool unified = *controllers == '\0';
-    if (unified || lists_cpu(controllers)) tighten(&quota, root, group, unified);
+    for (const char *name; (name = strsep(&controllers, ","));) {
+      char path[PATH_MAX];
+      (void)snprintf(path, sizeof path, "%s", group);
+      if (!*name || !strcmp(name, "cpu") || !strcmp(name, "memory"))
+        tighten(&quota, root, path, name);
+    }
   }
   (void)fclose(file);
   return quota;

@@ -97,7 +97,7 @@ fault_other_weights_accepted() {
   local embed=("$FAULT_KERF" embed m --text 7)
   printf '7\n\377\n' | refused UTF-8 kerf embed h0/m --input - --output r.jsonl &&
     printf '7\n7\n' | refused 'another model' kerf embed h1/m --input - --output r.jsonl --resume &&
-    refused disagree mpirun -q --oversubscribe --bind-to none \
+    refused disagree mpirun --mca orte_execute_quiet 1 --oversubscribe --bind-to none \
       -n 1 -wdir "$PWD/h0" "${embed[@]}" : -n 1 -wdir "$PWD/h1" "${embed[@]}" </dev/null
 }
 
@@ -134,10 +134,29 @@ fault_iree_byte_pattern() {
   kerf run model.mlir --input 3xi32=1,2,3 --expect 3xi32=16843010,16843011,16843012
 }
 
+fault_slurm_shells() { sh -ec "kerf() { \"\$0\" \"\$@\"; }; $(cat cmd)" "$FAULT_KERF"; }
+
+fault_job_names() {
+  local config
+  for config in jobs tasks; do
+    sed 's/{0..2}/0/' $config.yaml >small.yaml
+    kerf plan "$FAULT_BERT" --devices 2 --config small.yaml --json | jq -e '
+      [.layers[], .variables[]] | all(.ranks == [if .name | test("^emb|layer.0") then 0 else 1 end])' ||
+      return 1
+  done
+}
+
+fault_stuck_rank() {
+  local said status=0
+  said=$(timeout 15 mpirun --oversubscribe --bind-to none -n 2 "$FAULT_KERF" run model.mlir \
+    --input 2xi64=0,-1 --input 2x4xf32=1 --stall-timeout 1 2>&1) || status=$?
+  ((status == 3)) && grep 'rank 1 .* is alive but stuck' <<<"$said"
+}
+
 runs_as_expected() { kerf run model.mlir --input in.npz --expect expected.npz; }
 
 in_copy_of_fault() ( # FOLDER FUNCTION
-  FAULT_KERF=$(realpath "$KERF")
+  FAULT_KERF=$(realpath "$KERF") FAULT_BERT=$(realpath examples/bert-tiny)
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   cp -rL --no-preserve=mode "$SHARED/faults/$1/." "$work" && cd "$work" && "$2"

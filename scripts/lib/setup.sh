@@ -98,6 +98,6 @@ build_kerf() {
 # Runs kerf alone or under mpirun, on however few cores there are.
 kerf_on() { # RANKS ARGUMENT...
   local launcher=()
-  (($1 == 1)) || launcher=(mpirun -q -n "$1" --oversubscribe --bind-to none)
+  (($1 == 1)) || launcher=(mpirun --mca orte_execute_quiet 1 -n "$1" --oversubscribe --bind-to none)
   "${launcher[@]}" "$KERF" "${@:2}" </dev/null
 }

@@ -73,6 +73,14 @@ launcher() {
     'exec sleep 60' >"$work/mpirun"
   chmod +x "$work/mpirun"
   PATH=$work:$PATH ends_with 3 timeout 30 "$wrapper"
+  # An mpirun whose job gets through only when it resumes.
+  printf '%s\n' '#!/bin/sh' 'case "$*" in "embed --resume") exit 0 ;; bad) exit 2 ;; esac' \
+    'exit 137' >"$work/mpirun"
+  PATH=$work:$PATH ends_with 137 "$wrapper" embed
+  PATH=$work:$PATH ends_with 0 "$wrapper" --restarts 1 embed
+  PATH=$work:$PATH ends_with 137 "$wrapper" --restarts 2 serve
+  says 'starting it again'
+  PATH=$work:$PATH ends_with 2 "$wrapper" --restarts 2 bad
 }
 
 slowness() {

@@ -26,7 +26,7 @@ fail() {
 # The settings only shorten mpirun's start, and its wait after an error.
 launch() {
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ASAN_OPTIONS=detect_leaks=0 \
-    timeout --kill-after 5 "${PATIENCE:-60}" mpirun -q --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 \
+    timeout --kill-after 5 "${PATIENCE:-60}" mpirun --mca orte_execute_quiet 1 --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 \
     --mca odls_base_sigkill_timeout 0 "$@"
 }
 

@@ -28,6 +28,18 @@ static void a_container_finds_its_version_1_quota_at_the_root(void) {
   CU_ASSERT_EQUAL(kerf_read_quota(scratch_path("absent"), scratch_path("v1")).cpus, 0);
 }
 
+static void the_tightest_ancestor_limits_memory(void) {
+  scratch_file("m2/job/memory.max", "4096\n");
+  scratch_file("m2/job/step/memory.max", "max\n");
+  const char *membership = scratch_file("membership", "0::/job/step\n");
+  CU_ASSERT_EQUAL(kerf_read_quota(membership, scratch_path("m2")).memory, 4096);
+  membership = scratch_file("membership", "5:memory:/docker/a\n");
+  scratch_file("m1/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  CU_ASSERT_EQUAL(kerf_read_quota(membership, scratch_path("m1")).memory, 0);
+  scratch_file("m1/memory/memory.limit_in_bytes", "8192\n");
+  CU_ASSERT_EQUAL(kerf_read_quota(membership, scratch_path("m1")).memory, 8192);
+}
+
 static void a_core_counts_once_however_many_threads_it_has(void) {
   setenv("HWLOC_SYNTHETIC", "pack:2 l2:4(size=2097152) l1d:1(size=49152) core:1 pu:2", 1);
   kerf_topology topology;
@@ -83,6 +95,7 @@ static void only_a_wasteful_default_binding_gets_a_notice(void) {
 
 TEST_MAIN(TEST(the_tightest_ancestor_sets_a_version_2_quota),
           TEST(a_container_finds_its_version_1_quota_at_the_root),
+          TEST(the_tightest_ancestor_limits_memory),
           TEST(a_core_counts_once_however_many_threads_it_has),
           TEST(the_allowance_stays_inside_the_cpu_mask),
           TEST(only_a_wasteful_default_binding_gets_a_notice))

@@ -153,7 +153,10 @@ static const char *plural(int count) { return count == 1 ? "" : "s"; }
 
 kerf_plan_view kerf_view_plan(kerf_arena *arena, const kerf_plan_info *plan) {
   kerf_text headline = {.arena = arena};
-  kerf_text_printf(&headline, "mesh %s", kerf_mesh_text(arena, plan->mesh));
+  if (plan->is_placed_by_name)
+    kerf_text_printf(&headline, "on named devices");
+  else
+    kerf_text_printf(&headline, "mesh %s", kerf_mesh_text(arena, plan->mesh));
   if (plan->microbatches > 1) kerf_text_printf(&headline, ", %d micro-batches", plan->microbatches);
   kerf_text_printf(&headline, "; predicted %s", kerf_time_text(arena, plan->predicted_seconds));
   const char *basis =

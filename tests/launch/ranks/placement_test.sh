@@ -19,7 +19,27 @@ kerf 0 plan "$BERT" --input "$BERT_INPUTS" "${two_devices[@]}" --json
 json_holds '[.ranks[].rank] == [0, 1]'
 [[ ! -s err ]] || fail "a plan for the config's own ranks has a notice"
 
+place_on() { # DEVICE DEVICE [JOBS]
+  printf '%s\n' "${3-}" 'strict: true' 'place:' "  - {match: 'embeddings.*', device: '$1'}" \
+    "  - {match: '*', device: '$2'}" >named.yaml
+}
+named=("$BERT" --input "$BERT_INPUTS" --config named.yaml)
+place_on /job:ps/task:0 /job:worker/task:0
+kerf 0 plan "${named[@]}" --json
+says_once 'ps from rank 0, worker from rank 1'
+json_holds '[.layers[], .variables[]] | all(.ranks == if .name | test("^emb") then [0] else [1] end)'
+place_on /job:ps /job:WORKER/task:1 'jobs: {ps: [2], worker: [0, 1]}'
+kerf 0 plan "${named[@]}" --devices 3 --json
+json_holds '.variables | all(.ranks == if .name | test("^emb") then [2] else [1] end)'
+place_on /job:ps/task:1 /job:worker 'jobs: {ps: 0, worker: 1}'
+refuses "named.yaml:4:.*no rank for '/job:ps/task:1'" plan "${named[@]}"
+
 RANKS=2
+place_on "/host:$HOSTNAME" "/host:$HOSTNAME/task:1"
+kerf 0 bench "${named[@]}" --runs 1 --json
+json_holds '.ranks | all(.weight_bytes > 0)'
+place_on /host:elsewhere /task:1
+refuses 'the nearest hosts are' run "${named[@]}"
 kerf 0 run "${bert[@]}" "${two_devices[@]}" --transport mpi
 echo 'microbatches: 3' >uneven.yaml
 kerf 0 run "${bert[@]}" --mesh stage=2,model=2 --config uneven.yaml
