@@ -64,6 +64,8 @@ def outcome(case: Any, launcher: list[str], options: list[str]) -> tuple[str, st
     with tempfile.TemporaryDirectory() as work:
         onnx.save(case.model, f"{work}/model.onnx")
         save_file({f"arg{i}": x for i, x in enumerate(inputs)}, f"{work}/in.safetensors")
+        # Jobs that start at once would race to make one session folder.
+        launcher = [*launcher, "--mca", "orte_tmpdir_base", work] if launcher else []
         files = [
             f"{work}/model.onnx",
             f"--output={work}/out.safetensors",

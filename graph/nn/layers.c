@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "graph/nn/nn.h"
+#include "graph/passes/analysis.h"
 
 // `y` has the last dimensions of `x`.
 static kerf_value *with_trailing(kerf_builder *b, kerf_opcode code, kerf_value *x, kerf_value *y) {
@@ -98,4 +99,51 @@ kerf_value *kerf_nn_dropout(kerf_builder *b, kerf_value *x, kerf_value *keys, do
   kerf_value *is_kept = kerf_nn_compare(b, keys, KERF_GE, floor(ldexp(rate, 32)));
   x = kerf_build_with(b, KERF_OP_MULTIPLY, x, 1 / (1 - rate));
   return kerf_build_select(b, is_kept, x, kerf_build_splat(b, &x->type, 0));
+}
+
+// Returns NULL, and builds nothing, unless `x` is a dense layer's output.
+static kerf_value *narrower_layer(kerf_builder *b, const kerf_value *x, int64_t start, int64_t size,
+                                  int reach) {
+  const kerf_op *op = x->op;
+  kerf_shape shape = x->type.shape;
+  if (!op || !reach || !op->operand_count || !shape.rank) return NULL;
+  int last = shape.rank - 1;
+  kerf_value *first = op->operands[0], *second = op->operands[op->operand_count - 1], *part;
+  if (op->code == KERF_OP_DOT) {
+    const kerf_op *source = kerf_made_by(second, KERF_OP_TRANSPOSE);
+    if (!kerf_made_by(source ? source->operands[0] : second, KERF_OP_VARIABLE) ||
+        second->type.shape.rank != 2 || op->attrs->dot.rhs_contracting.count != 1 ||
+        op->attrs->dot.rhs_batch.count)
+      return NULL;
+    kerf_attrs attrs = *op->attrs;
+    attrs.type.shape.dims[last] = size;
+    b->scope = op->scope;
+    part = kerf_nn_slice(b, second, 1 - (int)attrs.dot.rhs_contracting.at[0], start, size);
+    return kerf_build(b, KERF_OP_DOT, &attrs, (kerf_value *[]){first, part}, 2);
+  }
+  bool adds_bias = op->code == KERF_OP_ADD && kerf_made_by(second, KERF_OP_BROADCAST);
+  const kerf_shape *before = &first->type.shape;
+  if ((!adds_bias && op->code != KERF_OP_RESHAPE) || !before->rank ||
+      before->dims[before->rank - 1] != shape.dims[last] ||
+      !(part = narrower_layer(b, first, start, size, reach - 1)))
+    return NULL;
+  shape.dims[last] = size;
+  if (!adds_bias) return kerf_build_reshape(b, part, shape);
+  kerf_value *bias = second->op->operands[0];
+  kerf_list dims = second->op->attrs->dims;
+  int along = kerf_list_find(&dims, last);
+  if (along >= 0 && bias->type.shape.dims[along] > 1)
+    bias = kerf_nn_slice(b, bias, along, start, size);
+  return kerf_build_binary(b, KERF_OP_ADD, part, kerf_build_broadcast(b, bias, shape, dims));
+}
+
+kerf_value *kerf_nn_part_of_layer(kerf_builder *b, kerf_value *x, int dim, int64_t start,
+                                  int64_t size) {
+  enum { MOST_OPS = 4 };
+  bool is_features = !b->status && dim == x->type.shape.rank - 1 && start >= 0 && size > 0 &&
+                     size <= x->type.shape.dims[dim] - start;
+  const char *scope = b->scope;
+  kerf_value *part = is_features ? narrower_layer(b, x, start, size, MOST_OPS) : NULL;
+  b->scope = scope;
+  return part ? part : kerf_nn_slice(b, x, dim, start, size);
 }

@@ -102,6 +102,11 @@ kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *a
 kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *attrs,
                                kerf_value *weights, kerf_value *values);
 
+// As kerf_nn_slice. Some of a dense layer's features become a layer of their own, so that joined
+// queries, keys and values can each be split by heads.
+kerf_value *kerf_nn_part_of_layer(kerf_builder *b, kerf_value *x, int dim, int64_t start,
+                                  int64_t size);
+
 // fourier.c
 typedef struct kerf_complex {
   kerf_value *real, *imaginary;

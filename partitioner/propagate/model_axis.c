@@ -98,10 +98,12 @@ static bool watch_trial(void *context, const kerf_node *node) {
     KERF_PUSH(s->arena, s->reached, l);
   }
   if (s->at_any_cost) return true;
-  // One number, such as the range of a tensor that is about to be quantized, is cheap to combine.
-  bool gives_scalar = node->op->code == KERF_OP_COMBINE && !node->op->results[0]->type.shape.rank;
+  // The range of a tensor that is about to be quantized is cheap to combine.
+  bool finds_range =
+      node->op->code == KERF_OP_COMBINE && (node->op->attrs->combine.combiner == KERF_OP_MAXIMUM ||
+                                            node->op->attrs->combine.combiner == KERF_OP_MINIMUM);
   return !kerf_node_moves_data(s->grid, node, s->axis) &&
-         (l || gives_scalar || !is_row_split(s, node));
+         (l || finds_range || !is_row_split(s, node));
 }
 
 // A layer that is split along a dimension of both its operands, such as the heads, is neither kind.

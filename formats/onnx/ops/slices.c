@@ -38,7 +38,7 @@ static kerf_values cut(onnx_site *s, int dim, onnx_numbers sizes, int64_t count,
   ONNX_REFUSE_IF(s, count > MOST_PARTS, "has more than %d parts", MOST_PARTS);
   for (int i = 0; i < (sizes.count > 0 ? sizes.count : count); i++) {
     int64_t length = sizes.count > 0 ? sizes.at[i] : kerf_min(each, size - at);
-    kerf_value *part = kerf_nn_slice(s->b, s->in[0], dim, at, length);
+    kerf_value *part = kerf_nn_part_of_layer(s->b, s->in[0], dim, at, length);
     KERF_PUSH(s->arena, parts, part);
     at += length;
   }

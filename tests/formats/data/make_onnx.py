@@ -27,7 +27,10 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
           mixed = com.microsoft.Attention<num_heads = 2>(x, qkv, qkv_bias, mask)
           normed = com.microsoft.SkipLayerNormalization(mixed, x, gain, shift)
           wide = MatMul(normed, up)
-          bent = Gelu(wide)
+          biased = Add(wide, qkv_bias)
+          gate, value = Split<axis = -1, num_outputs = 2>(biased)
+          open = Gelu(gate)
+          bent = Mul(open, value)
           narrow = MatMul(bent, down)
           y = LayerNormalization(narrow, gain, shift)
         }""",
@@ -41,8 +44,8 @@ MODELS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
             "qkv_bias": floats(24),
             "gain": floats(8),
             "shift": floats(8),
-            "up": floats(8, 16),
-            "down": floats(16, 8),
+            "up": floats(8, 24),
+            "down": floats(12, 8),
         },
     ),
     "coarse": (
