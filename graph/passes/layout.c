@@ -240,6 +240,17 @@ static kerf_value *combine_first(kerf_rewriter *r, const kerf_op *op, const kerf
   return emit_transpose(r, kerf_emit(r, op->code, &attrs, transpose->operands, 1), order);
 }
 
+// The order in which a window is read decides between equal elements.
+static bool keeps_window_order(const kerf_window *window, const kerf_list *order) {
+  int64_t last = -1;
+  for (int d = 0; d < order->count; d++) {
+    if (window->size.at[d] == 1) continue;
+    if (order->at[d] < last) return false;
+    last = order->at[d];
+  }
+  return true;
+}
+
 kerf_value *kerf_sink_transposes(kerf_rewriter *r, const kerf_op *op) {
   const kerf_op *transpose = first_operand_made_by(op, KERF_OP_TRANSPOSE);
   if (!transpose || transpose->results[0]->sharding) return NULL;
@@ -254,7 +265,8 @@ kerf_value *kerf_sink_transposes(kerf_rewriter *r, const kerf_op *op) {
   else if (op->code == KERF_OP_SLICE &&
            kerf_made_by(transpose->operands[0], KERF_OP_SELECT_AND_SCATTER))
     before = slice_before(r, op, transpose);
-  else if (op->code == KERF_OP_SELECT_AND_SCATTER && op->operands[0]->op == transpose)
+  else if (op->code == KERF_OP_SELECT_AND_SCATTER && op->operands[0]->op == transpose &&
+           keeps_window_order(&op->attrs->window, &transpose->attrs->dims))
     before = unpool_before(r, op, transpose);
   return before ? emit_transpose(r, before, transpose->attrs->dims) : NULL;
 }

@@ -128,10 +128,10 @@ fault_two_label_reranker() {
   agree <(jq 'sort_by(.index)[].score' <<<"$scores") <(jq '.[]' expected.json)
 }
 
-fault_arith_divui() { kerf run model.mlir --input 1x4xf32=1,2,3,4 --expect 2x2xf32=1,2,3,4; }
+fault_arith_divui() { kerf run model.mlir --input 1x4xf32=1,2,3,4 | grep -x 'result0: 2x2xf32=1,2,3,4'; }
 
 fault_iree_byte_pattern() {
-  kerf run model.mlir --input 3xi32=1,2,3 --expect 3xi32=16843010,16843011,16843012
+  kerf run model.mlir --input 3xi32=1,2,3 | grep -x 'result0: 3xi32=16843010,16843011,16843012'
 }
 
 fault_slurm_shells() { sh -ec "kerf() { \"\$0\" \"\$@\"; }; $(cat cmd)" "$FAULT_KERF"; }

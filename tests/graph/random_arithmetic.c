@@ -305,10 +305,11 @@ static void add_softmax(generator *g) {
 
 static void add_fft(generator *g) {
   tracked x = gen_pick(g, FLOAT_VALUE, 1, 4);
-  if (kerf_dtype_size(x.value->type.dtype) < sizeof(float)) return;
+  // The bound on a long sum of waves is far above its value.
+  if (kerf_dtype_size(x.value->type.dtype) < sizeof(float) || row_length(x) > 8) return;
   kerf_value *flipped = kerf_build_unary(g->b, KERF_OP_NEGATE, x.value);
   kerf_value *both = kerf_complex_join(g->b, (kerf_complex){x.value, flipped}, 0);
-  gen_offer(g, gen_summed(kerf_build_unary(g->b, KERF_OP_FFT, both), 4 * row_length(x), x.bound,
+  gen_offer(g, gen_summed(kerf_build_unary(g->b, KERF_OP_FFT, both), 2 * row_length(x), x.bound,
                           x.error));
 }
 

@@ -91,3 +91,5 @@ func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
 END
 kerf 0 run root.mlir --input 2xf32=0,4 --gradient arg0 --json
 json_holds '.results[1].values == [1, 0.25]'
+
+kerf 0 check "$ROOT"/tests/formats/mlir/programs/*.mlir

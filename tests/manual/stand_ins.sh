@@ -30,6 +30,7 @@ END
   "$KERF" run model.mlir --input 2x2xf32=1 --output x.npy >/dev/null
   write_zeros weights.safetensors w
   ln -s "$BERT" MODEL
+  ln -s "$ROOT/tests/formats/data/onnx/images/model.onnx" .
   ln -s "$BERT_INPUTS" in.safetensors
 }
 

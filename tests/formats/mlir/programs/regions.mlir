@@ -72,3 +72,21 @@ func.func @indexing() {
   check.expect_eq_const %1, dense<[[1, 2, 3], [7, 8, 9]]> : tensor<2x3xi32>
   return
 }
+
+func.func @ties_follow_the_order_of_a_transposed_window() {
+  %stored = util.unfoldable_constant dense<[[0.0, 1.0], [1.0, 0.0]]> : tensor<2x2xf32>
+  %x = stablehlo.transpose %stored, dims = [1, 0] : (tensor<2x2xf32>) -> tensor<2x2xf32>
+  %source = stablehlo.constant dense<5.0> : tensor<1x1xf32>
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %y = "stablehlo.select_and_scatter"(%x, %source, %zero) ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %keeps = stablehlo.compare GE, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    stablehlo.return %keeps : tensor<i1>
+  }, {
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %sum = stablehlo.add %a, %b : tensor<f32>
+    stablehlo.return %sum : tensor<f32>
+  }) {window_dimensions = array<i64: 2, 2>} : (tensor<2x2xf32>, tensor<1x1xf32>, tensor<f32>) -> tensor<2x2xf32>
+  check.expect_eq_const %y, dense<[[0.0, 5.0], [0.0, 0.0]]> : tensor<2x2xf32>
+  func.return
+}
