@@ -48,7 +48,8 @@ def agrees(case: Any, got: Any, want: Any) -> bool:
     if (got.shape, got.dtype) != (want.shape, want.dtype) or want.dtype.kind in "iub":
         return bool(got.dtype == want.dtype and np.array_equal(got, want))
     relative = max(case.rtol, {"bfloat16": 2**-6, "float16": 2**-9}.get(str(want.dtype), 0))
-    return bool(np.allclose(got.astype(float), want.astype(float), relative, case.atol, equal_nan=True))
+    got, want = got.astype(float), want.astype(float)
+    return bool(np.allclose(got, want, relative, case.atol, equal_nan=True))
 
 
 def other_answers(case: Any, given: dict[str, Any]) -> Iterator[tuple[str, Any]]:
