@@ -72,7 +72,7 @@ def main(checkpoint: Path, repository: str, scratch: Path) -> bool:
         return verdict(bool(cosines.min() >= least), f"{text}, against {least}")
 
     held = True
-    two_ranks = ["mpirun", "-q", "--oversubscribe", "-n", "2"]
+    two_ranks = ["mpirun", "--oversubscribe", "-n", "2"]
     for precision, least in LEAST_COSINES.items():
         option = ["--precision", precision]
         alone = vectors(checkpoint, option)

@@ -86,7 +86,7 @@ def scaling(args: Any, folder: Path) -> bool:
         with ThreadPoolExecutor(2) as pool:
             return statistics.mean(pool.map(time_ms, [["taskset", "-c", c] for c in cores], cores))
 
-    cluster = ["tests/tools/cluster", 2, "--rate", "1gbit", "--", "-q"]
+    cluster = ["tests/tools/cluster", 2, "--rate", "1gbit", "--"]
     contenders = {"copies": copies, "hosts": lambda: time_ms(cluster, "hosts")}
     whole, split = interleave(contenders, args.rounds).values()
     print(f"one rank, beside a copy of itself: {rate(whole, args.lines)}")

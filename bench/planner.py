@@ -18,8 +18,8 @@ from measure import KERF, interleave, kerf_json, output_of, physical_cores, verd
 
 HAND_WRITTEN = ("data=2", "model=2", "stage=2")
 HOSTS = {
-    "one host": ["mpirun", "-q", "-n", 2, "--bind-to", "none"],
-    "two hosts at 1 Gbit/s": ["tests/tools/cluster", 2, "--rate", "1gbit", "--", "-q"],
+    "one host": ["mpirun", "-n", 2, "--bind-to", "none"],
+    "two hosts at 1 Gbit/s": ["tests/tools/cluster", 2, "--rate", "1gbit", "--"],
 }
 LARGE_ENCODER = {
     "architectures": ["BertModel"],
@@ -42,7 +42,7 @@ between_hosts: {latency_us: 5, gb_per_s: 12.5}
 
 
 def crowd(ranks: int) -> list[object]:
-    return ["mpirun", "-q", "--oversubscribe", "--bind-to", "none", "-n", ranks]
+    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks]
 
 
 def bert(work: Path, batch: int) -> list[object]:

@@ -37,7 +37,7 @@ def efficiency(checkpoint: str) -> bool:
             return statistics.mean(pool.map(one_copy, cores))
 
     def sharded() -> float:
-        launcher = ["mpirun", "-q", "-n", RANKS, "--bind-to", "none"]
+        launcher = ["mpirun", "-n", RANKS, "--bind-to", "none"]
         result = bench(checkpoint, launcher, *MESH, "--runs", 20)
         resident.extend(rank["max_rss_bytes"] for rank in result["ranks"])
         return float(result["median_ms"])
@@ -71,7 +71,7 @@ def pipeline(checkpoint: str) -> bool:
             return statistics.mean(pool.map(time_ms, [["taskset", "-c", core] for core in cores]))
 
     def staged() -> float:
-        launcher = ["mpirun", "-q", "-n", RANKS, "--bind-to", "none"]
+        launcher = ["mpirun", "-n", RANKS, "--bind-to", "none"]
         return time_ms(launcher, "--mesh", f"stage={RANKS}")
 
     os.sched_setaffinity(0, cores)
@@ -88,7 +88,7 @@ def compute_ms_of(result: Any) -> float:
 def overlap_on(checkpoint: str, transport: str) -> bool:
     def run(bits_per_second: float | None, overlap: int) -> Any:
         rate = ["--rate", f"{bits_per_second:.0f}bit"] if bits_per_second else []
-        cluster = ["tests/tools/cluster", RANKS, *rate, "--", "-q", "-x", f"KERF_OVERLAP={overlap}"]
+        cluster = ["tests/tools/cluster", RANKS, *rate, "--", "-x", f"KERF_OVERLAP={overlap}"]
         return bench(checkpoint, cluster, *MESH, "--transport", transport, "--runs", 9)
 
     unlimited = run(None, overlap=0)

@@ -69,7 +69,7 @@ def core(workload: str, torch: Sequence[str], folder: Path) -> bool:
 
 def ddp(folder: Path) -> bool:
     os.sched_setaffinity(0, physical_cores(RANKS))
-    launcher = ("mpirun", "-q", "-n", RANKS, "--bind-to", "none")
+    launcher = ("mpirun", "-n", RANKS, "--bind-to", "none")
     return is_fastest(
         {
             "kerf": partial(kerf_ms, folder / "minilm-16", launcher, "--mesh", f"data={RANKS}"),
@@ -86,7 +86,7 @@ def hosts(folder: Path) -> bool:
     whole = folder / "minilm-16"
 
     def on_hosts(*rate: str) -> list[object]:
-        return ["tests/tools/cluster", RANKS, *rate, "--", "-q"]
+        return ["tests/tools/cluster", RANKS, *rate, "--"]
 
     def copies() -> float:
         with ThreadPoolExecutor(RANKS) as pool:

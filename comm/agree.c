@@ -8,7 +8,7 @@
 enum {
   WORLD_CHANNEL = INT_MIN,
   // Bounds the plan of one of these, with the copies that a growing array leaves behind.
-  PLAN_BYTES_PER_RANK = 3 * (sizeof(kerf_comm_step) + 4 * sizeof(kerf_step_plan)) + 64,
+  PLAN_BYTES_PER_RANK = 3 * (sizeof(kerf_comm_step) + 4 * sizeof(kerf_step_plan)) + 96,
   PLAN_BYTES = 4096
 };
 
@@ -120,7 +120,7 @@ static kerf_status agree(kerf_world *world, kerf_status status) {
 }
 
 kerf_status kerf_world_agree(kerf_world *world, kerf_status status) {
-  kerf_status agreed = agree(world, status);
+  kerf_status agreed = (world->bears_losses ? kerf_survivors_agree : agree)(world, status);
   kerf_status_free(status);
   return agreed;
 }

@@ -142,14 +142,14 @@ static void open_step(kerf_collective *collective, kerf_comm_step *step, void *c
   step->partner = NULL;
   step->granted = false;
   step->filled = collective->relay.advance && kerf_step_reads_send(step) ? 0 : plan->bytes;
-  if (plan->kind == KERF_COMM_SEND)
+  if (plan->kind == KERF_COMM_SEND || plan->kind == KERF_COMM_OPERAND)
     step->ready = plan->after < 0 ? &step->filled : &collective->steps[plan->after].done;
 
   if (step->link)
     kerf_link_open(collective, step);
   else if (step->device != collective->device)
     pair_up(collective, step);
-  else if (plan->kind == KERF_COMM_OPERAND)
+  else if (plan->kind == KERF_COMM_OPERAND && plan->after < 0)
     step->done = step->filled;
 }
 

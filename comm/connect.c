@@ -252,7 +252,9 @@ static kerf_status use_libfabric(kerf_world *world, kerf_arena *scratch) {
   world->transport_name = strcmp(world->transport_name, "mpi") == 0 ? "ofi" : "shm+ofi";
   snprintf(world->provider, sizeof world->provider, "%s", mine.provider);
   world->startup_advice = OFI_ADVICE;
-  status = kerf_world_greet(world);
+  // Only the shm provider needs every pair to have met, and it has no sockets to run out of.
+  status =
+      strcmp(mine.provider, "shm") == 0 ? kerf_world_greet(world) : kerf_world_agree(world, NULL);
   kerf_ofi_remove_file(&mine);
   return status;
 }

@@ -46,7 +46,7 @@ static float pattern(size_t index, int run) { return (float)((index + (size_t)ru
 static kerf_status time_once(const bench *run, contender all_reduce, int number, double *seconds) {
   for (size_t i = 0; i < run->count; i++) run->input[i] = pattern(i, number);
   // Twice, since a rank that had to wait long for the first may have been asleep.
-  for (int barrier = 0; barrier < 2; barrier++) KERF_TRY(kerf_world_greet(run->world));
+  for (int barrier = 0; barrier < 2; barrier++) KERF_TRY(kerf_world_agree(run->world, NULL));
   double start = kerf_now();
   KERF_TRY(all_reduce(run));
   double elapsed = kerf_now() - start;

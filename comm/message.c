@@ -59,7 +59,8 @@ void kerf_message_receive_into(kerf_message *message, kerf_world *world, int fro
 }
 
 static kerf_status advance(kerf_message *m) {
-  if (!m->piece) KERF_TRY(start_piece(m, &m->bytes, sizeof m->bytes));
+  m->is_open = !kerf_world_is_lost(m->world, m->ends[m->ends[0] == m->world->rank]);
+  if (m->is_open && !m->piece) KERF_TRY(start_piece(m, &m->bytes, sizeof m->bytes));
   while (!m->world->failure && m->is_open && kerf_collective_done(m->piece)) {
     if (m->grows && m->bytes > m->capacity) {
       if (!kerf_bytes_reserve(m->grows, m->bytes)) return kerf_out_of_memory();

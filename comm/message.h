@@ -6,7 +6,7 @@
 
 #include "comm/collective.h"
 
-enum { KERF_MESSAGE_TAGS = 8 };
+enum { KERF_MESSAGE_TAGS = 8 };  // The last is the world's own.
 
 // Memory that grows, and that its owner frees with kerf_free. `{0}` is empty.
 typedef struct kerf_bytes {

@@ -97,6 +97,12 @@ static bool may_ask_for(const kerf_comm_step *operand) {
   return own->filled > 0;
 }
 
+static bool catch_up(kerf_comm_step *step, size_t done) {
+  bool moves = step->done < done;
+  step->done = done;
+  return moves;
+}
+
 static bool take_turn(kerf_collective *collective, kerf_comm_step *step) {
   if (step->done == step->plan.bytes) return false;
   switch (step->plan.kind) {
@@ -105,8 +111,11 @@ static bool take_turn(kerf_collective *collective, kerf_comm_step *step) {
       return step->link ? kerf_link_grant(collective, step)
                         : receive_from_partner(collective, step);
     case KERF_COMM_OPERAND:
+      if (step->plan.after >= 0) return catch_up(step, *step->ready);
       return step->link && may_ask_for(step) && kerf_link_grant(collective, step);
     case KERF_COMM_REDUCE: return reduce_turn(collective, step);
+    case KERF_COMM_JOIN:
+      return step == &collective->steps[collective->first_open] && catch_up(step, step->plan.bytes);
     case KERF_COMM_COPY:
       return copy_turn(collective, step, collective->send + step->plan.copy_offset, step->filled);
   }
@@ -172,6 +181,12 @@ static bool advance_collective(kerf_collective *collective) {
 
 static void take_failure(kerf_world *world, kerf_transport *transport) {
   if (!transport || !transport->failure) return;
+  if (world->bears_losses && transport->failed_peer >= 0) {
+    kerf_watch_lose(world->watch, transport->failed_peer);
+    kerf_status_free(transport->failure);
+    transport->failure = NULL;
+    return;
+  }
   kerf_status cause = kerf_status_copy(transport->failure);
   if (transport->failed_peer >= 0)
     cause = kerf_status_while(cause, "talking to %s, which may have died",

@@ -1,9 +1,10 @@
-// Data is cut into parts, and each part has an owner. On every other host one member, the relay,
-// stands between the owner and the members there, so that a part crosses to a host only once.
+// Data is cut into parts, and each part has an owner. It is reduced on the way to its owner and
+// spread from there, along the members' tree, so that it crosses to a host only once.
 #include "comm/schedule.h"
 
 #include "base/memory.h"
 #include "base/shape.h"
+#include "comm/tree.h"
 
 enum {
   // Up to these, an all-reduce is one exchange of whole buffers: one hop in place of two.
@@ -13,25 +14,20 @@ enum {
   // From here on two members on one host reduce by parts, in place. On Zen 3 that took 2 MB from
   // 143 to 125 us, and 16 MB from 2.7 to 1.5 ms.
   IN_PLACE_BYTES = 512 << 10,
+  SMALL_GATHER_BYTES = 512,  // From each member, on average.
   NO_STEP = -1
 };
-
-typedef struct host_place {
-  int host;
-  int position, population;  // Among the members on that host.
-} host_place;
 
 typedef struct planner {
   const kerf_collective_spec *spec;
   kerf_arena *arena;
-  const host_place *places;
+  kerf_member_tree tree;
   kerf_comm_schedule schedule;
 } planner;
 
 typedef struct part {
   int owner;
   size_t offset, bytes;
-  bool flat;  // Ignore the hosts, and use no relays.
 } part;
 
 static kerf_place in_send(size_t offset) { return (kerf_place){KERF_BUFFER_SEND, offset}; }
@@ -66,21 +62,26 @@ static void add_copy(planner *plan, size_t from, size_t to, size_t bytes) {
                              .copy_offset = from});
 }
 
-static void add_operand(planner *plan, int member, int tag, const part *of) {
-  kerf_place place = member == plan->spec->self ? in_send(of->offset) : (kerf_place){0};
-  add(plan, (kerf_step_plan){KERF_COMM_OPERAND, place, of->bytes, member, tag});
+// Bytes of this member's, and the step that writes them.
+typedef struct source {
+  kerf_place place;
+  int after;
+} source;
+
+static void add_operand(planner *plan, int member, int tag, size_t bytes, source own) {
+  if (member != plan->spec->self) own = (source){.after = NO_STEP};
+  add(plan, (kerf_step_plan){KERF_COMM_OPERAND, own.place, bytes, member, tag, own.after});
 }
 
 static int host_of(const planner *plan, const kerf_step_plan *step) {
-  return plan->places[step->peer].host;
+  return plan->tree.places[step->peer].host;
 }
 
 // A half-width float must be rounded only once, so it gets no partial sums.
 static bool reduces_by_host(const planner *plan) { return plan->spec->element_size != 2; }
 
 // Puts the operands from step `first` on in the order of their hosts, and groups them by host.
-// Every algorithm then sums in one order, so an element's bits depend on neither its place nor the
-// size.
+// They are then summed as the tree would, so an element's bits do not depend on the size.
 static void group_by_host(planner *plan, int first) {
   kerf_step_plan *operands = plan->schedule.steps.at + first;
   int count = plan->schedule.steps.count - first;
@@ -96,12 +97,13 @@ static void group_by_host(planner *plan, int first) {
 }
 
 // Reduces the operands from step `first` on. One from another rank may come before the reduction
-// can use it, and needs room; but not if it is the only one and waits to be asked for.
+// can use it, and needs room; but not if it is the only one, waits to be asked for, and the
+// member's own is not itself a sum.
 static int add_reduce(planner *plan, int first, kerf_place to, size_t bytes) {
   const kerf_collective_spec *spec = plan->spec;
   int count = plan->schedule.steps.count - first;
-  if (reduces_by_host(plan)) group_by_host(plan, first);
   bool may_wait = count > 2 || bytes <= KERF_EAGER_BYTES;
+  for (int i = first; i < first + count; i++) may_wait |= plan->schedule.steps.at[i].after >= 0;
   for (int i = first; i < first + count && may_wait; i++) {
     kerf_step_plan *operand = &plan->schedule.steps.at[i];
     if (spec->ranks[operand->peer] != spec->ranks[spec->self])
@@ -111,66 +113,55 @@ static int add_reduce(planner *plan, int first, kerf_place to, size_t bytes) {
              (kerf_step_plan){KERF_COMM_REDUCE, to, bytes, spec->self, .operand_count = count});
 }
 
-static bool together(const planner *plan, const part *of, int member, int other) {
-  return of->flat || plan->places[member].host == plan->places[other].host;
-}
-
-// The owner is the relay of its own host. Elsewhere the members take turns.
-static bool is_relay(const planner *plan, const part *of, int member) {
-  if (together(plan, of, member, of->owner)) return member == of->owner;
-  return plan->places[member].position == of->owner % plan->places[member].population;
-}
-
-// The member next to this one on the way to the owner; for the owner, itself.
-static int parent(const planner *plan, const part *of) {
-  int self = plan->spec->self;
-  if (together(plan, of, self, of->owner) || is_relay(plan, of, self)) return of->owner;
-  int relay = 0;
-  while (!together(plan, of, relay, self) || !is_relay(plan, of, relay)) relay++;
-  return relay;
-}
-
-// For a relay: whether it is the parent of `member`, or `member` itself.
-static bool serves(const planner *plan, const part *of, int member) {
-  int self = plan->spec->self;
-  return together(plan, of, member, self) || (self == of->owner && is_relay(plan, of, member));
-}
-
 // Members that send to all others begin with different ones.
 static int member_after(const planner *plan, int distance) {
   return (plan->spec->self + distance) % plan->spec->member_count;
 }
 
-// Leaves the reduced part at the owner's `to`. Returns the owner's step that writes it.
-static int reduce_to_owner(planner *plan, part of, kerf_place to) {
-  const kerf_collective_spec *spec = plan->spec;
-  of.flat = !reduces_by_host(plan);
-  int self = spec->self, tag = 2 * of.owner;
-  bool alone_on_host = self != of.owner && plan->places[self].population == 1;
-  if (!is_relay(plan, &of, self) || alone_on_host) {
-    add_send(plan, parent(plan, &of), tag, in_send(of.offset), of.bytes, NO_STEP);
+static int reduce_at_once(planner *plan, part of, kerf_place to) {
+  int first = plan->schedule.steps.count, tag = 2 * of.owner;
+  if (plan->spec->self != of.owner) {
+    add_send(plan, of.owner, tag, in_send(of.offset), of.bytes, NO_STEP);
     return NO_STEP;
   }
-  int first = plan->schedule.steps.count;
-  for (int member = 0; member < spec->member_count; member++)
-    if (serves(plan, &of, member)) add_operand(plan, member, tag, &of);
-  if (self == of.owner) return add_reduce(plan, first, to, of.bytes);
-  kerf_place partial = in_scratch(plan, of.bytes);
-  add_send(plan, of.owner, tag, partial, of.bytes, add_reduce(plan, first, partial, of.bytes));
-  return NO_STEP;
+  for (int member = 0; member < plan->spec->member_count; member++)
+    add_operand(plan, member, tag, of.bytes, (source){in_send(of.offset), NO_STEP});
+  return add_reduce(plan, first, to, of.bytes);
+}
+
+// Leaves the reduced part at the owner's `to`. Returns the owner's step that writes it.
+static int reduce_to_owner(planner *plan, part of, kerf_place to) {
+  if (!reduces_by_host(plan)) return reduce_at_once(plan, of, to);
+  int self = plan->spec->self, tag = 2 * of.owner;
+  kerf_tree_group groups[KERF_DEEPEST_TREE];
+  source sum = {in_send(of.offset), NO_STEP};
+  for (int depth = kerf_groups_around(&plan->tree, self, of.owner, groups); depth-- > 0;) {
+    const kerf_tree_group *group = &groups[depth];
+    if (group->relay != self) {
+      add_send(plan, group->relay, tag, sum.place, of.bytes, sum.after);
+      return NO_STEP;
+    }
+    int first = plan->schedule.steps.count;
+    for (int i = 0; i < group->count; i++) add_operand(plan, group->relays[i], tag, of.bytes, sum);
+    sum.place = depth == 0 ? to : in_scratch(plan, of.bytes);
+    sum.after = add_reduce(plan, first, sum.place, of.bytes);
+  }
+  return sum.after;
 }
 
 // Brings the part from the owner's `from`, which step `after` writes, to the other members.
 static void spread_from_owner(planner *plan, part of, kerf_place from, int after) {
   int self = plan->spec->self, tag = 2 * of.owner + 1;
-  if (self != of.owner) {
-    from = in_receive(of.offset);
-    after = add_receive(plan, parent(plan, &of), tag, from, of.bytes);
-  }
-  if (!is_relay(plan, &of, self)) return;
-  for (int distance = 1; distance < plan->spec->member_count; distance++) {
-    int member = member_after(plan, distance);
-    if (serves(plan, &of, member)) add_send(plan, member, tag, from, of.bytes, after);
+  kerf_tree_group groups[KERF_DEEPEST_TREE];
+  int count = kerf_groups_around(&plan->tree, self, of.owner, groups);
+  for (const kerf_tree_group *group = groups; group < groups + count; group++) {
+    if (group->relay == self) {
+      for (int i = 1; i < group->count; i++)
+        add_send(plan, group->relays[(group->own + i) % group->count], tag, from, of.bytes, after);
+    } else if (group->relays[group->own] == self) {
+      from = in_receive(of.offset);
+      after = add_receive(plan, group->relay, tag, from, of.bytes);
+    }
   }
 }
 
@@ -180,7 +171,8 @@ static void plan_exchange(planner *plan, size_t bytes) {
     add_send(plan, member_after(plan, distance), 0, in_send(0), bytes, NO_STEP);
   int first = plan->schedule.steps.count;
   for (int member = 0; member < members; member++)
-    add_operand(plan, member, 0, &(part){.bytes = bytes});
+    add_operand(plan, member, 0, bytes, (source){in_send(0), NO_STEP});
+  if (reduces_by_host(plan)) group_by_host(plan, first);
   add_reduce(plan, first, in_receive(0), bytes);
 }
 
@@ -189,7 +181,7 @@ static void plan_all_reduce(planner *plan) {
   size_t bytes = bytes_of(plan, count);
   // Two members send no more in an exchange than in any other way. But on one host a large one is
   // bound by the caches, and it needs a second buffer.
-  bool is_near = plan->places[0].population == members;
+  bool is_near = plan->tree.host_count == 1;
   if ((members == 2 && (!is_near || bytes < IN_PLACE_BYTES)) ||
       (members <= EXCHANGE_MEMBERS && bytes <= EXCHANGE_BYTES / (size_t)(members - 1))) {
     plan_exchange(plan, bytes);
@@ -216,20 +208,44 @@ static void plan_reduce_scatter(planner *plan) {
   }
 }
 
-static void plan_all_gather(planner *plan) {
-  size_t offset = 0;
-  for (int owner = 0; owner < plan->spec->member_count; owner++) {
-    part of = {owner, offset, bytes_of(plan, plan->spec->counts[owner])};
-    spread_from_owner(plan, of, in_send(0), NO_STEP);
-    if (owner == plan->spec->self) add_copy(plan, 0, offset, of.bytes);
-    offset += of.bytes;
+// Runs of parts go up a binomial tree to member 0, and the whole comes back down: two messages for
+// each member, where part by part there would be one for each pair.
+static void gather_and_spread(planner *plan, const size_t *offsets) {
+  int self = plan->spec->self, members = plan->spec->member_count;
+  int reach = self ? self & -self : members, end = (int)kerf_min(self + reach, members);
+  for (int step = 1; self + step < end; step *= 2) {
+    size_t from = offsets[self + step], to = offsets[kerf_min(self + 2 * step, end)];
+    add_receive(plan, self + step, 0, in_receive(from), to - from);
   }
+  size_t run = offsets[end] - offsets[self], total = offsets[members];
+  int after = add(plan, (kerf_step_plan){KERF_COMM_JOIN, .bytes = run, .peer = self});
+  if (self > 0) {
+    add_send(plan, self - reach, 0, in_receive(offsets[self]), run, after);
+    after = add_receive(plan, self - reach, 1, in_receive(0), total);
+  }
+  for (int step = 1; self + step < end; step *= 2)
+    add_send(plan, self + step, 1, in_receive(0), total, after);
+}
+
+static void plan_all_gather(planner *plan) {
+  int self = plan->spec->self, members = plan->spec->member_count;
+  size_t *offsets = KERF_NEW(plan->arena, size_t, members + 1);
+  for (int owner = 0; owner < members; owner++)
+    offsets[owner + 1] = offsets[owner] + bytes_of(plan, plan->spec->counts[owner]);
+  bool is_small =
+      members > KERF_WIDEST_GROUP && offsets[members] <= (size_t)members * SMALL_GATHER_BYTES;
+  for (int owner = 0; owner < members; owner++) {
+    part of = {owner, offsets[owner], offsets[owner + 1] - offsets[owner]};
+    if (!is_small) spread_from_owner(plan, of, in_send(0), NO_STEP);
+    if (owner == self) add_copy(plan, 0, of.offset, of.bytes);
+  }
+  if (is_small) gather_and_spread(plan, offsets);
 }
 
 // The first members of the hosts form a chain, so that each link carries the data once.
 static void plan_chain(planner *plan, size_t bytes) {
   int self = plan->spec->self, members = plan->spec->member_count;
-  const host_place *places = plan->places;
+  const kerf_host_place *places = plan->tree.places;
   bool leads = places[self].position == 0;
   int after = NO_STEP;
   if (self > 0) {
@@ -272,19 +288,6 @@ static void plan_all_to_all(planner *plan) {
   }
 }
 
-static const host_place *locate_members(const kerf_collective_spec *spec, const int *hosts,
-                                        int rank_count, kerf_arena *arena) {
-  host_place *places = KERF_NEW(arena, host_place, spec->member_count);
-  int *populations = KERF_NEW(arena, int, rank_count);
-  for (int member = 0; member < spec->member_count; member++) {
-    int host = hosts[spec->ranks[member]];
-    places[member] = (host_place){host, populations[host]++};
-  }
-  for (int member = 0; member < spec->member_count; member++)
-    places[member].population = populations[places[member].host];
-  return places;
-}
-
 kerf_comm_schedule kerf_schedule_make(const kerf_collective_spec *spec, const int *hosts,
                                       int rank_count, kerf_arena *arena) {
   static void (*const algorithms[])(planner *) = {[KERF_ALL_REDUCE] = plan_all_reduce,
@@ -292,7 +295,7 @@ kerf_comm_schedule kerf_schedule_make(const kerf_collective_spec *spec, const in
                                                   [KERF_ALL_GATHER] = plan_all_gather,
                                                   [KERF_BROADCAST] = plan_broadcast,
                                                   [KERF_ALL_TO_ALL] = plan_all_to_all};
-  planner plan = {spec, arena, locate_members(spec, hosts, rank_count, arena)};
+  planner plan = {spec, arena, kerf_member_tree_make(spec, hosts, rank_count, arena)};
   if (spec->member_count == 1)
     add_copy(&plan, 0, 0, bytes_of(&plan, spec->counts ? spec->counts[0] : spec->count));
   else

@@ -15,7 +15,8 @@ typedef enum kerf_comm_step_kind {
   KERF_COMM_RECEIVE,
   KERF_COMM_OPERAND,  // Of the next reduction: read where it lies, or parked at `place`.
   KERF_COMM_REDUCE,   // Of the operands just before it.
-  KERF_COMM_COPY      // From `copy_offset` in the send buffer.
+  KERF_COMM_COPY,     // From `copy_offset` in the send buffer.
+  KERF_COMM_JOIN      // Has all its bytes once all the steps before it are complete.
 } kerf_comm_step_kind;
 
 typedef enum kerf_buffer_role {
@@ -37,7 +38,7 @@ typedef struct kerf_step_plan {
   size_t bytes;      // Never 0.
   int peer;          // The member at the other end; the member itself if there is none.
   int tag;           // Tells apart the messages from one member to another. Not negative.
-  int after;         // For a send: the step that writes `place`, or -1.
+  int after;         // For a send or the own operand: the step that writes `place`, or -1.
   int operand_count;
   size_t copy_offset;
   // Of an operand: it is reduced with the one before, ahead of the reduction over such groups.

@@ -16,6 +16,7 @@ typedef struct kerf_peer_link {
   // For how long packets that the peer says it sent have not come, and `received` at that time.
   double starved_seconds;
   uint64_t starved_at;
+  bool is_lost;
 } kerf_peer_link;
 
 typedef struct kerf_comm_step {
@@ -28,7 +29,7 @@ typedef struct kerf_comm_step {
   size_t done;                     // Bytes sent, arrived or written.
   struct kerf_comm_step *partner;  // The other end, once a peer on this rank has started.
   size_t filled;         // Of a step that reads the send buffer: how many of its bytes are there.
-  const size_t *ready;   // For a send: how many of its bytes are written.
+  const size_t *ready;   // For a send or the own operand: how many of its bytes are written.
   bool granted;          // The receiver has asked for the message, or need not.
   uint64_t last_packet;  // For a send: the link's count after its last packet so far.
   // For an operand: bytes from `held_from` to `done` are still in the packet, at `held`.
@@ -71,6 +72,9 @@ struct kerf_world {
   double stall_timeout;  // 0 is none.
   kerf_notifier notifier;
   kerf_status failure;
+  bool bears_losses;
+  int losses_taken;
+  kerf_fate fate;
   bool failure_is_placed;  // It says in which collective it came.
 
   kerf_host_name *host_names;  // Of each rank; empty until known.
@@ -126,6 +130,11 @@ void kerf_world_disconnect(kerf_world *world, bool drained);
 void kerf_world_reserve(kerf_world *world);
 // Has every rank send a packet to every other.
 KERF_MUST_USE kerf_status kerf_world_greet(kerf_world *world);
+
+// survivors.c: closes the links to the lost ranks, and returns an error if rank 0 is among them.
+KERF_MUST_USE kerf_status kerf_world_take_losses(kerf_world *world, const kerf_watch_view *view);
+// kerf_world_agree for a world that bears losses. It only reads `status`.
+KERF_MUST_USE kerf_status kerf_survivors_agree(kerf_world *world, kerf_status status);
 
 // collective.c: kerf_collective_plan for a valid spec, under the caller's guard.
 kerf_collective *kerf_collective_make(kerf_world *world, const kerf_collective_spec *spec,

@@ -11,14 +11,14 @@
 // share its cores; and it sleeps once a nap is a small share of the wait so far.
 static const double HOLD_PACKETS_FOR = 2e-6, YIELD_AFTER = 2e-5;
 static const double SLEEP_AFTER = 4e-3, CROWDED_SLEEP_AFTER = 3e-4, LONGEST_NAP = 1e-3;
-static const double NAP_SHARE = 1.0 / 64, LOOK_EVERY = 5e-3;
+static const double NAP_SHARE = 1.0 / 64, LOOK_EVERY = 5e-3, BEFRIEND_AFTER = 1;
 
 enum { PLACE_TEXT_SIZE = 512 };
 
 // One wait, since the last time that anything moved.
 typedef struct vigil {
   kerf_world *world;
-  const kerf_collective *awaited;  // NULL at shutdown.
+  const kerf_collective *awaited;  // NULL for a poll, and at shutdown.
   double since, last_look;
   int warnings;
 } vigil;
@@ -59,14 +59,10 @@ static int blocker(const vigil *wait) {
   return rank;
 }
 
-// Follows who waits for whom to a rank that is not waiting, if there is one.
+// Each rank tells whom it finds at the end of its own wait, so one look leads along the chain.
 static int root_cause(const kerf_world *world, int rank) {
-  for (int at = rank, hops = 0; hops < world->size && at != world->rank; hops++) {
-    int next = kerf_watch_pulse(world->watch, at).awaits;
-    if (next < 0) return at;
-    at = next;
-  }
-  return rank;
+  int next = kerf_watch_pulse(world->watch, rank).awaits;
+  return next < 0 || next == world->rank ? rank : next;
 }
 
 static void warn_if_due(vigil *wait, int blocking, double idle) {
@@ -83,71 +79,81 @@ static void warn_if_due(vigil *wait, int blocking, double idle) {
 
 void kerf_world_limit_stalls(kerf_world *world, double seconds) { world->stall_timeout = seconds; }
 
+void kerf_world_limit_step(kerf_world *world, double seconds) {
+  if (world->watch)
+    kerf_watch_limit_step(world->watch, seconds, KERF_RANK_TEXT(world, world->rank));
+}
+
 static kerf_status left_early(const kerf_world *world, int rank) {
   return KERF_ERROR(KERF_COMM, "%s left the job early", KERF_RANK_TEXT(world, rank));
 }
 
-static kerf_status fell_silent(const kerf_world *world, int rank) {
+kerf_status kerf_world_loss_of(const kerf_world *world, int rank) {
   return KERF_ERROR(KERF_COMM, "%s has been silent for %g s: it died, was stopped or is cut off",
                     KERF_RANK_TEXT(world, rank), world->timeout);
 }
 
 kerf_status kerf_world_check(kerf_world *world) {
   if (!world->watch) return NULL;
-  kerf_watch_tick(world->watch);
-  kerf_status failure = NULL;
-  for (int rank = 0; rank < world->size && !failure; rank++) {
-    kerf_pulse pulse = kerf_watch_pulse(world->watch, rank);
-    if (pulse.left)
-      failure = left_early(world, rank);
-    else if (pulse.silent_seconds > world->timeout)
-      failure = fell_silent(world, rank);
-  }
-  failure = kerf_status_first(kerf_watch_bad_news(world->watch), failure);
-  if (failure) kerf_watch_leave(world->watch, failure);
+  kerf_watch_view view = kerf_watch_look(world->watch);
+  kerf_status failure = view.code          ? kerf_watch_bad_news(world->watch)
+                        : view.lost_count  ? kerf_world_loss_of(world, view.first_lost)
+                        : view.leaver >= 0 ? left_early(world, view.leaver)
+                                           : NULL;
+  if (failure) kerf_watch_announce(world->watch, failure);
   return failure;
 }
 
-static kerf_status judge_rank(const vigil *wait, int rank, bool blocks, double elapsed) {
+// For a rank that this one needs something from.
+static kerf_status judge_rank(const vigil *wait, int rank, double elapsed, double idle) {
   kerf_world *world = wait->world;
   kerf_peer_link *link = &world->links[rank];
+  if (!wait->awaited || idle > fmin(world->timeout / 8, BEFRIEND_AFTER))
+    kerf_watch_befriend(world->watch, rank, false);
   kerf_pulse pulse = kerf_watch_pulse(world->watch, rank);
-  bool silent = pulse.silent_seconds > world->timeout;
+  if (pulse.is_lost) return NULL;
   bool in_flight = pulse.departed > link->received;
-  if (pulse.left && (link->expected > 0 ? !in_flight : blocks && silent))
+  if (pulse.left && (link->expected > 0 ? !in_flight : pulse.left_seconds > world->timeout))
     return left_early(world, rank);
-  if (!pulse.left && silent && world->startup_advice)
-    return KERF_ERROR(KERF_COMM, "%s did not answer within %g s of start-up. %s",
-                      KERF_RANK_TEXT(world, rank), world->timeout, world->startup_advice);
-  if (!pulse.left && silent) return fell_silent(world, rank);
 
   // Heartbeats and data may take different networks, so a live rank can still be out of reach.
   bool starved = link->expected > 0 && in_flight && link->received == link->starved_at;
   link->starved_seconds = starved ? link->starved_seconds + elapsed : 0;
   link->starved_at = link->received;
-  if (link->starved_seconds > world->timeout)
-    return KERF_ERROR(KERF_COMM, "%s is alive, but nothing that it sent over %s has come for %g s",
-                      KERF_RANK_TEXT(world, rank), world->transport_name, world->timeout);
-  return NULL;
+  bool is_alive = pulse.left || pulse.silent_seconds < world->timeout / 2;
+  if (link->starved_seconds <= world->timeout || !is_alive) return NULL;
+  return KERF_ERROR(KERF_COMM, "%s is alive, but nothing that it sent over %s has come for %g s",
+                    KERF_RANK_TEXT(world, rank), world->transport_name, world->timeout);
 }
 
 static void report_departures(kerf_world *world) {
   for (int rank = 0; rank < world->size; rank++)
-    if (world->links[rank].transport)
+    if (world->links[rank].sent && world->links[rank].transport && !world->links[rank].is_lost)
       kerf_watch_set_departed(world->watch, rank, kerf_link_departed(&world->links[rank]));
 }
 
-static kerf_status judge(vigil *wait, int blocking, double now) {
+static kerf_status judge(vigil *wait, const kerf_watch_view *view, int blocking, double now) {
   kerf_world *world = wait->world;
-  double elapsed = fmin(now - wait->last_look, world->timeout / 4);
-  for (int rank = 0; rank < world->size; rank++)
-    if (rank != world->rank) KERF_TRY(judge_rank(wait, rank, rank == blocking, elapsed));
+  if (world->bears_losses && !wait->awaited)
+    KERF_TRY(kerf_world_take_losses(world, view));
+  else if (view->lost_count && world->startup_advice)
+    return KERF_ERROR(KERF_COMM, "%s did not answer within %g s of start-up. %s",
+                      KERF_RANK_TEXT(world, view->first_lost), world->timeout,
+                      world->startup_advice);
+  else if (view->lost_count)
+    return kerf_world_loss_of(world, view->first_lost);
 
-  double idle = now - wait->since;
+  double elapsed = fmin(now - wait->last_look, world->timeout / 4), idle = now - wait->since;
+  for (int rank = 0; rank < world->size; rank++)
+    if (rank == blocking || world->links[rank].expected > 0)
+      KERF_TRY(judge_rank(wait, rank, elapsed, idle));
+  if (blocking < 0) return NULL;
+
   if (idle > world->timeout && world->startup_advice)
     return KERF_ERROR(KERF_COMM, "cannot reach %s within %g s of start-up. %s",
-                      KERF_RANK_TEXT(world, blocking), world->timeout, world->startup_advice);
-  if (blocking >= 0 && world->stall_timeout > 0 && idle > world->stall_timeout)
+                      KERF_RANK_TEXT(world, root_cause(world, blocking)), world->timeout,
+                      world->startup_advice);
+  if (world->stall_timeout > 0 && idle > world->stall_timeout)
     return KERF_ERROR(
         KERF_COMM, "%s is alive but stuck: a step has waited %g s for it, which is --stall-timeout",
         KERF_RANK_TEXT(world, root_cause(world, blocking)), world->stall_timeout);
@@ -159,9 +165,9 @@ static kerf_status judge(vigil *wait, int blocking, double now) {
 static void look_around(vigil *wait, int blocking, double now) {
   kerf_world *world = wait->world;
   report_departures(world);
-  kerf_watch_set_awaits(world->watch, blocking);
-  kerf_watch_tick(world->watch);
-  kerf_status failure = judge(wait, blocking, now);
+  kerf_watch_set_awaits(world->watch, blocking < 0 ? -1 : root_cause(world, blocking));
+  kerf_watch_view view = kerf_watch_look(world->watch);
+  kerf_status failure = judge(wait, &view, blocking, now);
   // After the judging, so that a rank that left with an error is reported by that error.
   kerf_status news = kerf_watch_bad_news(world->watch);
   if (news || failure) kerf_world_poison(world, kerf_status_first(news, failure));
@@ -235,38 +241,19 @@ void kerf_world_pause(kerf_world *world, double idle) {
   kerf_rest(idle, world->crowded);
 }
 
-static bool all_others_alive(const kerf_world *world) {
-  for (int rank = 0; rank < world->size; rank++) {
-    kerf_pulse pulse = kerf_watch_pulse(world->watch, rank);
-    if (rank != world->rank && !pulse.left && pulse.silent_seconds > world->timeout) return false;
-  }
-  return true;
-}
-
-// A rank that has not left, or -1.
-static int lingerer(const kerf_world *world) {
-  for (int rank = 0; rank < world->size; rank++)
-    if (rank != world->rank && !kerf_watch_pulse(world->watch, rank).left) return rank;
-  return -1;
-}
-
 bool kerf_world_leave(kerf_world *world, bool stay) {
   if (!world->failure) report_departures(world);
-  kerf_watch_leave(world->watch, NULL);
+  kerf_watch_leave(world->watch, stay);
   vigil wait = {world, .since = kerf_now()};
-  double last_company = wait.since;
-  while (stay && !kerf_watch_drained(world->watch)) {
+  for (double last_company = wait.since; stay;) {
+    kerf_watch_view view = kerf_watch_look(world->watch);
     double now = kerf_now();
-    int rank = lingerer(world);
-    if (rank >= 0) {
-      last_company = now;
-      warn_if_due(&wait, rank, now - wait.since);
-    }
-    kerf_status news = kerf_watch_bad_news(world->watch);
-    stay = !news && all_others_alive(world) && now - last_company < world->timeout;
-    kerf_status_free(news);
+    if (view.code || view.lost_count) break;
+    if (view.is_drained) return true;
+    if (!view.all_left) last_company = now;
+    if (view.lingerer >= 0) warn_if_due(&wait, view.lingerer, now - wait.since);
+    stay = now - last_company < world->timeout;
     kerf_rest(now - wait.since, true);
-    kerf_watch_tick(world->watch);
   }
-  return stay;
+  return false;
 }

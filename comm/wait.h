@@ -11,6 +11,8 @@ void kerf_rest(double idle, bool crowded);
 KERF_MUST_USE kerf_status kerf_world_failure_in(kerf_world *world,
                                                 const kerf_collective *collective);
 
+KERF_MUST_USE kerf_status kerf_world_loss_of(const kerf_world *world, int rank);
+
 // Tells the other ranks that this one is done. With `stay`, waits for as long as they are alive
 // until they have said the same, and returns whether all did.
 bool kerf_world_leave(kerf_world *world, bool stay);

@@ -163,7 +163,9 @@ void kerf_world_poison(kerf_world *world, kerf_status cause) {
   }
   world->failure = cause;
   world->started = NULL;  // Their owner may now free them.
-  if (world->watch) kerf_watch_leave(world->watch, cause);
+  if (!world->watch) return;
+  kerf_watch_announce(world->watch, cause);
+  kerf_watch_leave(world->watch, false);
 }
 
 void kerf_world_fail(kerf_world *world, kerf_status status) {

@@ -66,5 +66,24 @@ void kerf_world_fail(kerf_world *world, kerf_status status);
 
 // From now on, a wait in which nothing moves for so long fails the world. 0 is no limit.
 void kerf_world_limit_stalls(kerf_world *world, double seconds);
+// For work that no rank waits for in a collective: unless this is called again within `seconds`,
+// the other ranks fail, and name this one. 0 is no limit. Any thread may call it.
+void kerf_world_limit_step(kerf_world *world, double seconds);
+
+// All ranks switch this at one point in their order of calls. While it is on, kerf_world_poll and
+// kerf_world_agree go on without any lost rank but 0. Other collectives still need every rank.
+void kerf_world_bear_losses(kerf_world *world, bool bears);
+// As kerf_world_poll last found. A message to or from such a rank ends at once, incomplete.
+bool kerf_world_is_lost(const kerf_world *world, int rank);
+void kerf_world_drop(kerf_world *world, int rank);  // Gives up on another rank.
+// As kerf_world_fail, but where the world bears losses the others go on without this rank.
+void kerf_world_withdraw(kerf_world *world, kerf_status cause);
+
+typedef enum kerf_fate {
+  KERF_FATE_SHARED,    // The job needs every rank.
+  KERF_FATE_SURVIVES,  // The world has been set to bear losses.
+  KERF_FATE_LEFT_OUT   // The others go on without this rank.
+} kerf_fate;
+kerf_fate kerf_world_fate(const kerf_world *world);
 
 #endif

@@ -11,6 +11,7 @@
 #include "launch/download.h"
 #include "launch/mpi_job.h"
 #include "launch/options/named_files.h"
+#include "runtime/session/session.h"
 
 static void print_notice(void *context, const char *message) {
   (void)context;
@@ -70,8 +71,9 @@ int main(int argc, char **argv) {
   if (!status) status = obey(&cli, job);
   status = kerf_status_first(status, flush_output());
   kerf_cli_close(&cli);
+  kerf_fate fate = cli.session ? kerf_world_fate(cli.session->world) : KERF_FATE_SHARED;
   kerf_session_destroy(cli.session);
   kerf_arena_release(&cli.arena);
   kerf_inputs_release();
-  return kerf_mpi_job_finish(job, status);
+  return kerf_mpi_job_finish(job, fate, status);
 }

@@ -2,7 +2,7 @@
 #ifndef KERF_LAUNCH_MPI_JOB_H
 #define KERF_LAUNCH_MPI_JOB_H
 
-#include "base/status.h"
+#include "comm/world.h"
 
 typedef struct kerf_mpi_job kerf_mpi_job;
 
@@ -18,7 +18,7 @@ const void *kerf_mpi_job_comm(const kerf_mpi_job *job);
 // Every rank calls this last, with its own outcome, after it has destroyed its sessions and removed
 // any partial output. The ranks need not agree: one error is printed, once for the whole job.
 // Consumes `job` and `status`, and returns the job's exit status. If other ranks do not arrive, it
-// ends the job and does not return.
-int kerf_mpi_job_finish(kerf_mpi_job *job, kerf_status status);
+// ends the job and does not return. `fate` is that of its last world.
+int kerf_mpi_job_finish(kerf_mpi_job *job, kerf_fate fate, kerf_status status);
 
 #endif

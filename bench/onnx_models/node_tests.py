@@ -110,7 +110,7 @@ def main() -> bool:
         for case in collect_testcases(None)
         if is_plain(case) and re.search(args.match, case.name)
     ]
-    launcher = f"mpirun -q --oversubscribe --bind-to none --mca pml ob1 -n {args.ranks}".split() * (
+    launcher = f"mpirun --oversubscribe --bind-to none --mca pml ob1 -n {args.ranks}".split() * (
         args.ranks > 1
     )
     with ThreadPoolExecutor(args.jobs) as pool:

@@ -2,6 +2,8 @@
 
 #include "comm/transport/wire.h"
 
+enum { HEARTBEAT_DEPTH = 4 };
+
 typedef struct mpi_wire {
   kerf_wire wire;
   MPI_Comm comm;
@@ -43,6 +45,14 @@ static void mpi_test(kerf_wire *wire, kerf_wire_slot *slot) {
     slot->posted = !over;
 }
 
+static int mpi_caller(kerf_wire *wire) {
+  const mpi_wire *mpi = (mpi_wire *)wire;
+  MPI_Status envelope;
+  int there = 0;
+  bool works = MPI_Iprobe(MPI_ANY_SOURCE, mpi->tag, mpi->comm, &there, &envelope) == MPI_SUCCESS;
+  return works && there ? envelope.MPI_SOURCE - mpi->first_rank : -1;
+}
+
 static bool mpi_close(kerf_wire *wire) {
   bool all_over = true;
   for (size_t i = 0; i < wire->slot_count; i++) {
@@ -59,7 +69,8 @@ static bool mpi_close(kerf_wire *wire) {
   return all_over;
 }
 
-static const kerf_wire_ops mpi_ops = {.post = mpi_post, .test = mpi_test, .close = mpi_close};
+static const kerf_wire_ops mpi_ops = {
+    .caller = mpi_caller, .post = mpi_post, .test = mpi_test, .close = mpi_close};
 
 kerf_status kerf_mpi_open(MPI_Comm comm, int first_rank, int size, int tag, size_t capacity,
                           kerf_transport **out) {
@@ -68,7 +79,8 @@ kerf_status kerf_mpi_open(MPI_Comm comm, int first_rank, int size, int tag, size
   mpi->comm = comm;
   mpi->tag = tag;
   mpi->first_rank = first_rank;
-  kerf_status status = kerf_wire_init(&mpi->wire, &mpi_ops, size, capacity, KERF_WIRE_DEPTH);
+  int depth = capacity < KERF_MIN_CAPACITY ? HEARTBEAT_DEPTH : KERF_WIRE_DEPTH;
+  kerf_status status = kerf_wire_init(&mpi->wire, &mpi_ops, size, capacity, depth);
   if (!status) mpi->requests = kerf_alloc(mpi->wire.slot_count * sizeof(MPI_Request));
   if (!mpi->requests) {
     kerf_transport_destroy(&mpi->wire.transport);

@@ -30,7 +30,8 @@ typedef struct ofi_wire {
   struct fid_av *addresses;
   struct fid_cq *completions;
   struct fid_ep *endpoint;
-  struct fid_mr *region;         // Of all packets, if the provider wants them registered.
+  bool registers;
+  struct fid_mr **regions;       // Of each peer's packets, if the provider wants them registered.
   struct fi_context2 *contexts;  // Of each slot.
   fi_addr_t *peers;
   size_t sends_posted, send_queue;
@@ -53,7 +54,9 @@ static kerf_wire_slot *slot_with(const ofi_wire *ofi, void *context) {
 static void read_error(ofi_wire *ofi) {
   struct fi_cq_err_entry entry = {0};
   if (fi_cq_readerr(ofi->completions, &entry, 0) != 1) return;
-  int peer = entry.op_context ? slot_with(ofi, entry.op_context)->peer : -1;
+  const kerf_wire_slot *slot = entry.op_context ? slot_with(ofi, entry.op_context) : NULL;
+  int peer = slot ? slot->peer : -1;
+  ofi->sends_posted -= slot && !slot->receiving;
   // Providers differ in the sign.
   fail_with_peer(ofi, peer, entry.err ? -abs(entry.err) : -FI_EOTHER, "a transfer");
 }
@@ -77,7 +80,7 @@ static bool ofi_post(kerf_wire *wire, kerf_wire_slot *slot) {
   ofi_wire *ofi = (ofi_wire *)wire;
   uint64_t sender = (uint64_t)(slot->receiving ? slot->peer : ofi->rank);
   uint64_t tag = sender << NUMBER_BITS | slot->number % (UINT64_C(1) << NUMBER_BITS);
-  void *key = ofi->region ? fi_mr_desc(ofi->region) : NULL;
+  void *key = ofi->registers ? fi_mr_desc(ofi->regions[slot->peer]) : NULL;
   void *context = &ofi->contexts[slot - wire->slots];
   ssize_t result = -FI_EAGAIN;
   if (slot->receiving)
@@ -105,7 +108,8 @@ static void ofi_test(kerf_wire *wire, kerf_wire_slot *slot) {
 static bool ofi_close(kerf_wire *wire) {
   ofi_wire *ofi = (ofi_wire *)wire;
   if (ofi->endpoint && fi_close(&ofi->endpoint->fid) != 0) return false;
-  if (ofi->region) fi_close(&ofi->region->fid);
+  for (int peer = 0; ofi->regions && peer < ofi->size; peer++)
+    if (ofi->regions[peer]) fi_close(&ofi->regions[peer]->fid);
   if (ofi->completions) fi_close(&ofi->completions->fid);
   if (ofi->addresses) fi_close(&ofi->addresses->fid);
   if (ofi->domain) fi_close(&ofi->domain->fid);
@@ -113,10 +117,29 @@ static bool ofi_close(kerf_wire *wire) {
   ofi->library.freeinfo(ofi->info);
   kerf_free(ofi->contexts);
   kerf_free(ofi->peers);
+  kerf_free(ofi->regions);
   return true;
 }
 
-static const kerf_wire_ops ofi_ops = {.post = ofi_post, .test = ofi_test, .close = ofi_close};
+static kerf_status register_packets(ofi_wire *ofi, int peer, void *memory, size_t bytes) {
+  struct fid_mr **region = &ofi->regions[peer];
+  KERF_TRY(check(
+      ofi,
+      fi_mr_reg(ofi->domain, memory, bytes, FI_SEND | FI_RECV, 0, (uint64_t)peer, 0, region, NULL),
+      "fi_mr_reg"));
+  if (!(ofi->info->domain_attr->mr_mode & FI_MR_ENDPOINT)) return NULL;
+  KERF_TRY(check(ofi, fi_mr_bind(*region, &ofi->endpoint->fid, 0), "fi_mr_bind"));
+  return check(ofi, fi_mr_enable(*region), "fi_mr_enable");
+}
+
+static void ofi_admit(kerf_wire *wire, int peer, void *memory, size_t bytes) {
+  ofi_wire *ofi = (ofi_wire *)wire;
+  kerf_status status = ofi->registers ? register_packets(ofi, peer, memory, bytes) : NULL;
+  if (status) kerf_wire_fail(wire, -1, status);
+}
+
+static const kerf_wire_ops ofi_ops = {
+    .admit = ofi_admit, .post = ofi_post, .test = ofi_test, .close = ofi_close};
 
 static kerf_status open_endpoint(ofi_wire *ofi) {
   struct fi_info *info = ofi->info;
@@ -133,16 +156,6 @@ static kerf_status open_endpoint(ofi_wire *ofi) {
   return check(ofi, fi_enable(ofi->endpoint), "fi_enable");
 }
 
-static kerf_status register_packets(ofi_wire *ofi) {
-  KERF_TRY(check(ofi,
-                 fi_mr_reg(ofi->domain, ofi->wire.memory, ofi->wire.memory_bytes, FI_SEND | FI_RECV,
-                           0, 0, 0, &ofi->region, NULL),
-                 "fi_mr_reg"));
-  if (!(ofi->info->domain_attr->mr_mode & FI_MR_ENDPOINT)) return NULL;
-  KERF_TRY(check(ofi, fi_mr_bind(ofi->region, &ofi->endpoint->fid, 0), "fi_mr_bind"));
-  return check(ofi, fi_mr_enable(ofi->region), "fi_mr_enable");
-}
-
 static kerf_status set_up(ofi_wire *ofi, kerf_ofi_address *address) {
   const char *setting = getenv("KERF_OFI_STRICT");
   bool strict = setting && *setting && strcmp(setting, "0") != 0;
@@ -150,7 +163,8 @@ static kerf_status set_up(ofi_wire *ofi, kerf_ofi_address *address) {
   size_t message = strict ? sizeof(kerf_packet) + KERF_MIN_CAPACITY : MESSAGE_BYTES;
   if (message > info->ep_attr->max_msg_size) message = info->ep_attr->max_msg_size;
   size_t capacity = message - message % KERF_ALIGNMENT - sizeof(kerf_packet);
-  // Receives stay posted for every peer, so they all must fit the provider's queue.
+  // Receives stay posted for each peer in use. That may be all, so all must fit the provider's
+  // queue.
   size_t each = info->rx_attr->size / (size_t)ofi->size;  // Some say SIZE_MAX, for no limit.
   int depth = each < KERF_WIRE_DEPTH ? (int)each : KERF_WIRE_DEPTH;
   ofi->send_queue = strict ? STRICT_SEND_QUEUE : info->tx_attr->size;
@@ -161,10 +175,11 @@ static kerf_status set_up(ofi_wire *ofi, kerf_ofi_address *address) {
                       info->fabric_attr->prov_name, info->rx_attr->size, ofi->size);
   ofi->contexts = kerf_alloc_zeroed(ofi->wire.slot_count * sizeof *ofi->contexts);
   ofi->peers = kerf_alloc((size_t)ofi->size * sizeof *ofi->peers);
-  if (!ofi->contexts || !ofi->peers) return kerf_out_of_memory();
+  ofi->regions = kerf_alloc_zeroed((size_t)ofi->size * sizeof(struct fid_mr *));
+  if (!ofi->contexts || !ofi->peers || !ofi->regions) return kerf_out_of_memory();
 
   KERF_TRY(open_endpoint(ofi));
-  if (strict || info->domain_attr->mr_mode & FI_MR_LOCAL) KERF_TRY(register_packets(ofi));
+  ofi->registers = strict || info->domain_attr->mr_mode & FI_MR_LOCAL;
   *address = (kerf_ofi_address){.format = info->addr_format, .capacity = (uint32_t)capacity};
   snprintf(address->provider, sizeof address->provider, "%s", info->fabric_attr->prov_name);
   size_t length = sizeof address->name;

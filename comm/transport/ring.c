@@ -38,6 +38,7 @@ typedef struct rings {
   kerf_transport transport;
   kerf_ring_memory memory;
   size_t bytes;
+  int peers;
   ring_pair pairs[];
 } rings;
 
@@ -83,6 +84,14 @@ static const kerf_packet *ring_peek(kerf_transport *self, int peer) {
   return there ? packet : NULL;
 }
 
+static int ring_caller(kerf_transport *self) {
+  rings *all = (rings *)self;
+  for (int peer = 0; peer < all->peers; peer++)
+    if (all->pairs[peer].incoming && !all->pairs[peer].received && ring_peek(self, peer))
+      return peer;
+  return -1;
+}
+
 static bool may_keep(ring_pair *pair) {
   if (pair->kept >= pair->peer_kept + MAX_SURPLUS)
     pair->peer_kept = atomic_load_explicit(&pair->outgoing->kept, memory_order_acquire);
@@ -117,6 +126,7 @@ static const kerf_transport_ops ring_ops = {.reserve = ring_reserve,
                                             .backlog = ring_backlog,
                                             .peek = ring_peek,
                                             .release = ring_release,
+                                            .caller = ring_caller,
                                             .destroy = ring_destroy};
 
 size_t kerf_rings_capacity(int peers) {
@@ -146,6 +156,7 @@ kerf_status kerf_rings_open(kerf_ring_memory memory, int peers, int self, size_t
       (kerf_transport){.ops = &ring_ops, .capacity = capacity, .has_cheap_packets = true};
   all->memory = memory;
   all->bytes = bytes;
+  all->peers = peers;
   for (int peer = 0; peer < peers; peer++) {
     if (peer == self) continue;
     ring_pair *pair = &all->pairs[peer];

@@ -1,7 +1,8 @@
 // A transport carries packets to each peer, in order, through slots of its own.
 //
-// It never sees a caller's buffer. So nothing is registered or allocated during a run, a reduction
-// can read a packet where it lies, and a failure leaves no buffer on loan. No call blocks.
+// It never sees a caller's buffer. So nothing is registered or allocated after a peer's first
+// packet, a reduction can read a packet where it lies, and a failure leaves no buffer on loan. No
+// call blocks.
 #ifndef KERF_COMM_TRANSPORT_TRANSPORT_H
 #define KERF_COMM_TRANSPORT_TRANSPORT_H
 
@@ -47,6 +48,8 @@ typedef struct kerf_transport_ops {
   // The oldest packet from `peer`, or NULL. It stays valid, and the oldest, until `release`.
   const kerf_packet *(*peek)(kerf_transport *self, int peer);
   void (*release)(kerf_transport *self, int peer);
+  // A peer with a packet that has not been read, or -1. Only a transport for heartbeats needs it.
+  int (*caller)(kerf_transport *self);
   void (*destroy)(kerf_transport *self);
 } kerf_transport_ops;
 
@@ -54,8 +57,8 @@ struct kerf_transport {
   const kerf_transport_ops *ops;
   size_t capacity;         // The most data in a packet; a multiple of KERF_ALIGNMENT.
   bool has_cheap_packets;  // A packet costs next to nothing beyond its bytes.
-  kerf_status failure;     // The first error, after which nothing moves.
-  int failed_peer;         // Whom that error concerns, or -1.
+  kerf_status failure;     // The first error. The caller may take it.
+  int failed_peer;         // Nothing moves to or from that peer any more; -1 is all of them.
 };
 
 // NULL is fine.

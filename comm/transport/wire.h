@@ -1,5 +1,6 @@
 // What the transports over a messaging library have in common: rings of slots to and from each
-// peer, with the receives posted ahead. The library only has to post a slot and to test it.
+// peer, with the receives posted ahead. The library only has to post a slot and to test it. A peer
+// costs memory only once it is used.
 #ifndef KERF_COMM_TRANSPORT_WIRE_H
 #define KERF_COMM_TRANSPORT_WIRE_H
 
@@ -18,8 +19,11 @@ typedef struct kerf_wire_slot {
 
 typedef struct kerf_wire kerf_wire;
 
-// Both report an error with kerf_wire_fail.
+// They report an error with kerf_wire_fail.
 typedef struct kerf_wire_ops {
+  // Is told of the memory for a peer's packets. May be NULL.
+  void (*admit)(kerf_wire *wire, int peer, void *memory, size_t bytes);
+  int (*caller)(kerf_wire *wire);  // As the transport's. May be NULL.
   // Starts the transfer. Returns false if the library has no room yet.
   bool (*post)(kerf_wire *wire, kerf_wire_slot *slot);
   // Lets the library make progress, and clears `posted` once the transfer is over.
@@ -33,11 +37,11 @@ struct kerf_wire {
   kerf_transport transport;
   const kerf_wire_ops *ops;
   int depth;  // Slots in each direction for each peer.
-  struct kerf_wire_lane *lanes;
-  kerf_wire_slot *slots;
+  int peer_count;
+  struct kerf_wire_peer *peers;
+  kerf_wire_slot *slots;  // Zero for a peer that is not used.
   size_t slot_count;
-  void *memory;  // Of all packets.
-  size_t memory_bytes;
+  bool is_broken;
 };
 
 // Fills in a zeroed wire, which must be destroyed as a transport even if this fails.

@@ -14,6 +14,7 @@ double kerf_nap_seconds(double idle) {
 
 typedef struct remote {
   int rank;
+  bool is_lost;
   kerf_work work[DEPTH];  // A ring.
   int oldest, count;
   kerf_message parcel, reply;  // Of the newest work, and of the oldest.
@@ -31,7 +32,7 @@ typedef struct dispatcher {
   kerf_arena arena;
   remote *remotes;
   stop_request *requests;  // From each other rank.
-  int remote_count, request_count, in_flight;
+  int remote_count, request_count, in_flight, lost_count;
   double last_event;
 } dispatcher;
 
@@ -59,14 +60,14 @@ static kerf_status collect(dispatcher *d, remote *from) {
 static remote *least_busy(const dispatcher *d) {
   remote *best = NULL;
   for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++)
-    if (!to->parcel.is_open && to->count < (best ? best->count : DEPTH)) best = to;
+    if (!to->is_lost && !to->parcel.is_open && to->count < (best ? best->count : DEPTH)) best = to;
   return best;
 }
 
 // No replica will soon wait for this thread.
 static bool is_at_ease(const dispatcher *d) {
   for (const remote *r = d->remotes; r < d->remotes + d->remote_count; r++)
-    if (r->count < DEPTH || r->parcel.is_open || r->reply.offset > 0) return false;
+    if (!r->is_lost && (r->count < DEPTH || r->parcel.is_open || r->reply.offset > 0)) return false;
   return true;
 }
 
@@ -90,14 +91,38 @@ static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
   return kerf_message_test(&to->parcel);
 }
 
+// A replica needs all its ranks, so the rest of them are dropped too. Its messages end once the
+// world has lost its leading rank.
+static kerf_status take_loss(dispatcher *d, int rank) {
+  const kerf_grouping *grouping = &d->all->grouping;
+  const char *host = kerf_world_host(d->world, rank);
+  if (rank < grouping->ranks_each)
+    return KERF_ERROR(KERF_COMM, "rank %d on %s is lost, and the job needs the replica of rank 0",
+                      rank, host);
+  remote *gone = &d->remotes[rank / grouping->ranks_each - 1];
+  if (gone->is_lost) return NULL;
+  gone->is_lost = true;
+  for (int i = 0; i < grouping->ranks_each; i++) kerf_world_drop(d->world, gone->rank + i);
+  for (; gone->count > 0; gone->count--, d->in_flight--)
+    kerf_queue_put_back(d->all->queue, &gone->work[(gone->oldest + gone->count - 1) % DEPTH]);
+  kerf_notify(&d->all->session->announcer,
+              "rank %d on %s is lost: it died, was stopped or is cut off. The job goes on with %d "
+              "of %d replicas",
+              rank, host, grouping->count - ++d->lost_count, grouping->count);
+  return NULL;
+}
+
 // Sets `*is_busy` if any replica has a message that is still open.
 static kerf_status poll_all(dispatcher *d, bool *is_busy) {
   KERF_TRY(kerf_world_poll(d->world));
   *is_busy = false;
+  for (int rank = 1; rank <= d->request_count; rank++)
+    if (kerf_world_is_lost(d->world, rank)) KERF_TRY(take_loss(d, rank));
   for (remote *to = d->remotes; to < d->remotes + d->remote_count; to++) {
     KERF_TRY(collect(d, to));
     KERF_TRY(kerf_message_test(&to->halt));
-    *is_busy |= to->parcel.is_open || to->halt.is_open || to->count > 0;
+    if (to->is_lost) KERF_TRY(kerf_message_test(&to->reply));
+    *is_busy |= to->parcel.is_open || to->reply.is_open || to->halt.is_open || to->count > 0;
   }
   for (stop_request *r = d->requests; r < d->requests + d->request_count; r++) {
     KERF_TRY(kerf_message_test(&r->message));

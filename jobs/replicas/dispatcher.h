@@ -12,8 +12,9 @@ enum { KERF_TAG_WORK, KERF_TAG_REPLY, KERF_TAG_STOP, KERF_TAG_HALT };
 // How long to sleep before polling again, after `idle` seconds in which nothing has happened.
 double kerf_nap_seconds(double idle);
 
-// Works until the queue is closed and all parcels are back, and then dismisses the replicas. If a
-// rank is lost it closes the queue. Meanwhile no other thread may use the job's session.
+// Works until the queue is closed and all parcels are back, and then dismisses the replicas. A lost
+// replica's parcels go back in the queue, if the world bears losses; any other failure closes it.
+// Meanwhile no other thread may use the job's session.
 KERF_MUST_USE kerf_status kerf_dispatch(kerf_text_runner *replicas);
 
 #endif

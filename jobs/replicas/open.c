@@ -247,6 +247,7 @@ kerf_status kerf_text_runner_create(kerf_session *session, const char *model,
 
 void kerf_text_runner_destroy(kerf_text_runner *runner) {
   if (!runner) return;
+  kerf_world_bear_losses(runner->session->world, false);
   for (int i = 0; i < KERF_TASK_COUNT; i++) kerf_runner_destroy(runner->functions[i].runner);
   kerf_module_destroy(runner->module);
   kerf_session_destroy(runner->own_session);

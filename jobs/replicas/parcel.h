@@ -24,6 +24,7 @@ typedef struct kerf_question {
   kerf_recipe recipe;
   kerf_string text, pair;  // The pair's bytes may be NULL.
   kerf_string row_start;   // For KERF_FORM_ROWS: an object without its end, as in {"index":7
+  int attempt;             // How many replicas have been lost while they had it.
 } kerf_question;
 
 typedef struct kerf_answer {

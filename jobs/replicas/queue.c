@@ -170,6 +170,18 @@ void kerf_queue_deliver(kerf_queue *queue, const kerf_work *work) {
   pthread_mutex_unlock(&queue->lock);
 }
 
+void kerf_queue_put_back(kerf_queue *queue, const kerf_work *work) {
+  pthread_mutex_lock(&queue->lock);
+  for (kerf_item *item = work->first, *before = NULL, *next; item && !queue->is_closed;
+       before = item, item = next) {
+    next = item->next;
+    item->question.attempt++;
+    enter(queue, item, before);
+  }
+  pthread_cond_broadcast(&queue->has_more);
+  pthread_mutex_unlock(&queue->lock);
+}
+
 void kerf_queue_close(kerf_queue *queue) {
   pthread_mutex_lock(&queue->lock);
   queue->is_closed = true;

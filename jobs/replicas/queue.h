@@ -63,6 +63,8 @@ void kerf_queue_withdraw(kerf_queue *queue, kerf_item *items, int count);
 // some only while enough is left for all, so that no parcel waits while a replica is free.
 bool kerf_queue_take(kerf_queue *queue, bool is_busy, double seconds, kerf_work *work);
 void kerf_queue_deliver(kerf_queue *queue, const kerf_work *work);
+// For work whose replica is lost. Its items wait again, and keep their turns.
+void kerf_queue_put_back(kerf_queue *queue, const kerf_work *work);
 
 // From now on the queue touches no item, and no call waits.
 void kerf_queue_close(kerf_queue *queue);

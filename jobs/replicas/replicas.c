@@ -5,6 +5,7 @@
 #include "base/shape.h"
 #include "base/thread.h"
 #include "jobs/replicas/dispatcher.h"
+#include "runtime/runner/runner.h"
 
 enum { BATCHES_IN_PARCEL = 8, PADDED_BATCHES_IN_PARCEL = 32, BYTES_PER_TOKEN = 4 };
 static const double WAKE_EVERY = 1;
@@ -75,6 +76,13 @@ static kerf_status wake_members(worker *w, const kerf_text_task *task) {
   return NULL;
 }
 
+// The ranks of a larger replica time their waits for each other.
+static void time_step(kerf_text_runner *all, bool counts) {
+  if (all->grouping.ranks_each == 1)
+    kerf_world_limit_step(all->session->world,
+                          counts ? kerf_runner_stall_timeout(all->main->runner) : 0);
+}
+
 static void count_batch(kerf_totals *totals, const kerf_batch *batch) {
   int size_class = 0;
   while (1 << size_class < batch->texts && size_class < KERF_BATCH_SIZE_CLASSES - 1) size_class++;
@@ -93,7 +101,9 @@ kerf_status kerf_replica_compute(kerf_text_runner *replicas, kerf_text_task task
     if (w->is_halted) break;
     kerf_batch batch = kerf_form_batch(&replicas->functions[task].limits, &list);
     KERF_TRY(wake_members(w, &task));
+    time_step(replicas, replicas->functions[task].runner);
     KERF_TRY(kerf_function_compute(replicas, task, &batch));
+    time_step(replicas, true);
     count_batch(&replicas->totals, &batch);
   }
   return NULL;
@@ -112,7 +122,11 @@ static kerf_status perform(kerf_arena *scratch, worker *w) {
     KERF_PUSH(scratch, questions, kerf_parcel_question(&work->parcel, &at));
   kerf_answer *answers = KERF_NEW(scratch, kerf_answer, questions.count);
   all->totals = (kerf_totals){0};
-  KERF_TRY(w->job->perform(all, w->job->performer_context, questions.at, questions.count, answers));
+  time_step(all, true);
+  kerf_status status =
+      w->job->perform(all, w->job->performer_context, questions.at, questions.count, answers);
+  time_step(all, false);
+  KERF_TRY(status);
   all->totals.microseconds = (int64_t)(1e6 * (kerf_now() - start));
   bool fits = kerf_parcel_start_reply(&work->reply, &all->totals);
   for (int i = 0; fits && i < questions.count; i++)
@@ -205,12 +219,17 @@ kerf_status kerf_replicas_run(kerf_text_runner *replicas, const kerf_text_job *j
   atomic_store(&replicas->was_asked_to_stop, false);
   kerf_ask_stopper(&job->stopper);  // So that every rank listens before the client begins.
   KERF_TRY(kerf_session_agree(session, NULL));
+  if (job->survives && replicas->grouping.count > 1) kerf_world_bear_losses(session->world, true);
 
   worker w = {replicas, job};
   replicas->worker = &w;
   kerf_status outcome = NULL;
   kerf_status failure = kerf_session_leads(session) ? lead(&w, &outcome) : follow(&w);
-  if (kerf_session_size(session) > 1) kerf_world_fail(session->world, kerf_status_copy(failure));
+  if (kerf_status_code(failure) == KERF_COMM &&
+      kerf_session_rank(session) >= replicas->grouping.ranks_each)
+    kerf_world_withdraw(session->world, kerf_status_copy(failure));
+  else if (kerf_session_size(session) > 1)
+    kerf_world_fail(session->world, kerf_status_copy(failure));
   kerf_message_release(&w.message);
   kerf_message_release(&w.stop_request);
   kerf_message_release(&w.halt);

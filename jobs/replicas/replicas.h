@@ -79,6 +79,9 @@ typedef struct kerf_text_job {
   void *context, *performer_context;
   kerf_queue_rules rules;
   kerf_stopper stopper;
+  // The job goes on when a replica other than rank 0's is lost. Only agreements may then follow it,
+  // until the replicas are destroyed.
+  bool survives;
 } kerf_text_job;
 
 // Collective. Works until the client has returned on rank 0, and gives all ranks its outcome.

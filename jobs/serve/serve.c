@@ -89,9 +89,9 @@ kerf_status kerf_serve(kerf_session *session, const char *model,
   // A parcel is one batch, so that a new request soon has its turn.
   int64_t batch = status ? 0 : replicas->main->limits.batch_tokens;
   if (!status)
-    status =
-        kerf_run_text_job(replicas, (kerf_text_job){serve, .context = &s, .rules = {batch, batch},
-                                                    .stopper = s.options.stopper});
+    status = kerf_run_text_job(replicas,
+                               (kerf_text_job){serve, .context = &s, .rules = {batch, batch},
+                                               .stopper = s.options.stopper, .survives = true});
   kerf_text_runner_destroy(replicas);
   kerf_listener_close(&s.listener);
   kerf_arena_release(&s.arena);

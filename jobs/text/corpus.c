@@ -165,10 +165,10 @@ static kerf_status prepare(kerf_arena *scratch, void *context) {
                ? survey_together(scratch, c)
                : KERF_ON_RANK_0(session, survey_share(&c->source, 0, 1, true)));
   kerf_source_sum_up(&c->source);
-  bool has_file = c->options.output != NULL;
-  KERF_TRY(kerf_world_broadcast(session->world, &has_file, sizeof has_file));
+  c->has_file = c->options.output != NULL;
+  KERF_TRY(kerf_world_broadcast(session->world, &c->has_file, sizeof c->has_file));
   KERF_TRY(kerf_replicas_open(session, r->model, &r->text,
-                              has_file ? KERF_USE_FOR_FILE : KERF_USE_BY_TASK, &c->replicas));
+                              c->has_file ? KERF_USE_FOR_FILE : KERF_USE_BY_TASK, &c->replicas));
   c->started_at = kerf_now();
   return kerf_session_agree(session, describe_rows(c));
 }

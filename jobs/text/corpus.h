@@ -13,6 +13,9 @@ typedef struct kerf_corpus {
   kerf_text_runner *replicas;
   kerf_fingerprint fingerprint;  // The model's, with all else that decides the rows.
   double started_at;
+  // Rank 0 has an output. Only then does the job outlive a loss, since ending an mpirun that has
+  // lost a rank may cut off what it has yet to print.
+  bool has_file;
 } kerf_corpus;
 
 // These are collective, and come once the replicas are open.

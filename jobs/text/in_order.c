@@ -74,8 +74,9 @@ static kerf_status run_client(kerf_text_runner *replicas, void *corpus) {
 }
 
 kerf_status kerf_write_in_order(kerf_corpus *corpus) {
-  return kerf_run_text_job(corpus->replicas,
-                           (kerf_text_job){run_client, .context = corpus,
-                                           .rules = kerf_rules_for_throughput(corpus->replicas),
-                                           .stopper = corpus->options.stopper});
+  return kerf_run_text_job(
+      corpus->replicas,
+      (kerf_text_job){run_client, .context = corpus,
+                      .rules = kerf_rules_for_throughput(corpus->replicas),
+                      .stopper = corpus->options.stopper, .survives = corpus->has_file});
 }

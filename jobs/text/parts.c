@@ -5,6 +5,7 @@
 // file, whose name holds a hash, says which job the parts belong to. It is empty so that programs
 // which read the whole folder pass over it.
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 #include "jobs/text/corpus.h"
 
 enum { FEWEST_ROWS = 256, MOST_ROWS = 65536, WANTED_PARTS = 256 };
-static const char PART[] = "part-", MARK[] = ".kerf-job-";
+static const char PART[] = "part-", MARK[] = ".kerf-job-", RETRY[] = ".kerf-retry-";
 static const double WAKE_EVERY = 0.05;
 
 typedef struct parts {
@@ -58,7 +59,8 @@ static kerf_status look_into(kerf_arena *arena, const char *folder, contents *ou
     const char *path = kerf_arena_printf(arena, "%s%s", folder, names.at[i]);
     if (kerf_starts_with(names.at[i], PART)) KERF_PUSH(arena, out->parts, path);
     if (kerf_starts_with(names.at[i], MARK)) KERF_PUSH(arena, out->marks, path);
-    if (kerf_starts_with(names.at[i], ".kerf-") && kerf_ends_with(path, ".tmp"))
+    if (kerf_starts_with(names.at[i], RETRY) ||
+        (kerf_starts_with(names.at[i], ".kerf-") && kerf_ends_with(path, ".tmp")))
       KERF_PUSH(arena, out->temporaries, path);
   }
   for (int i = 0; i < out->parts.count; i++) {
@@ -171,10 +173,14 @@ static kerf_status write_some(parts *p, int64_t left, kerf_tally *tally) {
   return kerf_output_save_if_due(&p->output);
 }
 
-static kerf_status write_part(parts *p, int64_t part) {
+// A lost replica may still be writing, so each later attempt at a part has a name of its own.
+static kerf_status write_part(parts *p, int64_t part, int attempt) {
   kerf_corpus *c = p->corpus;
   kerf_tally tally;
-  KERF_TRY(kerf_output_open(c, path_of(&p->name, p, part), true, &tally, &p->output));
+  const char *final = path_of(&p->name, p, part), *path = final;
+  if (attempt)
+    path = kerf_arena_printf(&p->name, "%s%s%d-%s", p->folder, RETRY, attempt, basename(final));
+  KERF_TRY(kerf_output_open(c, path, true, &tally, &p->output));
   c->replicas->totals.resumed += tally.rows;
   int64_t rows = rows_of(p, part);
   if (tally.rows < rows) KERF_TRY(kerf_source_seek(&c->source, part * p->rows_each + tally.rows));
@@ -182,12 +188,13 @@ static kerf_status write_part(parts *p, int64_t part) {
     KERF_TRY(write_some(p, rows - tally.rows, &tally));
   if (tally.rows < rows) return NULL;
   KERF_TRY(kerf_output_finish(c, &p->output));
+  if (attempt && rename(path, final) != 0) return kerf_cannot_write(final, errno);
   c->replicas->totals.parts++;
   return NULL;
 }
 
-static kerf_status write_guarded(parts *p, int64_t part) {
-  KERF_RETURN_GUARDED(scratch, write_part(p, part));
+static kerf_status write_guarded(parts *p, int64_t part, int attempt) {
+  KERF_RETURN_GUARDED(scratch, write_part(p, part, attempt));
 }
 
 // A failure of this rank's own stops the others in good order, and is told at the end.
@@ -198,7 +205,7 @@ static kerf_status perform(kerf_text_runner *replicas, void *context,
   for (int i = 0; i < count && !p->failure && !kerf_replica_is_halted(replicas); i++) {
     int64_t part;
     memcpy(&part, questions[i].text.bytes, sizeof part);
-    p->failure = write_guarded(p, part);
+    p->failure = write_guarded(p, part, questions[i].attempt);
     kerf_vector_file_close(p->output.file);
     p->output.file = NULL;
     kerf_arena_release(&p->name);
@@ -212,6 +219,16 @@ static kerf_status perform(kerf_text_runner *replicas, void *context,
 static void remove_leftovers(kerf_arena *arena, const char *path) {
   unlink(kerf_arena_printf(arena, "%s.partial", path));
   unlink(kerf_arena_printf(arena, "%s.resume", path));
+}
+
+static kerf_status clear_up_after_losses(kerf_arena *scratch, const parts *p,
+                                         const kerf_item *items, const int64_t *numbers,
+                                         int count) {
+  for (int i = 0; i < count; i++)
+    if (items[i].question.attempt) remove_leftovers(scratch, path_of(scratch, p, numbers[i]));
+  contents left;
+  KERF_TRY(look_into(scratch, p->folder, &left));
+  return remove_all(&left.temporaries);
 }
 
 static kerf_status hand_out(kerf_arena *scratch, const parts *p, kerf_item *items,
@@ -245,7 +262,7 @@ static kerf_status hand_out(kerf_arena *scratch, const parts *p, kerf_item *item
         c, (kerf_corpus_progress){ends, is_complete, .resumed = resumed + totals.resumed,
                                   .written = resumed + totals.resumed + totals.texts,
                                   .truncated = totals.truncated});
-    if (is_complete) return NULL;
+    if (is_complete) return clear_up_after_losses(scratch, p, items, numbers, count);
     if (ends) break;
     if (waited == count)
       kerf_sleep(WAKE_EVERY);  // A part has failed, and its rank is about to say so.
@@ -267,10 +284,14 @@ static kerf_status run_client(KERF_UNUSED kerf_text_runner *replicas, void *cont
 kerf_status kerf_write_parts(kerf_corpus *corpus) {
   parts p = {corpus, corpus->options.output, suffix_of(&corpus->options), .rows_each = FEWEST_ROWS};
   KERF_TRY(kerf_run_job(corpus->session, set_up, &p));
-  kerf_status status = kerf_replicas_run(
-      corpus->replicas,
-      &(kerf_text_job){
-          run_client, perform, &p, &p, {1, 1, .keeps_runs = true}, corpus->options.stopper});
+  kerf_status status =
+      kerf_replicas_run(corpus->replicas, &(kerf_text_job){run_client,
+                                                           perform,
+                                                           &p,
+                                                           &p,
+                                                           {1, 1, .keeps_runs = true},
+                                                           corpus->options.stopper,
+                                                           .survives = true});
   kerf_answerer_release(&p.answerer);
   kerf_arena_release(&p.items);
   if (kerf_status_code(status) == KERF_COMM) return kerf_status_first(status, p.failure);

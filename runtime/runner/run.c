@@ -83,7 +83,7 @@ static kerf_status execute(kerf_runner *runner, const kerf_executable *executabl
   return kerf_session_agree(runner->session, status);
 }
 
-static double stall_timeout(const kerf_runner *runner) {
+double kerf_runner_stall_timeout(const kerf_runner *runner) {
   enum { LEAST_SECONDS = 1800, LONGEST_RUNS = 20 };
   double asked = runner->options.stall_timeout;
   if (asked != 0 || !runner->is_of_job) return fmax(asked, 0);
@@ -102,7 +102,7 @@ kerf_status kerf_runner_run(kerf_runner *runner) {
   kerf_checks checks = {.tolerance = runner->options.check_tolerance};
   uint64_t sent_before = kerf_world_sent_bytes(runner->session->world);
   double began = runner->is_of_job ? kerf_now() : 0;
-  kerf_world_limit_stalls(runner->session->world, stall_timeout(runner));
+  kerf_world_limit_stalls(runner->session->world, kerf_runner_stall_timeout(runner));
   kerf_status status = execute(runner, executable, &checks);
   kerf_world_limit_stalls(runner->session->world, 0);
   if (runner->is_of_job) runner->longest_run = fmax(runner->longest_run, kerf_now() - began);

@@ -212,4 +212,7 @@ KERF_MUST_USE kerf_status kerf_runner_build(const kerf_runner *runner, kerf_aren
 KERF_MUST_USE kerf_status kerf_runner_build_reader(const kerf_runner *runner, kerf_arena *arena,
                                                    kerf_graph **out);
 
+// How long a step may wait for a rank that is alive. 0 is for ever.
+double kerf_runner_stall_timeout(const kerf_runner *runner);
+
 #endif

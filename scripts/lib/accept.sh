@@ -89,7 +89,7 @@ run_checkpoint() { # COMMAND RANKS NAME BATCH [KERF_OPTION...]
 }
 
 # As kerf_on, with each rank on a pretend host of its own.
-kerf_on_hosts() { "$CLUSTER" "$1" -- -q "$KERF" "${@:2}" </dev/null; }
+kerf_on_hosts() { "$CLUSTER" "$1" -- --mca orte_execute_quiet 1 "$KERF" "${@:2}" </dev/null; }
 
 # Writes a workload of bench/workloads.py into $WORK/workloads/NAME.
 need_workload() { make_once "$WORK/workloads/$1" bench/workloads.py "$1"; }

@@ -28,7 +28,7 @@ static void run_on(int size, const int *hosts, test_rank_main rank_main) {
 }
 
 static void threads_conform(void) {
-  for (int size = 1; size <= TEST_MAX_RANKS; size++) run_on(size, NULL, conform);
+  for (int size = 1; size <= 9; size++) run_on(size, NULL, conform);
 }
 
 static void two_levels_conform(void) {
@@ -36,6 +36,32 @@ static void two_levels_conform(void) {
   run_on(4, (int[]){0, 0, 2, 2}, conform);
   run_on(6, (int[]){0, 1, 0, 3, 1, 0}, conform);
 }
+
+static kerf_status conform_briefly(kerf_world *world, KERF_UNUSED kerf_arena *arena) {
+  return test_conformance(world, 1 + TRIALS / 8);
+}
+
+// One host has eleven ranks, one has two, and the other eight have one.
+static const int uneven_hosts[21] = {0,  1, 0,  3, 0,  5, 0,  7, 0, 9, 0,
+                                     11, 0, 13, 0, 15, 0, 17, 0, 1, 0};
+
+static void deep_trees_conform(void) { run_on(21, uneven_hosts, conform_briefly); }
+
+static kerf_status count_peers(kerf_world *world, kerf_arena *arena) {
+  enum { LARGEST = 40000, MOST_PEERS = 16 };
+  float *buffers = KERF_NEW(arena, float, (size_t)2 * LARGEST);
+  for (int count = 1; count <= LARGEST; count *= 200) {
+    kerf_collective_spec spec = test_spec(world, KERF_ALL_REDUCE, KERF_F32, count, arena);
+    KERF_TRY(test_run(world, &spec, buffers, buffers + LARGEST, arena));
+  }
+  KERF_TRY(kerf_world_all_gather(world, buffers, buffers + LARGEST, 1024));
+  KERF_TRY(kerf_world_agree(world, NULL));
+  int peers = 0;
+  for (int rank = 0; rank < world->size; rank++) peers += world->links[rank].sent > 0;
+  return peers <= MOST_PEERS ? NULL : KERF_ERROR(KERF_CHECK_FAILED, "it has %d peers", peers);
+}
+
+static void a_rank_talks_to_few_of_many(void) { run_on(TEST_MAX_RANKS, NULL, count_peers); }
 
 // With two levels each rank sends half of the data to the other host, and with one level it would
 // send all of it. A packet of this world holds 32 KB.
@@ -77,6 +103,7 @@ static void a_sum_has_one_order(void) {
   run_on(3, NULL, sum_at_every_size);
   run_on(4, (int[]){0, 0, 2, 2}, sum_at_every_size);
   run_on(6, (int[]){0, 1, 0, 3, 1, 0}, sum_at_every_size);
+  run_on(21, uneven_hosts, sum_at_every_size);
 }
 
 static kerf_status repeat_without_allocating(kerf_world *world, kerf_arena *arena) {
@@ -209,7 +236,8 @@ static void a_wait_ends_with_its_own_relay(void) {
   }
 }
 
-TEST_MAIN(TEST(threads_conform), TEST(two_levels_conform), TEST(data_crosses_between_hosts_once),
+TEST_MAIN(TEST(threads_conform), TEST(two_levels_conform), TEST(deep_trees_conform),
+          TEST(a_rank_talks_to_few_of_many), TEST(data_crosses_between_hosts_once),
           TEST(a_sum_has_one_order), TEST(running_allocates_nothing), TEST(early_messages_are_kept),
           TEST(bad_specs_are_refused), TEST(a_member_that_never_starts_is_an_error),
           TEST(members_that_disagree_are_an_error), TEST(a_wait_ends_with_its_own_relay))

@@ -4,7 +4,7 @@
 
 #include "comm/collective.h"
 
-enum { TEST_MAX_RANKS = 8 };
+enum { TEST_MAX_RANKS = 37 };
 
 typedef kerf_status (*test_rank_main)(kerf_world *world, kerf_arena *arena);
 

@@ -77,6 +77,30 @@ static void a_silent_rank_is_named_with_the_collective(void) {
   EXPECT_ERROR(seen.results[2], KERF_COMM, "has been silent for 0.4 s");
 }
 
+// Of 16 ranks, 1 is no neighbour of 4, 6 or 12.
+static void news_reaches_ranks_that_are_no_neighbours(void) {
+  enum { RANKS = 16 };
+  outcome seen = {0};
+  run_on(RANKS, fall_silent, &seen);
+  for (int rank = 0; rank < RANKS; rank++)
+    if (rank != 1) EXPECT_ERROR(seen.results[rank], KERF_COMM, "error: rank 1 on ");
+}
+
+static kerf_status agree_without_rank_1(kerf_world *world, KERF_UNUSED kerf_arena *arena) {
+  kerf_world_bear_losses(world, true);
+  if (world->rank == 1) return fall_silent(world, arena);
+  KERF_TRY(kerf_world_agree(world, NULL));
+  return kerf_world_agree(world, world->rank == 2 ? KERF_ERROR(KERF_INVALID, "bad file") : NULL);
+}
+
+static void survivors_still_agree(void) {
+  outcome seen = {0};
+  run_on(4, agree_without_rank_1, &seen);
+  for (int rank = 0; rank < 4; rank++)
+    if (rank != 1)
+      EXPECT_ERROR(seen.results[rank], KERF_INVALID, "bad file\n  while running rank 2");
+}
+
 static kerf_status leave_early(kerf_world *world, kerf_arena *arena) {
   return world->rank == 1 ? NULL : reduce(world, arena);
 }
@@ -168,6 +192,7 @@ static void wrong_sums_are_not_timed(void) {
 
 TEST_MAIN(TEST(a_slow_rank_is_named_and_not_taken_for_dead),
           TEST(a_silent_rank_is_named_with_the_collective), TEST(a_rank_that_leaves_is_named),
-          TEST(a_failure_poisons_every_rank),
-          TEST(lost_data_is_noticed_while_heartbeats_still_come), TEST(bad_options_are_refused),
-          TEST(shared_memory_is_found_only_by_its_own_ticket), TEST(wrong_sums_are_not_timed))
+          TEST(a_failure_poisons_every_rank), TEST(news_reaches_ranks_that_are_no_neighbours),
+          TEST(survivors_still_agree), TEST(lost_data_is_noticed_while_heartbeats_still_come),
+          TEST(bad_options_are_refused), TEST(shared_memory_is_found_only_by_its_own_ticket),
+          TEST(wrong_sums_are_not_timed))

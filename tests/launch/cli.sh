@@ -30,6 +30,16 @@ launch() {
     --mca odls_base_sigkill_timeout 0 "$@"
 }
 
+# From now on a launch is the process of kerf-mpirun itself, so it must be in the background.
+use_kerf_mpirun() {
+  # shellcheck disable=SC2317
+  launch() {
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ASAN_OPTIONS=detect_leaks=0 \
+      exec "$ROOT/scripts/kerf-mpirun" --oversubscribe --bind-to none --mca pml ob1 \
+      --mca odls_base_sigkill_timeout 0 "$@"
+  }
+}
+
 # Runs a command, holds it to a status, and leaves what it printed in `out` and `err`.
 exits() { # STATUS COMMAND...
   local status=0

@@ -140,6 +140,7 @@ static void print_notice(void *context, const char *message) {
 
 static kerf_status play(const scenario *chosen, char **argv, const void *comm, int rank) {
   kerf_arena arena = {0};
+  size_t held = kerf_memory_now().live_bytes;
   stage on = {
       .arena = &arena, .timeout = strtod(argv[3], NULL), .number = (int)strtol(argv[4], NULL, 10)};
   on.is_chosen = on.number == rank;
@@ -155,8 +156,9 @@ static kerf_status play(const scenario *chosen, char **argv, const void *comm, i
   kerf_arena_release(&arena);
   if (on.is_chosen && chosen->mishap == STOPPED_AT_END) raise(SIGSTOP);
   if (on.is_chosen && chosen->mishap == SLOW_AT_END) sleep_timeouts(&on, 2.5);
-  if (!status && kerf_memory_now().live_bytes > 4096)
-    return KERF_ERROR(KERF_CHECK_FAILED, "%zu bytes were leaked", kerf_memory_now().live_bytes);
+  if (!status && kerf_memory_now().live_bytes > held)
+    return KERF_ERROR(KERF_CHECK_FAILED, "%zu bytes were leaked",
+                      kerf_memory_now().live_bytes - held);
   return status;
 }
 
@@ -191,7 +193,8 @@ int main(int argc, char **argv) {
     if (scenarios[i].single_threaded) return play_as_a_caller(&scenarios[i], argv);
     kerf_mpi_job *job = kerf_mpi_job_start(strtod(argv[3], NULL));
     return kerf_mpi_job_finish(
-        job, play(&scenarios[i], argv, kerf_mpi_job_comm(job), kerf_mpi_job_rank(job)));
+        job, KERF_FATE_SHARED,
+        play(&scenarios[i], argv, kerf_mpi_job_comm(job), kerf_mpi_job_rank(job)));
   }
   fprintf(stderr, "usage: comm_ranks SCENARIO TRANSPORT TIMEOUT NUMBER\n");
   return 2;

@@ -37,18 +37,17 @@ jq '.hidden_act = "relu" | .layer_norm_eps = 0.1' model/config.json >elsewhere/m
 exits 2 launch -n 1 "$KERF" "${embed[@]}" : -n 1 --wdir elsewhere "$KERF" "${embed[@]}"
 says_once 'error: the ranks disagree on the model: rank 1'
 
-# Rank 1 is stopped halfway. The job ends, and one rank finishes it.
+# Rank 0 is stopped halfway. The job ends, and one rank finishes it.
 mkfifo pipe
 slow=("$KERF" embed model --input pipe --output lost.jsonl --timeout 8)
 # shellcheck disable=SC2016
-launch -n 1 "${slow[@]}" : -n 1 bash -c 'echo $$ >pid; exec "$@"' - "${slow[@]}" >out 2>err </dev/null &
+launch -n 1 bash -c 'echo $$ >pid; exec "$@"' - "${slow[@]}" : -n 1 "${slow[@]}" >out 2>err </dev/null &
 exec {writer}>pipe
 head -n 100 texts >&"$writer"
 eventually has_saved lost.jsonl 100
 kill -STOP "$(<pid)"
-tail -n +101 texts >&"$writer"
 ends_with_status 3 $!
-says_once 'error: .*rank 1.* silent'
+says 'error: .*rank 0.* silent'
 RANKS=1
 kerf 0 "${embed[@]}" --output lost.jsonl --resume
 says 'resuming after'

@@ -24,10 +24,7 @@ json_holds ".data[0].embedding == $(head -n 1 vectors)"
 server_ends 0
 
 # So does one to kerf-mpirun.
-launch() {
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ASAN_OPTIONS=detect_leaks=0 \
-    exec "$ROOT/scripts/kerf-mpirun" -q --oversubscribe --bind-to none --mca pml ob1 "$@"
-}
+use_kerf_mpirun
 RANKS=2
 start_server model
 begin_request 13
@@ -37,8 +34,19 @@ finish_request '{"input":"a"}'
 json_holds '.data | length == 1'
 server_ends 0
 
-# The server notices a lost rank even while it is idle.
-start_server model --timeout 8
+# It goes on without a replica, and answers the requests that were with it.
+RANKS=4
+start_server model --mesh data=2,model=2 --timeout 4
+kill -STOP "$(<pid.3)"
+serves_clients_at_once 8
+eventually grep -q 'rank 3 on .* is lost.* 1 of 2 replicas' server.err
+serves_clients_at_once 8
+kill -TERM "$SERVER"
+server_ends 0
+
+# It cannot go on without a part of rank 0's replica, and notices that even while it is idle.
+RANKS=2
+start_server model --mesh model=2 --timeout 4
 kill -STOP "$(<pid.1)"
 server_ends 3
 cp server.err err
