@@ -1,13 +1,15 @@
 """Measures how well two ranks share a checkpoint.
 
-They split each layer at batch 1 and 128 tokens, or form a pipeline at batch 32.
+They split each layer at batch 1 and 128 tokens, form a pipeline at batch 32, or split the tokens of
+one long text.
 
-usage: scaling.py efficiency|overlap|pipeline CHECKPOINT
+usage: scaling.py efficiency|overlap|pipeline|sequence CHECKPOINT
 """
 
 import os
 import statistics
 import sys
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -81,6 +83,34 @@ def pipeline(checkpoint: str) -> bool:
     return verdict(share >= 0.85, f"efficiency {share:.1%}; the bar is 85%")
 
 
+def sequence(checkpoint: str) -> bool:
+    """As `efficiency`, for 8,192 tokens on two hosts at 1 Gbit/s."""
+    cores = physical_cores(RANKS)
+    ids = ",".join(str(1000 + i * i % 20011) for i in range(8192))
+    inputs = ("--input", f"input_ids=1x8192xi64={ids}", "--input", "attention_mask=1x8192xi64=1")
+    hosts = ["tests/tools/cluster", RANKS, "--rate", "1gbit", "--"]
+    mesh = ("--mesh", f"sequence={RANKS}")
+    with tempfile.TemporaryDirectory() as folder:
+        want = f"{folder}/want.npy"
+        kerf_json(["run", checkpoint, *inputs, "--output", want], [])
+        kerf_json(["run", checkpoint, *inputs, *mesh, "--expect", want, "--tolerance", 1e-4], hosts)
+
+    def time_ms(launcher: Sequence[object], *options: object) -> float:
+        command = ["bench", checkpoint, *inputs, "--threads", 1, "--runs", 1, *options]
+        return float(kerf_json(command, launcher)["median_ms"])
+
+    def copies() -> float:
+        with ThreadPoolExecutor(RANKS) as pool:
+            return statistics.mean(pool.map(time_ms, [["taskset", "-c", core] for core in cores]))
+
+    os.sched_setaffinity(0, cores)
+    contenders = {"copies": copies, "split": lambda: time_ms(hosts, *mesh)}
+    whole, split = interleave(contenders, rounds=2).values()
+    print(f"one rank, beside a copy of itself: {whole}\n{RANKS} hosts: {split}")
+    share = whole.median / (RANKS * split.median)
+    return verdict(share >= 0.85, f"efficiency {share:.1%}; the bar is 85%")
+
+
 def compute_ms_of(result: Any) -> float:
     return float(max(rank["compute_ms"] for rank in result["ranks"]))
 
@@ -130,7 +160,12 @@ def overlap(checkpoint: str) -> bool:
 
 
 if __name__ == "__main__":
-    measures = {"efficiency": efficiency, "overlap": overlap, "pipeline": pipeline}
+    measures = {
+        "efficiency": efficiency,
+        "overlap": overlap,
+        "pipeline": pipeline,
+        "sequence": sequence,
+    }
     if len(sys.argv) != 3 or sys.argv[1] not in measures:
         sys.exit(__doc__)
     sys.exit(not measures[sys.argv[1]](sys.argv[2]))

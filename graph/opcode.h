@@ -204,11 +204,14 @@ typedef struct kerf_boundary {
 // With distances, the biases are tables of one width. The first has a row for each query, and the
 // second a row for each key. The distances are a list along their last dimension, whose element
 // j - i - first_distance is the column that query i and key j read. Both indices are clamped.
+//
+// A partial result is for joining with those over other keys. Each weight is e^(score - largest
+// score), and is not divided by their total. The largest score and the total follow as two columns.
 typedef struct kerf_attention_attrs {
   int64_t dim, low, high, bias_count;
   double scale, fill;
   int64_t first_distance;
-  bool adds_fill, has_mask, has_ranges, has_distances;
+  bool adds_fill, has_mask, has_ranges, has_distances, is_partial;
   bool zeros_if_empty;  // A query whose scores are all minus infinity gives zeros, and not NaN.
 } kerf_attention_attrs;
 

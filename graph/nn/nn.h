@@ -101,6 +101,18 @@ kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *a
                                   kerf_value *const *operands);
 kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *attrs,
                                kerf_value *weights, kerf_value *values);
+// The op for a run of its queries and a run of its keys and values. The other operands have just
+// those queries, but all the keys.
+kerf_value *kerf_attend_to_span(kerf_builder *b, kerf_attention_attrs attrs,
+                                kerf_value *const *operands, int64_t first_query,
+                                int64_t first_key);
+// Partial results are joined one by one, starting from `{0}`, until they cover all the keys.
+typedef struct kerf_joined_attention {
+  kerf_value *sum, *largest, *total;
+} kerf_joined_attention;
+void kerf_join_attention(kerf_builder *b, kerf_joined_attention *all, kerf_value *partial);
+kerf_value *kerf_finish_attention(kerf_builder *b, const kerf_attention_attrs *attrs,
+                                  kerf_joined_attention all);
 
 // As kerf_nn_slice. Some of a dense layer's features become a layer of their own, so that joined
 // queries, keys and values can each be split by heads.

@@ -1,4 +1,5 @@
 // The op attention. graph/opcode.h says what it computes.
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,7 +63,7 @@ static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
     KERF_TRY(demand_fit(op, i, KERF_F32, &shape, ~0U));
   shape.dims[last] = 2;
   if (a->has_ranges) KERF_TRY(demand_fit(op, kerf_attention_ranges(a), KERF_I32, &shape, leading));
-  shape.dims[last] = value->dims[last];
+  shape.dims[last] = value->dims[last] + (a->is_partial ? 2 : 0);
   return kerf_infer_one(out, &(kerf_type){KERF_F32, shape});
 }
 
@@ -84,11 +85,68 @@ static int64_t shifted_limit(int64_t limit, int64_t start) {
   return llabs(limit) == KERF_NO_LIMIT ? limit : kerf_min(limit + start, KERF_NO_LIMIT);
 }
 
+// For queries that start `by` positions after the keys do.
+static void shift(kerf_attention_attrs *a, int64_t by) {
+  a->low = shifted_limit(a->low, by);
+  a->high = shifted_limit(a->high, by);
+  if (a->has_distances) a->first_distance += by;
+}
+
 static void localize_attention(const kerf_op *op, const kerf_box *result, kerf_attrs *local) {
-  int64_t start = result->start[attrs_of(op)->dim];
-  local->attention.low = shifted_limit(local->attention.low, start);
-  local->attention.high = shifted_limit(local->attention.high, start);
-  if (attrs_of(op)->has_distances) local->attention.first_distance += start;
+  shift(&local->attention, result->start[attrs_of(op)->dim]);
+}
+
+kerf_value *kerf_attend_to_span(kerf_builder *b, kerf_attention_attrs a,
+                                kerf_value *const *operands, int64_t first_query,
+                                int64_t first_key) {
+  if (b->status) return operands[KERF_QUERIES];
+  int count = kerf_attention_operand_count(&a), last = operands[KERF_KEYS]->type.shape.rank - 1;
+  int64_t keys = operands[KERF_KEYS]->type.shape.dims[a.dim];
+  kerf_value *parts[KERF_MOST_ATTENTION_OPERANDS] = {0};
+  for (int i = 0; i < count; i++) {
+    int along = i < KERF_FIRST_BIAS || i >= kerf_attention_ranges(&a) ? KERF_NO_DIM
+                : has_row_for_each_key(&a, i)                         ? (int)a.dim
+                : a.has_distances && i < kerf_attention_mask(&a)      ? KERF_NO_DIM
+                                                                      : last;
+    bool is_cut = along != KERF_NO_DIM && operands[i]->type.shape.dims[along] > 1;
+    parts[i] = is_cut ? kerf_nn_slice(b, operands[i], along, first_key, keys) : operands[i];
+  }
+  if (a.has_ranges && first_key) {
+    kerf_value **ranges = &parts[kerf_attention_ranges(&a)];
+    int32_t start[] = {(int32_t)first_key, 0};
+    kerf_value *by = kerf_build_constant(b, &(kerf_tensor){{KERF_I32, KERF_SHAPE(2)}, start});
+    *ranges = kerf_nn_binary(b, KERF_OP_SUBTRACT, *ranges, by);
+  }
+  shift(&a, first_query - first_key);
+  return kerf_build(b, KERF_OP_ATTENTION, &(kerf_attrs){.attention = a}, parts, count);
+}
+
+void kerf_join_attention(kerf_builder *b, kerf_joined_attention *all, kerf_value *partial) {
+  if (b->status) return;
+  int last = partial->type.shape.rank - 1;
+  int64_t width = partial->type.shape.dims[last] - 2;
+  kerf_joined_attention own;
+  own.sum = kerf_nn_slice(b, partial, last, 0, width);
+  own.largest = kerf_nn_slice(b, partial, last, width, 1);
+  own.total = kerf_nn_slice(b, partial, last, width + 1, 1);
+  if (!all->sum) {
+    *all = own;
+    return;
+  }
+  kerf_value *top =
+      KERF_FORMULA(b, "ao", (all->largest, own.largest), "maximum(maximum(a, o), %a)", -FLT_MAX);
+  kerf_value *old = KERF_FORMULA(b, "at", (all->largest, top), "exponential(a - t)");
+  kerf_value *added = KERF_FORMULA(b, "ot", (own.largest, top), "exponential(o - t)");
+  all->sum = KERF_FORMULA(b, "axoy", (all->sum, old, own.sum, added), "a * x + o * y");
+  all->total = KERF_FORMULA(b, "axoy", (all->total, old, own.total, added), "a * x + o * y");
+  all->largest = top;
+}
+
+kerf_value *kerf_finish_attention(kerf_builder *b, const kerf_attention_attrs *a,
+                                  kerf_joined_attention all) {
+  kerf_value *share =
+      KERF_FORMULA(b, "t", (all.total), a->zeros_if_empty ? "t = 0 ? t : 1 / t" : "1 / t");
+  return kerf_nn_binary(b, KERF_OP_MULTIPLY, all.sum, share);
 }
 
 // Counts only the keys inside the window.
@@ -209,11 +267,26 @@ kerf_value *kerf_attention_mix(kerf_builder *b, const kerf_attention_attrs *a, k
   return b->status ? mixed : kerf_nn_move_dim(b, mixed, last - 1, (int)a->dim);
 }
 
+static kerf_value *mix_partly(kerf_builder *b, const kerf_attention_attrs *a, kerf_value *scores,
+                              kerf_value *values) {
+  int last = scores->type.shape.rank - 1;
+  kerf_value *parts[3] = {NULL, kerf_build_combine(b, KERF_OP_MAXIMUM, scores, KERF_LIST(last))};
+  kerf_value *finite = kerf_build_with(b, KERF_OP_MAXIMUM, parts[1], -FLT_MAX);
+  kerf_value *weights = kerf_nn_with_rows(b, KERF_OP_SUBTRACT, scores, finite);
+  weights = KERF_FORMULA(b, "x", (weights), "exponential(x)");
+  parts[0] = kerf_attention_mix(b, a, weights, values);
+  parts[2] = kerf_build_combine(b, KERF_OP_ADD, weights, KERF_LIST(last));
+  for (int i = 1; i < 3; i++)
+    parts[i] = kerf_nn_move_dim(b, kerf_nn_add_dim(b, parts[i], last), last - 1, (int)a->dim);
+  return kerf_build_concatenate(b, parts, 3, last);
+}
+
 static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
                                        kerf_value *const *operands) {
   const kerf_attention_attrs *a = &attrs->attention;
   kerf_value *scores = kerf_attention_scores(b, a, operands);
   if (b->status) return scores;
+  if (a->is_partial) return mix_partly(b, a, scores, operands[KERF_VALUES]);
   kerf_value *weights = kerf_nn_plain_softmax(b, scores, scores->type.shape.rank - 1);
   if (a->zeros_if_empty) weights = zero_empty_rows(b, scores, weights);
   return kerf_attention_mix(b, a, weights, operands[KERF_VALUES]);
@@ -223,10 +296,11 @@ static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
 const kerf_op_def kerf_attention_ops[] = {
     {.code = KERF_OP_ATTENTION,
      .name = "attention",
-     .attrs = KERF_ATTRS(ATTR(dim, INT), ATTR(scale, DOUBLE), ATTR(low, INT), ATTR(high, INT),
-                         ATTR(fill, DOUBLE), ATTR(bias_count, INT), ATTR(adds_fill, BOOL),
-                         ATTR(has_mask, BOOL), ATTR(has_ranges, BOOL), ATTR(zeros_if_empty, BOOL),
-                         ATTR(has_distances, BOOL), ATTR(first_distance, INT)),
+     .attrs =
+         KERF_ATTRS(ATTR(dim, INT), ATTR(scale, DOUBLE), ATTR(low, INT), ATTR(high, INT),
+                    ATTR(fill, DOUBLE), ATTR(bias_count, INT), ATTR(adds_fill, BOOL),
+                    ATTR(has_mask, BOOL), ATTR(has_ranges, BOOL), ATTR(zeros_if_empty, BOOL),
+                    ATTR(has_distances, BOOL), ATTR(first_distance, INT), ATTR(is_partial, BOOL)),
      .operand_count = KERF_ANY_COUNT,
      .infer = attention_shape,
      .factors = attention_factors,

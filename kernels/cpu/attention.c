@@ -79,10 +79,15 @@ static void start_panel(const run *r, const panel *p) {
 static void finish_panel(const run *r, const panel *p) {
   const kerf_attention *spec = &r->kernel->spec;
   const kerf_isa *isa = r->kernel->isa;
-  for (int i = 0; i < isa->panel; i++)
-    p->totals[i] = p->totals[i] == 0 && spec->attrs.zeros_if_empty ? 0 : 1 / p->totals[i];
-  isa->scale_panel(p->out, spec->width, p->totals);
-  isa->gather(&(kerf_gather){p->count, spec->width, p->out, 1, isa->panel,
+  int64_t columns = spec->width;
+  if (spec->attrs.is_partial) {
+    columns += 2;  // The rows of the largest scores and of the totals follow the results.
+  } else {
+    for (int i = 0; i < isa->panel; i++)
+      p->totals[i] = p->totals[i] == 0 && spec->attrs.zeros_if_empty ? 0 : 1 / p->totals[i];
+    isa->scale_panel(p->out, spec->width, p->totals);
+  }
+  isa->gather(&(kerf_gather){p->count, columns, p->out, 1, isa->panel,
                              r->out + p->first * spec->out.row_stride, spec->out.row_stride});
 }
 

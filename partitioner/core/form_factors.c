@@ -131,8 +131,19 @@ static void add_halo_factors(const kerf_op *op, kerf_rule *rule) {
   }
 }
 
+// Where there are as many keys as queries, each device holds its own tokens' keys and values.
+static void bind_keys_to_queries(const kerf_op *op, kerf_rule *rule) {
+  int64_t dim = op->attrs->attention.dim, tokens = op->results[0]->type.shape.dims[dim];
+  if (tokens < 2 || op->operands[KERF_KEYS]->type.shape.dims[dim] != tokens) return;
+  int factor = rule->results[0][dim].at[0];
+  rule->factors.at[factor].needs_form = true;
+  kerf_rule_bind_operand(rule, KERF_KEYS, dim, factor);
+  kerf_rule_bind_operand(rule, KERF_VALUES, dim, factor);
+}
+
 void kerf_add_form_factors(const kerf_op *op, kerf_rule *rule) {
   switch (op->code) {
+    case KERF_OP_ATTENTION: bind_keys_to_queries(op, rule); break;
     case KERF_OP_GATHER: add_row_factors(op, rule); break;
     case KERF_OP_REDUCE: add_pick_factor(op, rule); break;
     case KERF_OP_TOP_K: add_top_k_factor(op, rule); break;

@@ -1,5 +1,5 @@
 // Some ops can be split along a dimension that their rule keeps whole, by becoming several ops.
-// partitioner/lower/forms.h builds those ops. This gives such dimensions their factors.
+// partitioner/lower/forms/forms.h builds those ops. This gives such dimensions their factors.
 #ifndef KERF_PARTITIONER_CORE_FORM_FACTORS_H
 #define KERF_PARTITIONER_CORE_FORM_FACTORS_H
 

@@ -2,7 +2,7 @@
 
 #include "graph/ops.h"
 #include "partitioner/core/factors.h"
-#include "partitioner/lower/forms.h"
+#include "partitioner/lower/forms/forms.h"
 #include "partitioner/lower/manual_ops.h"
 
 kerf_box kerf_local_box(const kerf_emitter *e, const kerf_local_op *local, int tensor) {

@@ -32,6 +32,7 @@ void kerf_apply_choice(const kerf_choice *choice, kerf_partition_options *option
   options->mesh = (kerf_mesh){0};
   add_axis(&options->mesh, "stage", shape->stages, false);
   add_axis(&options->mesh, "data", shape->data, has_rules);
+  if (shape->sequence) add_axis(&options->mesh, "sequence", shape->sequence, false);
   add_axis(&options->mesh, "model", shape->model, has_rules || kerf_ranks_used(shape) == 1);
   options->mesh_ranks = choice->ranks;
   options->stage_speeds = choice->shares;
@@ -40,8 +41,8 @@ void kerf_apply_choice(const kerf_choice *choice, kerf_partition_options *option
 
 double kerf_score(kerf_goal goal, const kerf_shape_choice *shape, double seconds, double period) {
   const kerf_weight_choice *weights = &shape->weights;
-  double complexity = (shape->data > 1) + 1.5 * (shape->model > 1) + 2 * (shape->stages > 1) +
-                      0.25 * log2(fmax(kerf_ranks_used(shape), 1)) +
+  double complexity = (shape->data > 1) + 1.5 * (shape->model > 1) + 1.75 * (shape->sequence > 1) +
+                      2 * (shape->stages > 1) + 0.25 * log2(fmax(kerf_ranks_used(shape), 1)) +
                       0.1 * log2(fmax(shape->microbatches, 1)) +
                       0.5 * ((weights->lone_layers != KERF_SPLIT_MOST_LAYERS) +
                              (weights->smallest_layer > 0) + (weights->smallest_table > 0));
@@ -63,7 +64,8 @@ static kerf_outline outline_of(const kerf_lane *lane, const kerf_rank_rates *rat
 
 static uint64_t key_of(const kerf_plan *plan, const kerf_choice *choice) {
   int used = kerf_ranks_used(&choice->shape);
-  int sizes[] = {choice->shape.stages, choice->shape.data, plan->microbatches};
+  int sizes[] = {choice->shape.stages, choice->shape.data, choice->shape.sequence,
+                 plan->microbatches};
   uint64_t key = kerf_hash(plan->hash, sizes, sizeof sizes);
   return used ? kerf_hash(key, choice->ranks, (size_t)used * sizeof(int)) : key;
 }

@@ -22,6 +22,7 @@ typedef struct kerf_shape_choice {
   int stages, data, model;  // All 0 keeps the mesh of the options.
   int microbatches;         // 0 leaves it to the partitioner.
   kerf_weight_choice weights;
+  int sequence;  // 0 is no such axis.
 } kerf_shape_choice;
 
 typedef struct kerf_choice {
@@ -31,7 +32,7 @@ typedef struct kerf_choice {
 } kerf_choice;
 
 static inline int kerf_ranks_used(const kerf_shape_choice *shape) {
-  return shape->stages * shape->data * shape->model;
+  return shape->stages * shape->data * shape->model * (shape->sequence ? shape->sequence : 1);
 }
 
 // Sets the options that make kerf_partition follow the choice, which must outlive them.

@@ -55,7 +55,7 @@ kerf_rank_orders kerf_list_rank_orders(kerf_arena *arena, const kerf_cluster *cl
 
 kerf_choice kerf_choose_ranks(kerf_arena *arena, const kerf_cluster *cluster,
                               const kerf_shape_choice *shape, const int *order) {
-  int used = kerf_ranks_used(shape), per_stage = shape->data * shape->model;
+  int used = kerf_ranks_used(shape), per_stage = used / shape->stages;
   address *addresses = KERF_NEW(arena, address, used);
   for (int i = 0; i < used; i++) addresses[i] = (address){cluster->hosts[order[i]], order[i]};
   kerf_choice choice = {*shape, in_order(arena, addresses, used),

@@ -24,6 +24,7 @@ enum {
   MOST_UNROLLED_OPS = 40000,  // Each micro-batch is a copy of the graph.
   MOST_MICROBATCHES_PER_STAGE = 16,
   EVERY_SIZE_UP_TO = 8,  // Of an axis.
+  FEWEST_TOKENS = 256,   // For each device along `sequence`.
   MOST_REBALANCINGS = 6,
   MOST_LARGER_CLUSTERS = 12
 };
@@ -45,6 +46,7 @@ typedef struct search {
   kerf_rank_orders orders;
   kerf_weight_choices weights;
   int64_t rows;             // The most that the batch can have.
+  int64_t tokens;           // Of the longest attention op.
   double memory;            // The largest rank's; infinite without a limit.
   kerf_outline whole;       // On the fastest rank.
   kerf_outline **by_model;  // By order, then by the size of `model`; `scaling` is 0 until tried.
@@ -123,6 +125,7 @@ static kerf_status try_until_it_fits(search *s, kerf_choice choice, kerf_trial *
 static double estimate(const search *s, const kerf_shape_choice *shape, const kerf_outline *outline,
                        int part) {
   double share = (double)kerf_ceil_div(s->rows, shape->data) / (double)s->rows;
+  if (shape->sequence) share /= shape->sequence;
   double passes = shape->microbatches;
   double pass = fmax(outline->scaling * share / passes, outline->streaming) / part;
   double period = pass * passes / shape->stages;
@@ -164,7 +167,7 @@ static bool is_usual_size(int size, int ranks) {
 static void add_candidate(search *s, kerf_shape_choice shape) {
   int part = shape.model * shape.stages;
   if (s->problem->graph->state_count > 0) part *= shape.data;  // The state may be split over it.
-  double rows = (double)shape.data * shape.model * shape.microbatches;
+  double rows = (double)kerf_ranks_used(&shape) / shape.stages * shape.microbatches;
   // Each device holds at least its part of the weights, and of one stage's activations, unless it
   // can recompute those.
   double activations = kerf_trains(s->problem->graph) ? 0 : s->whole.activation_bytes;
@@ -211,6 +214,10 @@ static void list_candidates(search *s) {
       for (int stages = 1; stages <= ranks / model / data && stages <= most_stages; stages++)
         if (is_usual_size(stages, ranks))
           add_microbatch_counts(s, (kerf_shape_choice){stages, data, model});
+      for (int parts = 2; parts <= kerf_min(ranks / model / data, s->tokens / FEWEST_TOKENS);
+           parts++)
+        if (is_usual_size(parts, ranks))
+          add_candidate(s, (kerf_shape_choice){1, data, model, 1, .sequence = parts});
     }
   }
 }
@@ -277,9 +284,12 @@ static search search_for(kerf_arena *arena, const kerf_problem *problem) {
               .rows = most_rows(&body->args, most_rows(&body->results, 1)),
               .effort_to_fit = EFFORT_TO_FIT,
               .best_score = INFINITY};
-  for (int i = 0; i < body->ops.count; i++)
-    if (body->ops.at[i]->code == KERF_OP_BARRIER)
-      s.rows = most_rows(&(kerf_values){body->ops.at[i]->results, 1}, s.rows);
+  for (int i = 0; i < body->ops.count; i++) {
+    const kerf_op *op = body->ops.at[i];
+    if (op->code == KERF_OP_BARRIER) s.rows = most_rows(&(kerf_values){op->results, 1}, s.rows);
+    if (op->code == KERF_OP_ATTENTION)
+      s.tokens = kerf_max(s.tokens, op->results[0]->type.shape.dims[op->attrs->attention.dim]);
+  }
   s.by_model = KERF_NEW(arena, kerf_outline *, s.orders.count);
   for (int i = 0; i < s.orders.count; i++)
     s.by_model[i] = KERF_NEW(arena, kerf_outline, cluster->rank_count + 1);

@@ -1,4 +1,4 @@
-// The meaning of the axis `data`: it splits the leading dimension of the inputs.
+// The meanings of the axes `data` and `sequence`: they split the batch and its tokens.
 #include "graph/ops.h"
 #include "partitioner/core/factors.h"
 #include "partitioner/propagate/seeds.h"
@@ -107,18 +107,26 @@ static bool stays_local(void *context, const kerf_node *node) {
          !(kerf_node_partial(node, node->splits) & kerf_axis_bit(s->axis));
 }
 
-void kerf_split_batch(kerf_arena *scratch, kerf_network *network, kerf_propagator *p, int axis) {
+static batch_search search_batch(kerf_arena *scratch, const kerf_network *network, int axis,
+                                 likeness *best) {
   batch_search s = {network, axis, KERF_NEW(scratch, unsigned, network->graph->value_count),
                     KERF_NEW(scratch, bool, network->most_factors), find_state(scratch, network)};
   mark_leading_dimensions(&s);
-  likeness best = ANY_INPUT;
-  for (int id = 0; id < network->graph->value_count; id++)
-    if (batch_likeness(&s, id) > best) best = batch_likeness(&s, id);
-
-  int64_t largest = 0;
+  *best = ANY_INPUT;
   for (int id = 0; id < network->graph->value_count; id++) {
     kerf_edge *edge = &network->edges[id];
     if (s.is_state[id] && is_input(edge)) edge->barred |= kerf_axis_bit(axis);
+    if (batch_likeness(&s, id) > *best) *best = batch_likeness(&s, id);
+  }
+  return s;
+}
+
+void kerf_split_batch(kerf_arena *scratch, kerf_network *network, kerf_propagator *p, int axis) {
+  likeness best;
+  batch_search s = search_batch(scratch, network, axis, &best);
+  int64_t largest = 0;
+  for (int id = 0; id < network->graph->value_count; id++) {
+    kerf_edge *edge = &network->edges[id];
     if (batch_likeness(&s, id) != best) continue;
     kerf_split split = {1, {(uint8_t)axis}, edge->shape->dims[0]};
     if (kerf_seed_dimension(p, edge, 0, &split)) largest = kerf_max(largest, split.units);
@@ -128,4 +136,38 @@ void kerf_split_batch(kerf_arena *scratch, kerf_network *network, kerf_propagato
     kerf_propagator_keep(p);
   else
     kerf_propagator_undo(p);
+}
+
+static int64_t tokens_of(const batch_search *s, int id, likeness best) {
+  const kerf_shape *shape = s->network->edges[id].shape;
+  return batch_likeness(s, id) == best && shape->rank > 1 ? shape->dims[1] : 0;
+}
+
+// A model that spells its attention out has its tokens in the second dimension of its inputs.
+static void seed_input_tokens(kerf_arena *scratch, kerf_network *network, kerf_propagator *p,
+                              int axis) {
+  likeness best;
+  batch_search s = search_batch(scratch, network, axis, &best);
+  kerf_split split = {1, {(uint8_t)axis}, 2};
+  for (int id = 0; id < network->graph->value_count; id++)
+    split.units = kerf_max(split.units, tokens_of(&s, id, best));
+  for (int id = 0; id < network->graph->value_count; id++)
+    if (tokens_of(&s, id, best) == split.units)
+      kerf_seed_dimension(p, &network->edges[id], 1, &split);
+}
+
+void kerf_split_tokens(kerf_arena *scratch, kerf_network *network, kerf_propagator *p, int axis) {
+  bool is_seeded = false;
+  for (int i = 0; i < network->nodes.count; i++) {
+    kerf_node *node = network->nodes.at[i];
+    if (node->op->code != KERF_OP_ATTENTION) continue;
+    int dim = (int)node->op->attrs->attention.dim;
+    kerf_split split = {1, {(uint8_t)axis}, node->tensors[KERF_QUERIES]->shape->dims[dim]};
+    if (split.units > 1 && kerf_factors_of(node, KERF_QUERIES, dim)->count == 1)
+      is_seeded |=
+          kerf_seed_factor(p, node, kerf_factors_of(node, KERF_QUERIES, dim)->at[0], &split);
+  }
+  if (!is_seeded) seed_input_tokens(scratch, network, p, axis);
+  kerf_propagate(p, NULL, NULL);
+  kerf_propagator_keep(p);
 }

@@ -146,31 +146,34 @@ static bool is_annotated(const kerf_network *network, int axis) {
 }
 
 // The batch never splits a weight, whatever the shapes; and `model` leaves embedding tables whole.
-static void bar_axes(kerf_network *network, int data, int model) {
+static void bar_axes(kerf_network *network, int data, int sequence, int model) {
+  kerf_axis_set of_batch =
+      (data >= 0 ? kerf_axis_bit(data) : 0) | (sequence >= 0 ? kerf_axis_bit(sequence) : 0);
   for (int i = 0; i < network->nodes.count; i++) {
     const kerf_node *node = network->nodes.at[i];
     if (model >= 0 && node->op->code == KERF_OP_GATHER &&
         node->tensors[0]->origin != KERF_FROM_ACTIVATIONS)
       node->tensors[0]->barred |= kerf_axis_bit(model);
     for (int t = node->operand_count; t < node->tensor_count; t++)
-      if (data >= 0 && kerf_edge_variable(node->tensors[t]))
-        node->tensors[t]->barred |= kerf_axis_bit(data);
+      if (kerf_edge_variable(node->tensors[t])) node->tensors[t]->barred |= of_batch;
   }
 }
 
 void kerf_seed_and_propagate(kerf_arena *scratch, kerf_network *network) {
   int data = axis_with_meaning(network, "data");
   int model = axis_with_meaning(network, "model");
-  bar_axes(network, data, model);
+  int sequence = axis_with_meaning(network, "sequence");
+  bar_axes(network, data, sequence, model);
   kerf_state_splits withheld = {0};
   if (data >= 0) withheld = kerf_withhold_state_splits(scratch, network, data);
-  // Reshapes may divide the annotations' axes, as XLA's do. The two meanings would
+  // Reshapes may divide the annotations' axes, as XLA's do. The meanings would
   // rather keep whole heads and rows on a device.
   for (int axis = 0, given = network->grid.count; axis < given; axis++)
     if (is_annotated(network, axis)) kerf_grid_add_halves(&network->grid, axis);
   kerf_propagator *p = kerf_propagate_by_priority(scratch, network);
   kerf_drop_costly_reductions(scratch, network);
   if (data >= 0) kerf_split_batch(scratch, network, p, data);
+  if (sequence >= 0) kerf_split_tokens(scratch, network, p, sequence);
   if (model >= 0) kerf_split_weights(scratch, network, p, model);
   if (network->trains) kerf_merge_partial_sums(scratch, network);
   int state_axis = kerf_mesh_find_axis(&network->grid.mesh, "data");

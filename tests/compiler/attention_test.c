@@ -9,9 +9,7 @@
 #include "graph/passes.h"
 #include "graph/passes/analysis.h"
 #include "tests/compiler/harness.h"
-
-#define PICK(random, ...) \
-  ((const int64_t[]){__VA_ARGS__})[kerf_random_between(random, 0, KERF_ARITY(__VA_ARGS__) - 1)]
+#include "tests/graph/random_attention.h"
 
 static kerf_value *input(kerf_builder *b, kerf_shape shape) {
   return kerf_block_add_arg(b, b->block, &(kerf_type){KERF_F32, shape});
@@ -25,52 +23,6 @@ static const kerf_graph *finished(kerf_builder *b, kerf_value *result) {
   return simple;
 }
 
-static kerf_shape thinned(kerf_random *random, kerf_shape shape, unsigned dims) {
-  for (int d = 0; d < shape.rank; d++)
-    if ((dims >> d & 1) && PICK(random, 0, 1)) shape.dims[d] = 1;
-  return shape;
-}
-
-// Texts of random lengths, end to end. Some reach past the keys, and some have none.
-static kerf_value *random_ranges(kerf_builder *b, kerf_random *random, kerf_shape shape,
-                                 int64_t n) {
-  int32_t *ranges = KERF_NEW(&test_arena, int32_t, kerf_shape_count(&shape));
-  for (int64_t i = 0; i < kerf_shape_count(&shape); i += 2) {
-    bool goes_on = i > 0 && kerf_random_between(random, 0, 20) > 0;
-    ranges[i] = goes_on ? ranges[i - 2] : (int32_t)kerf_random_between(random, -2, n);
-    ranges[i + 1] = goes_on ? ranges[i - 1] : (int32_t)kerf_random_between(random, 0, n);
-  }
-  return kerf_build_constant(b, &(kerf_tensor){{KERF_I32, shape}, ranges});
-}
-
-static kerf_value *random_attention(kerf_builder *b, kerf_random *random) {
-  int dim = (int)PICK(random, 0, 1, 2);
-  kerf_shape query = KERF_SHAPE(2, 2, 2, PICK(random, 1, 8, 19)), keys = thinned(random, query, 7);
-  int64_t m = query.dims[dim] = PICK(random, 1, 1, 5, 17, 70),
-          n = keys.dims[dim] = PICK(random, 1, 9, 70, 200);
-  kerf_attrs attrs = {.attention = kerf_plain_attention(dim, 0.7)};
-  kerf_attention_attrs *a = &attrs.attention;
-  a->fill = ((const double[]){-INFINITY, -FLT_MAX, -2})[PICK(random, 0, 1, 2)];
-  if (PICK(random, 0, 1)) a->low = kerf_random_between(random, -m, 3);
-  if (PICK(random, 0, 1)) a->high = kerf_random_between(random, -3, n);
-  a->adds_fill = PICK(random, 0, 1);
-  a->bias_count = PICK(random, 0, 1, 2);
-  a->has_mask = PICK(random, 0, 1);
-  a->has_ranges = PICK(random, 0, 0, 1);
-  a->zeros_if_empty = PICK(random, 0, 1);
-  kerf_value *operands[KERF_MOST_ATTENTION_OPERANDS] = {input(b, query)};
-  operands[KERF_KEYS] = input(b, keys);
-  keys.dims[3] = PICK(random, 1, 8, 14);
-  operands[KERF_VALUES] = input(b, keys);
-  int count = KERF_FIRST_BIAS;
-  query.dims[3] = n;
-  while (count < kerf_attention_ranges(a)) operands[count++] = input(b, thinned(random, query, 15));
-  if (a->has_mask) operands[count - 1] = kerf_nn_relu(b, operands[count - 1]);
-  query.dims[3] = 2;
-  if (a->has_ranges) operands[count++] = random_ranges(b, random, thinned(random, query, 7), n);
-  return kerf_build(b, KERF_OP_ATTENTION, &attrs, operands, count);
-}
-
 static bool agrees(const kerf_tensor *got, const kerf_tensor *want) {
   const float *x = got->data, *y = want->data;
   for (int64_t i = 0; i < kerf_shape_count(&want->type.shape); i++)
@@ -78,12 +30,29 @@ static bool agrees(const kerf_tensor *got, const kerf_tensor *want) {
   return true;
 }
 
+static kerf_value *in_two_parts(kerf_builder *b, const kerf_op *op) {
+  kerf_attention_attrs attrs = op->attrs->attention;
+  attrs.is_partial = true;
+  int dim = (int)attrs.dim;
+  int64_t keys = op->operands[KERF_KEYS]->type.shape.dims[dim], ends[] = {0, (keys + 2) / 3, keys};
+  kerf_value *operands[KERF_MOST_ATTENTION_OPERANDS];
+  kerf_joined_attention all = {0};
+  for (int count = 0; count < 2 && ends[count] < keys; count++) {
+    memcpy(operands, op->operands, op->operand_count * sizeof(kerf_value *));
+    for (int i = KERF_KEYS; i <= KERF_VALUES; i++)
+      operands[i] = kerf_nn_slice(b, operands[i], dim, ends[count], ends[count + 1] - ends[count]);
+    kerf_join_attention(b, &all, kerf_attend_to_span(b, attrs, operands, 0, ends[count]));
+  }
+  return kerf_finish_attention(b, &attrs, all);
+}
+
 static void the_kernel_matches_the_decomposition(void) {
   kerf_pool *pool = NULL;
   REQUIRE_OK(kerf_pool_create(2, NULL, &pool));
-  for (uint64_t seed = 0; seed < 150; seed++) {
+  for (uint64_t seed = 0; seed < 240; seed++) {
     kerf_builder b = kerf_builder_for(kerf_graph_new(&test_arena));
-    const kerf_graph *graph = finished(&b, random_attention(&b, &(kerf_random){seed}));
+    kerf_value *whole = random_attention(&b, &(kerf_random){seed}, false);
+    const kerf_graph *graph = finished(&b, seed % 3 ? whole : in_two_parts(&b, whole->op));
     const kerf_tensor *args = random_args(graph), *want = reference_results(graph, args);
     for (const kerf_isa *const *isa = kerf_supported_isas(); *isa; isa++) {
       kerf_cpu cpu = cpu_with(pool);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/nn/nn.h"
+#include "tests/graph/random_attention.h"
 #include "tests/partitioner/devices.h"
 #include "tests/partitioner/sketch.h"
 
@@ -71,6 +72,48 @@ static void top_k_gathers_only_each_device_s_best(void) {
   }
 }
 
-TEST_MAIN(TEST(top_k_gathers_only_each_device_s_best),
+static void any_attention_can_split_its_tokens(void) {
+  static const char *const meshes[] = {"sequence=2", "sequence=3", "sequence=7",
+                                       "data=2,sequence=3"};
+  for (uint64_t seed = 0; seed < 120; seed++) {
+    sketch *s = sketch_new();
+    sketch_return(s, random_attention(&s->b, &(kerf_random){seed}, seed % 8));
+    const kerf_values *args = &s->b.graph->body->args;
+    for (int i = 0; i < args->count; i++) {
+      int64_t count = kerf_shape_count(&args->at[i]->type.shape);
+      float *data = KERF_NEW(&test_arena, float, count);
+      for (int64_t k = 0; k < count; k++)
+        data[k] = (float)kerf_random_between(&s->random, -64, 64) / 128;
+      KERF_PUSH(&test_arena, s->args, (kerf_tensor){args->at[i]->type, data});
+    }
+    if (!runs_right(s, plan_for(s, meshes[seed % KERF_COUNT(meshes)]))) {
+      printf("seed %" PRIu64 "\n", seed);
+      CU_FAIL("the split attention differs");
+    }
+    kerf_arena_release(&test_arena);
+  }
+}
+
+static int64_t bytes_to_attend(int64_t window, const char *collectives) {
+  sketch *s = sketch_new();
+  kerf_value *x = sketch_input(s, "x", KERF_SHAPE(1, 64, 2, 4));
+  kerf_attrs attrs = {.attention = kerf_plain_attention(1, 1)};
+  attrs.attention.low = -window;
+  attrs.attention.high = window;
+  sketch_return(s, kerf_build(&s->b, KERF_OP_ATTENTION, &attrs, (kerf_value *[]){x, x, x}, 3));
+  const kerf_plan *plan = plan_for(s, "sequence=4");
+  CU_ASSERT(runs_right(s, plan) && costs(plan, collectives));
+  return bytes_moved(plan);
+}
+
+static void keys_go_round_a_ring_or_as_far_as_a_window_reaches(void) {
+  enum { TOKEN_BYTES = 2 * 2 * 4 * sizeof(float) };  // Of its keys and its values.
+  CU_ASSERT_EQUAL(bytes_to_attend(KERF_NO_LIMIT, "permute=6"), 3 * 16 * TOKEN_BYTES);
+  CU_ASSERT_EQUAL(bytes_to_attend(3, "permute=2"), 2 * 3 * TOKEN_BYTES);
+}
+
+TEST_MAIN(TEST(any_attention_can_split_its_tokens),
+          TEST(keys_go_round_a_ring_or_as_far_as_a_window_reaches),
+          TEST(top_k_gathers_only_each_device_s_best),
           TEST(a_table_split_by_rows_is_never_gathered),
           TEST(an_argmax_gathers_only_each_device_s_pick))

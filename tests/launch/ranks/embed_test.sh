@@ -26,8 +26,10 @@ close_vectors alone.jsonl four.jsonl
 RANKS=2
 kerf 0 "${embed[@]}" --mesh model=2 --batch-tokens 100 --output two.jsonl
 same_bytes four.jsonl two.jsonl
-kerf 0 "${embed[@]}" --mesh stage=2 --output staged.jsonl
-close_vectors alone.jsonl staged.jsonl
+for axis in stage sequence; do
+  kerf 0 "${embed[@]}" --mesh "$axis=2" --output "$axis.jsonl"
+  close_vectors alone.jsonl "$axis.jsonl"
+done
 
 refuses 'cannot share evenly' "${embed[@]}" --mesh data=3
 printf 'a\n\xff\n' >bad

@@ -3,8 +3,8 @@
 // runs the op on them with its own padding.
 #include "partitioner/core/factors.h"
 #include "partitioner/core/slide.h"
-#include "partitioner/lower/forms.h"
-#include "partitioner/lower/halo.h"
+#include "partitioner/lower/forms/forms.h"
+#include "partitioner/lower/forms/halo.h"
 
 // The places that a run of positions covers, padding and holes included.
 static kerf_index_range places_under(kerf_slide s, kerf_index_range run) {

@@ -1,6 +1,6 @@
 // Halos: the parts of its neighbours' shards that a device needs beside its own.
-#ifndef KERF_PARTITIONER_LOWER_HALO_H
-#define KERF_PARTITIONER_LOWER_HALO_H
+#ifndef KERF_PARTITIONER_LOWER_FORMS_HALO_H
+#define KERF_PARTITIONER_LOWER_FORMS_HALO_H
 
 #include "partitioner/lower/exchange.h"
 

@@ -1,4 +1,4 @@
-#include "partitioner/lower/forms.h"
+#include "partitioner/lower/forms/forms.h"
 
 #include "graph/nn/nn.h"
 
@@ -116,6 +116,7 @@ static void emit_merged_top_k(kerf_emitter *e, kerf_local_op *local) {
 
 void kerf_emit_split_form(kerf_emitter *e, kerf_local_op *local) {
   switch (local->node->op->code) {
+    case KERF_OP_ATTENTION: kerf_emit_split_attention(e, local); break;
     case KERF_OP_GATHER: emit_masked_gather(e, local); break;
     case KERF_OP_REDUCE: emit_two_picks(e, local); break;
     case KERF_OP_TOP_K: emit_merged_top_k(e, local); break;

@@ -1,6 +1,6 @@
 // The split forms of ops that write into a tensor along a dimension that is split.
 #include "graph/ops.h"
-#include "partitioner/lower/forms.h"
+#include "partitioner/lower/forms/forms.h"
 
 // Counts the rows from the shard's first. Those of other devices fall outside, and are dropped.
 static kerf_value *shift_indices(kerf_emitter *e, const kerf_indexing *indexing,

@@ -1,4 +1,4 @@
-#include "partitioner/lower/halo.h"
+#include "partitioner/lower/forms/halo.h"
 
 kerf_index_range kerf_span_of_split(const kerf_grid *grid, const kerf_split *split, int64_t size,
                                     int device) {
