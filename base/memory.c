@@ -1,11 +1,13 @@
 #include "base/memory.h"
 
+#include <linux/mempolicy.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #if defined(__has_feature)
@@ -78,4 +80,18 @@ void kerf_free(void *memory) {
 
 kerf_memory_stats kerf_memory_now(void) {
   return (kerf_memory_stats){atomic_load(&live_bytes), atomic_load(&allocations)};
+}
+
+void kerf_place_memory(void *memory, size_t bytes, uint64_t nodes) {
+  if (!nodes) return;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  // A mapped block is placed whole, since splitting its mapping would cost it a huge page.
+  uintptr_t start = (uintptr_t)memory, end = start + bytes;
+  bool is_mapped = header_of(memory)->mapped;
+  start = is_mapped ? start - KERF_ALIGNMENT : kerf_align_up(start, page);
+  end = is_mapped ? kerf_align_up(end, page) : end - end % page;
+  if (end > start)
+    (void)syscall(SYS_mbind, start, end - start,
+                  nodes & (nodes - 1) ? MPOL_INTERLEAVE : MPOL_PREFERRED, &nodes,
+                  8 * sizeof nodes + 1, MPOL_MF_MOVE);
 }

@@ -3,6 +3,7 @@
 #define KERF_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { KERF_ALIGNMENT = 64 };
 
@@ -11,6 +12,10 @@ enum { KERF_ALIGNMENT = 64 };
 void *kerf_alloc(size_t bytes);
 void *kerf_alloc_zeroed(size_t bytes);
 void kerf_free(void *memory);  // NULL is fine.
+
+// Asks for the whole pages of a block to lie on the NUMA nodes whose bits are set, in turns if
+// there are several. It is only a wish, and 0 is none.
+void kerf_place_memory(void *memory, size_t bytes, uint64_t nodes);
 
 // Totals for the process, from any thread.
 typedef struct kerf_memory_stats {

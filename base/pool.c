@@ -12,6 +12,9 @@
 // A model's launches follow each other within microseconds, so an idle worker spins, then yields
 // in case its core is shared, and sleeps only when the model seems to have stopped.
 enum { SPINS_BEFORE_YIELDING = 512 };
+// A thread looks at its own run and the next few. Beyond that, each run gets a few more helpers, so
+// that a launch costs a constant for each thread.
+enum { NEAR_RUNS = 8, FAR_HELPERS = 4 };
 static const double seconds_before_sleeping = 1e-3;
 
 // Each thread starts with a run of a job's tasks, and takes them from the front. Others take them
@@ -38,6 +41,7 @@ struct kerf_pool {
   atomic_bool stopping;
   _Alignas(KERF_ALIGNMENT) atomic_uint epoch;
   _Alignas(KERF_ALIGNMENT) atomic_int inside;
+  _Alignas(KERF_ALIGNMENT) atomic_int far_turn;
   worker workers[];
 };
 
@@ -54,15 +58,23 @@ static bool claim_task(worker *owner) {
          atomic_fetch_sub_explicit(&owner->left, 1, memory_order_relaxed) > 0;
 }
 
+static void work_on_run(kerf_pool *pool, int thread, int run) {
+  worker *owner = &pool->workers[run % pool->threads];
+  while (claim_task(owner)) {
+    int64_t index = owner->thread == thread
+                        ? owner->first++
+                        : atomic_fetch_sub_explicit(&owner->end, 1, memory_order_relaxed) - 1;
+    pool->task(pool->context, index, thread);
+    if (thread == 0 && pool->tick) pool->tick(pool->tick_context);
+  }
+}
+
 static void take_tasks(kerf_pool *pool, int thread) {
-  for (int i = 0; i < pool->threads; i++) {
-    worker *owner = &pool->workers[(thread + i) % pool->threads];
-    while (claim_task(owner)) {
-      int64_t index =
-          i ? atomic_fetch_sub_explicit(&owner->end, 1, memory_order_relaxed) - 1 : owner->first++;
-      pool->task(pool->context, index, thread);
-      if (thread == 0 && pool->tick) pool->tick(pool->tick_context);
-    }
+  for (int i = 0; i < pool->threads && i < NEAR_RUNS; i++) work_on_run(pool, thread, thread + i);
+  while (pool->threads > NEAR_RUNS) {
+    int turn = atomic_fetch_add_explicit(&pool->far_turn, 1, memory_order_relaxed);
+    if (turn >= FAR_HELPERS * pool->threads) break;
+    work_on_run(pool, thread, turn);
   }
 }
 
@@ -123,6 +135,7 @@ void kerf_pool_run(kerf_pool *pool, int64_t count, kerf_task task, void *context
   pool->task = task;
   pool->context = context;
   deal_tasks(pool, count);
+  atomic_store_explicit(&pool->far_turn, 0, memory_order_relaxed);
   announce(pool);
   take_tasks(pool, 0);
   atomic_fetch_add(&pool->epoch, 1);

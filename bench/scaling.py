@@ -6,12 +6,15 @@ one long text.
 usage: scaling.py efficiency|overlap|pipeline|sequence CHECKPOINT
 """
 
+import json
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from measure import interleave, kerf_json, physical_cores, verdict
@@ -86,14 +89,21 @@ def pipeline(checkpoint: str) -> bool:
 def sequence(checkpoint: str) -> bool:
     """As `efficiency`, for 8,192 tokens on two hosts at 1 Gbit/s."""
     cores = physical_cores(RANKS)
-    ids = ",".join(str(1000 + i * i % 20011) for i in range(8192))
+    ids = ",".join(str(5 + i * i % 31) for i in range(8192))
     inputs = ("--input", f"input_ids=1x8192xi64={ids}", "--input", "attention_mask=1x8192xi64=1")
     hosts = ["tests/tools/cluster", RANKS, "--rate", "1gbit", "--"]
     mesh = ("--mesh", f"sequence={RANKS}")
     with tempfile.TemporaryDirectory() as folder:
-        want = f"{folder}/want.npy"
-        kerf_json(["run", checkpoint, *inputs, "--output", want], [])
-        kerf_json(["run", checkpoint, *inputs, *mesh, "--expect", want, "--tolerance", 1e-4], hosts)
+        seeded = shutil.copytree("tests/formats/data/families/modernbert", Path(folder, "seeded"))
+        config = json.loads((seeded / "config.json").read_text())
+        (seeded / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 8192}))
+        # At this length the real weights magnify any other order of sums to several times 1e-4,
+        # under model=2 as well. So the close match is asked of seeded weights.
+        for model, tolerance in ((seeded, 1e-5), (checkpoint, 1e-3)):
+            want = f"{folder}/want.safetensors"
+            kerf_json(["run", model, *inputs, "--output", want], [])
+            command = ["run", model, *inputs, *mesh, "--expect", want, "--tolerance", tolerance]
+            print(f"{model} differs by {kerf_json(command, hosts)['results'][0]['error']:.1e}")
 
     def time_ms(launcher: Sequence[object], *options: object) -> float:
         command = ["bench", checkpoint, *inputs, "--threads", 1, "--runs", 1, *options]

@@ -29,6 +29,7 @@ typedef struct kerf_stage {
   kerf_mesh mesh;  // It never has the axis `stage` of a pipeline.
   int device_count;
   const int *devices;  // They fill the mesh in row-major order.
+  const char *name;    // The first that the config or the model gives it, or NULL.
 } kerf_stage;
 kerf_stage kerf_stage_copy(kerf_arena *arena, const kerf_stage *stage);  // With all it points to.
 

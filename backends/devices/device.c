@@ -78,6 +78,7 @@ kerf_status kerf_device_allocate(kerf_device *device, kerf_memory_kind kind, siz
   if (kerf_status_code(status) == KERF_NO_MEMORY)
     return kerf_status_first(no_room(device, kind, bytes, purpose), status);
   KERF_TRY(on(device, "allocating memory", status));
+  kerf_place_memory(at, bytes, device->numa_nodes);
   device->held_bytes += held;
   *out = (kerf_memory){at, bytes, device, kind};
   return NULL;

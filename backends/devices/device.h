@@ -36,6 +36,7 @@ typedef struct kerf_device {
   void *state;
   kerf_status failure;
   size_t held_bytes;
+  uint64_t numa_nodes;  // For the CPU's memory, as kerf_place_memory takes them.
   uint64_t launches, uploaded_bytes, downloaded_bytes;  // Ever queued.
 } kerf_device;
 

@@ -71,7 +71,18 @@ typedef struct kerf_device_plan {
   size_t memory_limit;  // Of its rank; 0 if there is none.
   // Its place on each axis of the mesh. NULL if it is not in the mesh.
   const int *coordinates;
+  const char *host;  // "host 0" and so on, for ranks that are not the session's.
 } kerf_device_plan;
+
+// Devices that run a part of the model together.
+typedef struct kerf_stage_plan {
+  const char *name;  // That the config or the model gives them. May be empty.
+  int device_count;
+  const int *devices;  // Places in the plan's list.
+  // For each stage, the bytes that go there from this one in a run, as seen by the first device of
+  // either. Its own entry is what its first device sends within it.
+  const double *sent_bytes;
+} kerf_stage_plan;
 
 // A part of the model, by its name scope or else the names of its weights, on one stage. The
 // figures are for the stage's first device, which has the largest share.
@@ -82,6 +93,8 @@ typedef struct kerf_layer_plan {
   double weight_bytes;  // Of its contractions and its tables.
   double compute_seconds, wait_seconds;
   int64_t collectives;
+  int stage;
+  double start;  // On the predicted timeline.
 } kerf_layer_plan;
 
 // Collectives of one kind and size that are there for one reason, in like layers.
@@ -119,6 +132,8 @@ typedef struct kerf_plan_info {
   const kerf_cause_info *const *causes;
   const kerf_span_plan *const *spans;
   bool is_placed_by_name;  // All variables are on named devices, and none on the mesh.
+  int stage_count;
+  const kerf_stage_plan *const *stages;
 } kerf_plan_info;
 
 // Works out how `ranks` ranks would run the function, for the inputs that are set and guesses for

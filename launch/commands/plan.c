@@ -39,8 +39,9 @@ static json_t *json_cause(const kerf_cause_info *cause) {
   return entry;
 }
 
-static json_t *json_layer(const kerf_layer_plan *layer) {
-  return json_pack("{so, so, sI, sf, sf, sI}", "name", kerf_json_text(layer->name), "ranks",
+static json_t *json_layer(const kerf_plan_info *plan, const kerf_layer_plan *layer) {
+  return json_pack("{so, so, so, sI, sf, sf, sI}", "name", kerf_json_text(layer->name), "device",
+                   kerf_json_text(plan->stages[layer->stage]->name), "ranks",
                    json_ranks(layer->ranks, layer->rank_count), "weight_bytes",
                    (json_int_t)layer->weight_bytes, "compute_ms", layer->compute_seconds * 1e3,
                    "wait_ms", layer->wait_seconds * 1e3, "collectives",
@@ -62,7 +63,7 @@ static json_t *json_report(const kerf_plan_info *plan) {
                                     kerf_json_text(plan->fallbacks[i]->location), "runs_on",
                                     plan->fallbacks[i]->is_on_host ? "host" : "gathered operands"));
   for (int i = 0; i < plan->layer_count; i++)
-    json_array_append_new(layers, json_layer(plan->layers[i]));
+    json_array_append_new(layers, json_layer(plan, plan->layers[i]));
   for (int i = 0; i < plan->cause_count; i++)
     json_array_append_new(causes, json_cause(plan->causes[i]));
   return json_pack("{so, sf, so, so, so, so, si, sf, sb, so, so, so}", "mesh",
@@ -99,7 +100,9 @@ static kerf_status report(kerf_cli *cli, void *unused) {
   KERF_TRY(kerf_runner_plan(cli->runner, o->devices, &plan));
   notice_memory_limit(cli, plan);
   if (o->html) {
-    const char *page = kerf_plan_page(&cli->arena, plan, o->files.at[0]);
+    const char *page = kerf_path_ends_with(o->html, ".svg")
+                           ? kerf_plan_picture(&cli->arena, plan, true)
+                           : kerf_plan_page(&cli->arena, plan, cli->model_name);
     KERF_TRY(kerf_file_replace(o->html, page, strlen(page)));
   }
   if (o->emit_config && !prints_config)

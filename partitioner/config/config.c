@@ -177,6 +177,8 @@ static kerf_status read_rule(kerf_arena *arena, const kerf_yaml *node, kerf_conf
   kerf_config_rule rule = {match->text, match->loc, values[SHARD]};
   if (rule.shard) KERF_TRY(verify_shard(rule.shard));
   if (values[DEVICE]) KERF_TRY(read_devices(arena, config, values[DEVICE], &rule.devices));
+  if (values[DEVICE] && values[DEVICE]->kind == KERF_YAML_TEXT)
+    rule.device_name = values[DEVICE]->text;
   KERF_PUSH(arena, config->rules, rule);
   return NULL;
 }

@@ -14,6 +14,7 @@ typedef struct kerf_config_rule {
   kerf_loc match_loc;
   const kerf_yaml *shard;  // A list; each item is a null, a name or a list of names.
   kerf_device_ids devices;
+  const char *device_name;  // As the rule has it, unless that is a list.
 } kerf_config_rule;
 
 // An entry of `devices`: a name of the user's own, or a device name that is remapped.

@@ -50,6 +50,7 @@ kerf_stage kerf_stage_copy(kerf_arena *arena, const kerf_stage *stage) {
   copy.devices = kerf_arena_copy(arena, stage->devices, stage->device_count * sizeof(int));
   for (int i = 0; i < copy.mesh.axis_count; i++)
     copy.mesh.names[i] = kerf_arena_printf(arena, "%s", stage->mesh.names[i]);
+  if (stage->name) copy.name = kerf_arena_printf(arena, "%s", stage->name);
   return copy;
 }
 
@@ -174,6 +175,9 @@ static void add_named_stage(enrolment *e, request *r) {
     devices[i] = e->addresses[r->first + i].rank * e->slots + e->addresses[r->first + i].slot;
   kerf_stage stage = {mesh_for(&table->plan->stages.at[0].mesh, r), r->count, devices};
   r->stage = add_stage(table, &stage);
+  const char **name = &table->plan->stages.at[r->stage].name;
+  if (!*name)
+    *name = r->rule ? r->rule->device_name : r->count == 1 ? r->placement->devices[0] : NULL;
 }
 
 static void add_mesh_stages(enrolment *e, const kerf_partition_options *options,

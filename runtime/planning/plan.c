@@ -134,11 +134,23 @@ static void report_coordinates(const reporter *r, const int *mesh_ranks,
   }
 }
 
+static const char *const *name_hosts(const reporter *r) {
+  const kerf_session *session = r->runner->session;
+  bool are_real = !r->runner->cluster && r->cluster.rank_count == kerf_session_size(session);
+  const char **names = KERF_NEW(r->scratch, const char *, r->cluster.rank_count);
+  for (int rank = 0, hosts = 0; rank < r->cluster.rank_count; rank++)
+    names[rank] = are_real                        ? kerf_session_rank_info(session, rank)->host
+                  : r->cluster.hosts[rank] < rank ? names[r->cluster.hosts[rank]]
+                                                  : kerf_arena_printf(r->arena, "host %d", hosts++);
+  return names;
+}
+
 static kerf_status report_devices(const reporter *r, const int *mesh_ranks, kerf_plan_info *info) {
   info->device_count = r->plan->device_count;
   const kerf_device_plan **list = KERF_NEW(r->arena, const kerf_device_plan *, info->device_count);
   kerf_device_plan *devices = KERF_NEW(r->arena, kerf_device_plan, info->device_count);
   const uint64_t *kinds = kinds_of_devices(r);
+  const char *const *hosts = name_hosts(r);
   kerf_map by_kind = {0};
   for (int device = 0, cpus = 0; device < info->device_count; device++) {
     kerf_device_plan *own = &devices[device];
@@ -149,6 +161,7 @@ static kerf_status report_devices(const reporter *r, const int *mesh_ranks, kerf
       KERF_TRY(measure_device_guarded(r, device, own));
     kerf_map_put(&by_kind, r->scratch, &kinds[device], sizeof *kinds, own);
     own->rank = device / r->devices_per_rank;
+    own->host = hosts[own->rank];
     if (device % r->devices_per_rank == 0) cpus = 0;
     int unit = kerf_plan_unit(r->plan, device);
     bool is_gpu = unit != KERF_CPU_UNIT;

@@ -155,7 +155,7 @@ static const char *layer_started_by(const kerf_timed_task *task) {
 }
 
 // Other tasks go with the one before them, and those at the start with the first layer.
-static void explain_lane(explainer *e, const kerf_lane *lane) {
+static void explain_lane(explainer *e, const kerf_lane *lane, int stage) {
   const kerf_timed_task *tasks = lane->workload.tasks.at;
   int count = lane->workload.tasks.count;
   kerf_layer_plan blank = blank_layer(e, lane);
@@ -171,12 +171,14 @@ static void explain_lane(explainer *e, const kerf_lane *lane) {
     kerf_layer_plan *layer = kerf_map_get(&by_name, name, length);
     if (!layer) {
       blank.name = kerf_arena_string(e->arena, name, length);
+      blank.stage = stage;
       layer = kerf_arena_copy(e->arena, &blank, sizeof blank);
       kerf_map_put(&by_name, e->scratch, layer->name, length, layer);
       KERF_PUSH(e->arena, e->layers, layer);
     }
     kerf_time_span time = lane->times[i];
     bool is_wait = task->kind != KERF_TASK_KERNEL;
+    if (layer->compute_seconds == 0) layer->start = time.start;
     *(is_wait ? &layer->wait_seconds : &layer->compute_seconds) += time.end - time.start;
     if (task->kind == KERF_TASK_START) layer->collectives += add_cause(e, task);
     // The pieces of a matmul that is cut up each read all its weights.
@@ -188,11 +190,65 @@ static void explain_lane(explainer *e, const kerf_lane *lane) {
   }
 }
 
+// Sets the bytes that a lane sends to each other lane, and those that it receives.
+static void count_traffic(const kerf_lane *lane, int own, const int *lane_of, double *sent,
+                          double *received) {
+  const kerf_workload *work = &lane->workload;
+  for (const kerf_timed_task *task = work->tasks.at; task < work->tasks.at + work->tasks.count;
+       task++) {
+    if (task->kind != KERF_TASK_START) continue;
+    const kerf_op *op = task->op;
+    const int *devices = op->attrs->collective.devices;
+    double each = task->trips * (double)kerf_dtype_size(op->operands[0]->type.dtype), away = 0;
+    for (int m = 0; m < op->attrs->collective.member_count; m++) {
+      int other = lane_of[devices[m]];
+      if (other < 0 || other == own || task->piece > 0) continue;
+      if (op->code == KERF_OP_SHARE && m == 0)
+        received[other] += each * (double)kerf_shape_count(&op->results[0]->type.shape);
+      if (op->code != KERF_OP_ALL_TO_ALL) continue;
+      sent[other] += each * (double)op->attrs->collective.counts[m];
+      received[other] += each * (double)op->attrs->collective.receive_counts[m];
+      away++;
+    }
+    if (away == 0 && op->code != KERF_OP_SHARE)
+      sent[own] += task->trips * (task->traffic->sent[KERF_NEAR] + task->traffic->sent[KERF_FAR]);
+  }
+}
+
+static void report_stages(const explainer *e, const kerf_forecast *forecast, kerf_plan_info *info) {
+  int count = info->stage_count = forecast->lanes.count;
+  const kerf_stage_plan **list = KERF_NEW(e->arena, const kerf_stage_plan *, count);
+  double *traffic = KERF_NEW(e->arena, double, (size_t)count *count);
+  int *lane_of = KERF_NEW(e->scratch, int, e->plan->device_count);
+  for (int device = 0; device < e->plan->device_count; device++) lane_of[device] = -1;
+  for (int s = 0; s < count; s++) {
+    const kerf_lane *lane = &forecast->lanes.at[s];
+    kerf_stage stage = lane->stage ? *lane->stage : (kerf_stage){{0}, 1, &lane->device};
+    stage = kerf_stage_copy(e->arena, &stage);
+    for (int i = 0; i < stage.device_count; i++)
+      if (i == 0 || lane_of[stage.devices[i]] < 0) lane_of[stage.devices[i]] = s;
+    list[s] = KERF_NEW_INFO(e->arena, kerf_stage_plan, stage.name ? stage.name : "",
+                            stage.device_count, stage.devices, traffic + (size_t)s * count);
+  }
+  double *sent = KERF_NEW(e->scratch, double, 2 * (size_t)count), *received = sent + count;
+  for (int s = 0; s < count; s++) {
+    memset(sent, 0, 2 * (size_t)count * sizeof *sent);
+    count_traffic(&forecast->lanes.at[s], s, lane_of, sent, received);
+    for (int other = 0; other < count; other++) {
+      double *to = &traffic[(size_t)s * count + other], *from = &traffic[(size_t)other * count + s];
+      *to = fmax(*to, sent[other]);
+      *from = fmax(*from, received[other]);
+    }
+  }
+  info->stages = list;
+}
+
 void kerf_report_plan(kerf_arena *arena, kerf_arena *scratch, const kerf_plan *plan,
                       const kerf_forecast *forecast, kerf_plan_info *info) {
   explainer e = {arena, scratch, plan, plan->device_count / info->rank_count,
                  .explained = KERF_NEW(scratch, int64_t, plan->collectives.count)};
-  for (int i = 0; i < forecast->lanes.count; i++) explain_lane(&e, &forecast->lanes.at[i]);
+  for (int i = 0; i < forecast->lanes.count; i++) explain_lane(&e, &forecast->lanes.at[i], i);
+  report_stages(&e, forecast, info);
   info->layers = e.layers.at;
   info->layer_count = e.layers.count;
   info->causes = e.causes.at;

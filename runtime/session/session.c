@@ -26,6 +26,7 @@ typedef struct startup {
   kerf_topology topology;
   kerf_allowance *allowances;
   kerf_gpu_view *views;
+  uint64_t numa_nodes;
   rank_summary mine, *summaries;
 } startup;
 
@@ -142,6 +143,7 @@ static kerf_status start_threads(kerf_arena *scratch, kerf_session *session,
   }
   KERF_TRY(kerf_pool_create(share.threads, cpus, &session->cpu.pool));
   if (cpus && options->flags & KERF_BIND_CALLER) bind_caller(session, cpus[0]);
+  start->numa_nodes = kerf_nodes_of(topology, &share, &session->announcer);
   session->memory_share = share_memory(start->allowances, size, &start->allowances[rank]);
   session->cpu.l1_bytes = topology->l1_bytes;
   session->cpu.l2_bytes = topology->l2_bytes;
@@ -163,6 +165,7 @@ static kerf_status take_gpus(kerf_arena *scratch, kerf_session *session, startup
   session->gpus = KERF_NEW(&session->arena, kerf_device, KERF_MAX_GPUS);
   for (int i = 0; i < gpus->count; i++) session->gpus[i].facts = gpus->at[i];
   session->host = KERF_NEW(&session->arena, kerf_device, 1);
+  session->host->numa_nodes = start->topology.is_real ? start->numa_nodes : 0;
   return kerf_device_open(session->host);
 }
 

@@ -44,6 +44,7 @@ static void read_cores(hwloc_topology_t machine, hwloc_cpuset_t mask, kerf_topol
     hwloc_obj_t core = hwloc_get_obj_by_depth(machine, depth, i);
     if (!hwloc_bitmap_intersects(core->cpuset, allowed)) continue;
     out->machine_cores++;
+    out->nodes[i] = (uint8_t)hwloc_bitmap_first(core->nodeset);
     out->cpus[i] = first_cpu_in(core->cpuset, mask);
     if (out->cpus[i] < 0) continue;
     if (CPU_COUNT(&out->allowance.cores) == 0) read_caches(core, out);
@@ -70,6 +71,7 @@ kerf_status kerf_topology_read(kerf_topology *out) {
   kerf_status status = NULL;
   if (mask && load(machine)) {
     out->is_real = hwloc_topology_is_thissystem(machine);
+    out->node_count = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE);
     read_cores(machine, mask, out);
   } else {
     status = KERF_ERROR(KERF_SYSTEM, "hwloc cannot read the machine's cores: %s", strerror(errno));
@@ -104,7 +106,26 @@ void kerf_find_near_devices(const char *const *bus_ids, int count, const cpu_set
   hwloc_topology_destroy(machine);
 }
 
+uint64_t kerf_nodes_of(const kerf_topology *topology, const kerf_core_share *share,
+                       const kerf_notifier *notifier) {
+  uint64_t nodes = 0;
+  for (int core = 0, left = share->threads; core < CPU_SETSIZE && left > 0; core++) {
+    if (!CPU_ISSET(core, &share->cores)) continue;
+    if (topology->node_count < 2 || topology->nodes[core] >= 8 * sizeof nodes) return 0;
+    nodes |= UINT64_C(1) << topology->nodes[core];
+    left -= share->bind;
+  }
+  if (nodes & (nodes - 1))
+    kerf_notify(notifier,
+                "this rank's threads span %d NUMA nodes, so much of their memory is remote. A rank "
+                "for each node is usually faster: give mpirun --map-by ppr:1:numa --bind-to numa",
+                __builtin_popcountll(nodes));
+  return nodes;
+}
+
+// Open MPI 5 binds by default, and does not tell a rank whether it was asked to.
 static bool bound_by_default(void) {
+  if (getenv("PRTE_LAUNCHED")) return true;
   return getenv("OMPI_MCA_orte_bound_at_launch") && !getenv("OMPI_MCA_hwloc_base_binding_policy") &&
          !getenv("OMPI_MCA_rmaps_base_mapping_policy") && !getenv("OMPI_MCA_hwloc_base_cpu_set");
 }

@@ -1,9 +1,13 @@
 #include "runtime/topology/topology.h"
 
+#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "base/memory.h"
 #include "tests/runtime/fixture.h"
 
 static double quota_of(const char *membership, const char *root) {
@@ -93,7 +97,35 @@ static void only_a_wasteful_default_binding_gets_a_notice(void) {
   CU_ASSERT_STRING_EQUAL(notice_for(32, 0, (kerf_crowd){2, 2}), "");
 }
 
-TEST_MAIN(TEST(the_tightest_ancestor_sets_a_version_2_quota),
+static void memory_goes_to_the_nodes_of_the_threads(void) {
+  setenv("HWLOC_SYNTHETIC", "pack:2 numa:2 core:2 pu:1", 1);
+  kerf_topology topology;
+  kerf_status status = kerf_topology_read(&topology);
+  unsetenv("HWLOC_SYNTHETIC");
+  REQUIRE_OK(status);
+  char text[NOTICE_SIZE] = "";
+  kerf_core_share share = {.threads = 2, .bind = true};
+  for (int core = 2; core < 6; core++) CPU_SET(core, &share.cores);
+  CU_ASSERT_EQUAL(kerf_nodes_of(&topology, &share, &(kerf_notifier){keep, text}), 2);
+  CU_ASSERT_STRING_EQUAL(text, "");
+  share.threads = 3;
+  CU_ASSERT_EQUAL(kerf_nodes_of(&topology, &share, &(kerf_notifier){keep, text}), 6);
+  CU_ASSERT_PTR_NOT_NULL(strstr(text, "span 2 NUMA nodes"));
+
+  enum { BYTES = 8 << 20 };
+  char *block = kerf_alloc(BYTES);
+  REQUIRE(block);
+  kerf_place_memory(block, BYTES, 1);
+  int policy;
+  if (syscall(SYS_get_mempolicy, &policy, NULL, 0, block + BYTES - 1, MPOL_F_ADDR) != 0)
+    puts("skipped the policy: this system does not let a process set one");
+  else
+    CU_ASSERT_EQUAL(policy, MPOL_PREFERRED);
+  kerf_free(block);
+}
+
+TEST_MAIN(TEST(memory_goes_to_the_nodes_of_the_threads),
+          TEST(the_tightest_ancestor_sets_a_version_2_quota),
           TEST(a_container_finds_its_version_1_quota_at_the_root),
           TEST(the_tightest_ancestor_limits_memory),
           TEST(a_core_counts_once_however_many_threads_it_has),

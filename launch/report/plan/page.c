@@ -1,4 +1,4 @@
-// The plan as a web page. Its pictures are boxes with sizes in percent, so they need no script.
+// The plan as a web page. Its charts are boxes with sizes in percent, so they need no script.
 #include <math.h>
 #include <string.h>
 
@@ -42,15 +42,7 @@ typedef struct page {
 
 static void put(page *p, const char *markup) { kerf_text_append(&p->text, markup, strlen(markup)); }
 
-// Safe in an element and in a quoted attribute.
-static void put_text(page *p, const char *text) {
-  for (const char *at = kerf_printable(p->arena, text); *at; at++) {
-    if (strchr("<>&\"'", *at))
-      kerf_text_printf(&p->text, "&#%d;", *at);
-    else
-      kerf_text_append(&p->text, at, 1);
-  }
-}
+static void put_text(page *p, const char *text) { put(p, kerf_as_markup(p->arena, text)); }
 
 static void put_element(page *p, const char *tag, const char *attributes, const char *text) {
   kerf_text_printf(&p->text, "<%s%s>", tag, attributes);
@@ -186,7 +178,10 @@ const char *kerf_plan_page(kerf_arena *arena, const kerf_plan_info *plan, const 
   put_element(&p, "h1", "", title);
   put_element(&p, "p", "", view.headline);
   put_element(&p, "p", " class=\"note\"", view.basis);
-  put_mesh(&p);
+  put(&p, "<h2>Placement</h2><div class=\"scroll\">");
+  put(&p, kerf_plan_picture(arena, plan, false));
+  put(&p, "</div>\n");
+  if (!plan->is_placed_by_name) put_mesh(&p);
   put_memory(&p);
   put_timeline(&p);
   put_table(&p, "Layers", &view.layers);

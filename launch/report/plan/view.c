@@ -43,6 +43,17 @@ const char *kerf_time_text(kerf_arena *arena, double seconds) {
   return seconds > 0 ? kerf_arena_printf(arena, "%.2g us", seconds * 1e6) : "0";
 }
 
+const char *kerf_as_markup(kerf_arena *arena, const char *text) {
+  kerf_text out = {.arena = arena};
+  for (const char *at = kerf_printable(arena, text); *at; at++) {
+    if (strchr("<>&\"'", *at))
+      kerf_text_printf(&out, "&#%d;", *at);
+    else
+      kerf_text_append(&out, at, 1);
+  }
+  return out.length ? out.data : "";
+}
+
 static const char *ranks_text(kerf_arena *arena, const int *ranks, int count) {
   enum { MOST_RUNS = 6 };
   kerf_text text = {.arena = arena};
@@ -77,11 +88,13 @@ static kerf_table layer_table(kerf_arena *arena, const kerf_plan_info *plan) {
   grouper g = {arena};
   for (int i = 0; i < plan->layer_count; i++) {
     const kerf_layer_plan *layer = plan->layers[i];
+    const char *where = kerf_printable(arena, plan->stages[layer->stage]->name);
     group *like = join_group(
         &g, *layer->name ? layer->name : "(no name)",
-        kerf_arena_printf(arena, "%s\t%s\t%" PRId64,
-                          ranks_text(arena, layer->ranks, layer->rank_count),
-                          kerf_bytes_text(arena, layer->weight_bytes), layer->collectives));
+        kerf_arena_printf(arena, "%s%s%s%s\t%s\t%" PRId64,
+                          ranks_text(arena, layer->ranks, layer->rank_count), *where ? " (" : "",
+                          where, *where ? ")" : "", kerf_bytes_text(arena, layer->weight_bytes),
+                          layer->collectives));
     like->compute_seconds += layer->compute_seconds;
     like->wait_seconds += layer->wait_seconds;
   }

@@ -18,7 +18,7 @@ for model in "$ROOT"/tests/formats/data/families/*; do
   json_holds "[.layers[] | select(.name | test(\"layer\")).collectives] | add == $blocks"
   RANKS=2
   kerf 0 "${padded[@]}" --config named.yaml
-  for mesh in model=1 model=2 stage=2; do
+  for mesh in model=1 model=2 stage=2 sequence=2; do
     kerf 0 predict "$model" --input "$model/texts.jsonl" --field text --mesh $mesh
     jq -es --slurpfile want "$model/texts.jsonl" '[[.[].labels | sort_by(.label)[].score], [$want[].scores[]]] |
       transpose | length == 4 and all(.[0] - .[1] | fabs < 1e-5)' out >/dev/null || fail "other scores"

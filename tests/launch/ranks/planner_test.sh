@@ -30,6 +30,11 @@ cp -r "$BERT" '<b>&"model'
 kerf 0 plan '<b>&"model' --cluster slow.yaml --html page.html
 grep -q 'Plan for &#60;b&#62;&#38;&#34;model' page.html || fail "the page does not escape the name"
 ! grep -Eq '<b>&"|<script|https?:' page.html || fail "the page is not plain and self-contained"
+sed 's/front/"<i>\&"/' "$ROOT/examples/placement/two-devices.yaml" >named.yaml
+kerf 0 plan "$BERT" --config named.yaml --input 1x16xi64 --html picture.svg
+prints '^encoder.layer.0 .* 0 \(<i>&\)'
+grep -q '>&#60;i&#62;&#38;<' picture.svg || fail "the picture lacks the device's name"
+grep -q '>4.0 KiB<' picture.svg || fail "the picture lacks the 16 x 64 floats that come back"
 cp page.html before.html
 refuses 'no-such' plan "$BERT" --cluster no-such.yaml --html page.html
 refuses 'latency or throughput' plan "$BERT" --goal speed --html page.html
