@@ -97,9 +97,7 @@ def sequence(checkpoint: str) -> bool:
         seeded = shutil.copytree("tests/formats/data/families/modernbert", Path(folder, "seeded"))
         config = json.loads((seeded / "config.json").read_text())
         (seeded / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 8192}))
-        # At this length the real weights magnify any other order of sums to several times 1e-4,
-        # under model=2 as well. So the close match is asked of seeded weights.
-        for model, tolerance in ((seeded, 1e-5), (checkpoint, 1e-3)):
+        for model, tolerance in ((seeded, 1e-5), (checkpoint, 1e-4)):
             want = f"{folder}/want.safetensors"
             kerf_json(["run", model, *inputs, "--output", want], [])
             command = ["run", model, *inputs, *mesh, "--expect", want, "--tolerance", tolerance]

@@ -106,3 +106,10 @@ collective_counts() { # KERF_PLAN_ARGUMENT...
 }
 
 need_jq() { install_missing "jq command -v jq" || give_up "it needs jq"; }
+
+# Makes $CONDA_PREFIX a folder that has these packages of conda-forge.
+need_conda() { # NAME PACKAGE...
+  CONDA_PREFIX=$(realpath "$WORK")/$1
+  [[ -d $CONDA_PREFIX/conda-meta ]] || quietly micromamba create -y -p "$CONDA_PREFIX" -c conda-forge "${@:2}" ||
+    give_up "it needs micromamba, and conda-forge's ${*:2}"
+}

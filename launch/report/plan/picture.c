@@ -55,7 +55,7 @@ static int put_heading(picture *p, int index) {
   }
   if (stage->sent_bytes[index] > 0)
     put_line(p, x, y += LINE, "sent",
-             kerf_arena_printf(p->arena, "the first sends the rest %s",
+             kerf_arena_printf(p->arena, "collectives: %s each",
                                kerf_bytes_text(p->arena, stage->sent_bytes[index])));
   return y + LINE;
 }
