@@ -15,6 +15,7 @@
 
 static void print_notice(void *context, const char *message) {
   (void)context;
+  kerf_let_output_pass();
   (void)fprintf(stderr, "note: %s\n", message);
 }
 

@@ -22,6 +22,7 @@ enum { IS_PRINTED = 1, RANK_0_IS_DONE = 2 };  // The watch's flags.
 static const double GRACE = 0.5;     // For the other ranks to reach the end too.
 static const double STAND_BY = 1.5;  // For another rank to end the job, before this one does.
 static const double SHORTEST_START = 3, LONGEST_ERROR_EXIT = 2, POLL_EVERY = 1e-3;
+static const double TIME_TO_READ = 0.1;
 
 // A blocking MPI call has no deadline of its own.
 typedef struct deadline {
@@ -51,8 +52,15 @@ static int exit_status_of(int code) {
   return code == KERF_INVALID || code == KERF_UNSUPPORTED ? EXIT_BAD_INPUT : EXIT_RUN_FAILED;
 }
 
+// Open MPI 5's mpirun joins a line of standard output that it has read in part to whatever it reads
+// next, even from standard error. Nothing tells a rank how far it has read, so this gives it time.
+void kerf_let_output_pass(void) {
+  (void)fflush(stdout);
+  if (getenv("PRTE_LAUNCHED")) kerf_sleep(TIME_TO_READ);
+}
+
 static void print_error(kerf_status status) {
-  fflush(stdout);
+  kerf_let_output_pass();
   fprintf(stderr, "%s\n", kerf_status_message(status));
 }
 

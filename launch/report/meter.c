@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/shape.h"
+#include "launch/mpi_job.h"
 
 static const double REDRAW_EVERY = 0.25, FIRST_LINE_AFTER = 2, LONGEST_SILENCE = 30;
 
@@ -31,6 +32,7 @@ void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
       rows == kerf_max(m->shown_rows, progress->resumed))
     return;
   *m = (kerf_meter){m->redraws, m->redraws, rows, progress->seconds};
+  kerf_let_output_pass();
   double rate = (double)(rows - progress->resumed) / progress->seconds;
   const char *before = m->redraws ? "\r\033[K" : "", *after = m->redraws ? "" : "\n";
   if (total < rows)
@@ -44,6 +46,7 @@ void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
 void kerf_print_corpus_summary(const char *verb, const kerf_corpus_progress *progress) {
   int64_t count = progress->written - progress->resumed;
   char resumed[64] = "";
+  kerf_let_output_pass();
   if (progress->resumed)
     (void)snprintf(resumed, sizeof resumed, " more, %" PRId64 " in all,", progress->written);
   (void)fprintf(

@@ -16,7 +16,8 @@ conformance() {
 libfabric() {
   local tested=0
   for choice in tcp net:strict shm; do
-    if command -v fi_info >/dev/null && ! fi_info -p "${choice%:*}" >/dev/null 2>&1; then
+    use_transport "ofi:$choice"
+    if [[ $(quick_mpirun -n 2 "$ranks" conform ofi 30 1 2>&1) == *'has no provider'* ]]; then
       echo "this libfabric has no provider ${choice%:*}"
       continue
     fi
@@ -67,7 +68,7 @@ launcher() {
   wrapper=$(dirname "$0")/../../scripts/kerf-mpirun
   ends_with 137 "$wrapper" --oversubscribe -n 2 "$ranks" kill shm 30 1
   says '^transport shm'
-  says 'rank 1 .* signal 9'
+  says 'process rank 1 with PID'
   # An mpirun that never ends after an abort, as when it has lost a host.
   printf '%s\n' '#!/bin/sh' 'trap "" TERM' 'echo "  aborting the job with status 3" >&2' \
     'exec sleep 60' >"$work/mpirun"

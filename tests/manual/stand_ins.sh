@@ -66,7 +66,8 @@ make_stand_ins() {
   ln -s "$KERF" bin/kerf
   ln -s "$KERF" build/kerf
   ln -s "$ROOT/examples" "$ROOT/scripts" .
-  printf '#!/bin/sh\nexec "%s" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 "$@"\n' \
+  # shellcheck disable=SC2016
+  printf '#!/bin/sh\ncase "$*" in *--bind-to*) ;; *) set -- --bind-to none "$@" ;; esac\nexec "%s" --oversubscribe --mca mpi_yield_when_idle 1 "$@"\n' \
     "$(command -v mpirun)" >bin/mpirun
   chmod +x bin/mpirun
   make_models
