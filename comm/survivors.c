@@ -19,7 +19,16 @@ void kerf_world_bear_losses(kerf_world *world, bool bears) {
 
 bool kerf_world_is_lost(const kerf_world *world, int rank) { return world->links[rank].is_lost; }
 
-void kerf_world_drop(kerf_world *world, int rank) { kerf_watch_lose(world->watch, rank); }
+int kerf_world_drop(kerf_world *world, int first, int count) {
+  int quietest = first;
+  for (int rank = first; rank < first + count; rank++) {
+    if (kerf_watch_pulse(world->watch, rank).silent_seconds >
+        kerf_watch_pulse(world->watch, quietest).silent_seconds)
+      quietest = rank;
+    kerf_watch_lose(world->watch, rank);
+  }
+  return quietest;
+}
 
 kerf_fate kerf_world_fate(const kerf_world *world) { return world->fate; }
 

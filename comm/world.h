@@ -75,7 +75,8 @@ void kerf_world_limit_step(kerf_world *world, double seconds);
 void kerf_world_bear_losses(kerf_world *world, bool bears);
 // As kerf_world_poll last found. A message to or from such a rank ends at once, incomplete.
 bool kerf_world_is_lost(const kerf_world *world, int rank);
-void kerf_world_drop(kerf_world *world, int rank);  // Gives up on another rank.
+// Gives up on `count` other ranks from `first` on. Returns the one that has been silent longest.
+int kerf_world_drop(kerf_world *world, int first, int count);
 // As kerf_world_fail, but where the world bears losses the others go on without this rank.
 void kerf_world_withdraw(kerf_world *world, kerf_status cause);
 

@@ -95,20 +95,21 @@ static kerf_status hand_out(dispatcher *d, double seconds, bool *has_sent) {
 // world has lost its leading rank.
 static kerf_status take_loss(dispatcher *d, int rank) {
   const kerf_grouping *grouping = &d->all->grouping;
-  const char *host = kerf_world_host(d->world, rank);
   if (rank < grouping->ranks_each)
     return KERF_ERROR(KERF_COMM, "rank %d on %s is lost, and the job needs the replica of rank 0",
-                      rank, host);
+                      rank, kerf_world_host(d->world, rank));
   remote *gone = &d->remotes[rank / grouping->ranks_each - 1];
   if (gone->is_lost) return NULL;
   gone->is_lost = true;
-  for (int i = 0; i < grouping->ranks_each; i++) kerf_world_drop(d->world, gone->rank + i);
+  // A rank that misses another of its replica withdraws, and that news may come first.
+  rank = kerf_world_drop(d->world, gone->rank, grouping->ranks_each);
   for (; gone->count > 0; gone->count--, d->in_flight--)
     kerf_queue_put_back(d->all->queue, &gone->work[(gone->oldest + gone->count - 1) % DEPTH]);
   kerf_notify(&d->all->session->announcer,
               "rank %d on %s is lost: it died, was stopped or is cut off. The job goes on with %d "
               "of %d replicas",
-              rank, host, grouping->count - ++d->lost_count, grouping->count);
+              rank, kerf_world_host(d->world, rank), grouping->count - ++d->lost_count,
+              grouping->count);
   return NULL;
 }
 
