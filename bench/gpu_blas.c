@@ -36,20 +36,24 @@ static kerf_status fill(kerf_device *gpu, kerf_dtype dtype, const kerf_memory *m
   return status;
 }
 
-static kerf_status time_model(kerf_device *gpu, kerf_dtype dtype, const kerf_memory *memory,
-                              double *seconds) {
-  double start = kerf_now();
-  for (size_t i = 0; i < LAYERS * KERF_COUNT(layer); i++) {
-    __typeof__(layer[0]) s = layer[i % KERF_COUNT(layer)];
-    kerf_gemm gemm = {dtype,
-                      s.batch,
-                      s.m,
-                      s.k,
-                      s.n,
-                      {false, s.k, (int64_t)s.m * s.k},
-                      {false, s.n, (int64_t)s.k * s.n}};
-    kerf_device_multiply(gpu, &gemm, memory[0].at, memory[1].at, memory[2].at);
+static void *plans[KERF_COUNT(layer)];
+
+static kerf_status plan_layer(kerf_device *gpu, kerf_dtype dtype) {
+  for (size_t i = 0; i < KERF_COUNT(layer); i++) {
+    __typeof__(layer[0]) s = layer[i];
+    kerf_gemm_operand a = {false, s.k, (int64_t)s.m * s.k}, b = {false, s.n, (int64_t)s.k * s.n};
+    kerf_library_call call = {
+        KERF_CALL_GEMM, dtype, KERF_ALIGNMENT, {dtype, s.batch, s.m, s.k, s.n, a, b}};
+    KERF_TRY(kerf_device_plan_call(gpu, &call, &plans[i]));
   }
+  return NULL;
+}
+
+static kerf_status time_model(kerf_device *gpu, const kerf_memory *memory, double *seconds) {
+  double start = kerf_now();
+  for (size_t i = 0; i < LAYERS * KERF_COUNT(layer); i++)
+    kerf_device_call(gpu, plans[i % KERF_COUNT(layer)],
+                     (void *[]){memory[0].at, memory[1].at, memory[2].at});
   KERF_TRY(kerf_device_finish(gpu));
   *seconds = kerf_now() - start;
   return NULL;
@@ -70,9 +74,10 @@ static kerf_status measure(kerf_device *gpu, kerf_dtype dtype, kerf_memory *memo
     KERF_TRY(kerf_device_allocate(gpu, KERF_DEVICE_MEMORY, LARGEST * sizeof(float), "matrices",
                                   &memory[i]));
   for (int i = 0; i < 2; i++) KERF_TRY(fill(gpu, dtype, &memory[i]));
+  KERF_TRY(plan_layer(gpu, dtype));
   double seconds[RUNS];
   for (int run = -WARM_UP; run < RUNS; run++)
-    KERF_TRY(time_model(gpu, dtype, memory, &seconds[run < 0 ? 0 : run]));
+    KERF_TRY(time_model(gpu, memory, &seconds[run < 0 ? 0 : run]));
   qsort(seconds, RUNS, sizeof *seconds, ascending);
   printf("%.4f\n", 1e3 * seconds[RUNS / 2]);
   return NULL;
@@ -87,6 +92,7 @@ int main(int argc, char **argv) {
   kerf_memory memory[3] = {0};
   kerf_status status = measure(&gpu, strcmp(argv[1], "f32") == 0 ? KERF_F32 : KERF_BF16, memory);
   for (int i = 0; i < 3; i++) kerf_memory_release(&memory[i]);
+  for (size_t i = 0; i < KERF_COUNT(plans); i++) kerf_device_drop_plan(&gpu, &plans[i]);
   kerf_device_close(&gpu);
   if (!status) return 0;
   (void)fprintf(stderr, "%s\n", kerf_status_message(status));

@@ -27,7 +27,8 @@ static kerf_launch branch_launch(kerf_arena *arena, const kerf_step *step) {
 
 static kerf_launch launch_of(kerf_arena *arena, const kerf_step *step) {
   if (step->kernel)
-    return (kerf_launch){KERF_LAUNCH_KERNEL, .kernel = step->kernel, .dynamic = step->dynamic};
+    return (kerf_launch){KERF_LAUNCH_KERNEL, .kernel = step->kernel, .dynamic = step->dynamic,
+                         .stretch = step->stretch};
   switch (step->kind) {
     case KERF_STEP_FENCE: return (kerf_launch){KERF_LAUNCH_FENCE, .fence = step->fence};
     case KERF_STEP_OP: return reference_launch(arena, step->op);

@@ -11,6 +11,7 @@ const char *kerf_step_name(const kerf_step *step) {
                                       [KERF_STEP_MATMUL] = "matmul",
                                       [KERF_STEP_ROW_MATMUL] = "row_matmul",
                                       [KERF_STEP_ATTENTION] = "attention",
+                                      [KERF_STEP_TABLE] = "table",
                                       [KERF_STEP_CONVOLUTION] = "convolution",
                                       [KERF_STEP_POOLING] = "pooling",
                                       [KERF_STEP_LOOKUP] = "lookup",

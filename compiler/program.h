@@ -37,6 +37,7 @@ typedef struct kerf_launch {
     struct {
       const kerf_kernel *kernel;
       const kerf_dynamic_offset *dynamic;
+      struct kerf_stretch *stretch;  // Of a GPU's launches, if one starts here.
     };
     struct kerf_fence *fence;
     kerf_tensor *tensors;  // The op's operands, then its results.

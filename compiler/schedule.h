@@ -34,6 +34,7 @@ typedef enum kerf_step_kind {
   KERF_STEP_MATMUL,
   KERF_STEP_ROW_MATMUL,
   KERF_STEP_ATTENTION,
+  KERF_STEP_TABLE,  // Of a call of attention.
   KERF_STEP_CONVOLUTION,
   KERF_STEP_POOLING,
   KERF_STEP_LOOKUP,
@@ -70,9 +71,10 @@ struct kerf_step {
   const kerf_op *op;
   KERF_ARRAY(kerf_ref) refs;
   const kerf_dynamic_offset *dynamic;  // Of a copy or a matmul; may be NULL.
-  const struct kerf_gemm *gemm;  // Of a matmul that a GPU's library does. Refs: a, b, the product.
-  const kerf_kernel *kernel;     // Once the back end has planned it.
+  struct kerf_library_call *call;      // If a GPU's library may do the step, which has no program.
+  const kerf_kernel *kernel;           // Once the back end has planned it.
   bool has_scalar_ops;           // Its program runs some op on the reference, element by element.
+  struct kerf_stretch *stretch;  // That starts with it, or NULL.
   int position;                  // In the schedule.
   union {
     kerf_vprogram vprogram;
@@ -81,7 +83,7 @@ struct kerf_step {
     kerf_pack pack;
     kerf_matmul matmul;
     kerf_row_matmul row_matmul;
-    const kerf_attention *attention;
+    kerf_attention *attention;
     kerf_convolution convolution;
     kerf_pooling pooling;
     kerf_lookup lookup;

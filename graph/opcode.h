@@ -127,6 +127,8 @@ typedef enum kerf_opcode {
   // The forward transform along the last dimension. The first has size 2: real and imaginary parts.
   KERF_OP_FFT,
   KERF_OP_ATTENTION,  // attention; see kerf_attention_attrs.
+  // dense: activation(x weight + bias) on matrices of one 16-bit type, rounded only at the end.
+  KERF_OP_DENSE,
 
   // Control. These regions may use any value that was defined before their op.
   KERF_OP_WHILE,  // trips. Regions: the condition, the body.
@@ -189,7 +191,7 @@ typedef struct kerf_boundary {
 
 // Attention's operands are the queries, the keys and the values; then its biases, its mask, its
 // ranges and its distances, if it has them. All have one rank; the last two are i32, and the others
-// f32. The positions of the
+// f32, but that the first three and a whole result may share a 16-bit type. The positions of the
 // sequence lie along `dim`. The result has the queries' shape, with the values' last dimension.
 //
 // A bias and the mask have the queries' shape too, with the keys as their last dimension. The
@@ -238,6 +240,8 @@ static inline int kerf_attention_operand_count(const kerf_attention_attrs *attrs
 }
 
 enum { KERF_NO_DIM = -1 };
+
+typedef enum kerf_dense_activation { KERF_LINEAR, KERF_RELU, KERF_TANH_GELU } kerf_dense_activation;
 
 // What an attribute points to must outlive the graph; it is not copied.
 typedef struct kerf_attrs {
@@ -302,6 +306,10 @@ typedef struct kerf_attrs {
       int64_t k;
       bool largest;
     } top_k;
+    struct {
+      kerf_dense_activation activation;
+      bool has_bias;
+    } dense;
     struct {
       bool centers;
       double epsilon;

@@ -24,6 +24,7 @@ static const struct {
     {KERF_OP_RNG_BITS, kerf_rng_ops},
     {KERF_OP_SOFTMAX, kerf_layer_ops},
     {KERF_OP_ATTENTION, kerf_attention_ops},
+    {KERF_OP_DENSE, kerf_dense_ops},
     {KERF_OP_WHILE, kerf_control_ops},
     {KERF_OP_CHECK, kerf_check_ops},
     {KERF_OP_TO_MANUAL, kerf_manual_ops},

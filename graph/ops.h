@@ -32,6 +32,7 @@ typedef enum kerf_op_trait {
   KERF_COLLECTIVE = 1 << 2,
   KERF_SIDE_EFFECT = 1 << 3,  // Never dead, never merged: checks and collectives.
   KERF_PER_DEVICE = 1 << 4,   // The ops of manual code.
+  KERF_OF_BACK_END = 1 << 5,  // No importer makes it.
 } kerf_op_trait;
 
 // The result types that a shape rule works out.

@@ -80,6 +80,7 @@ typedef enum kerf_arithmetic {
   KERF_F32_BY_F32,
   KERF_F32_BY_F16,
   KERF_F32_BY_BF16,
+  KERF_F16_BY_F16,    // Only as a precision that is asked of GPUs. No kernel takes it.
   KERF_BF16_BY_BF16,  // Subnormal operands and sums may count as 0.
   // Each row of the left operand and each column of the right one gets a scale, which makes it
   // 8-bit integers. Their sums are exact, and are scaled back to f32. A NaN or an infinity makes
@@ -124,7 +125,7 @@ typedef struct kerf_matmul {
 // As `scores`, whose `b` is not packed, but a few whole rows at a time, so that its epilogue may
 // reduce rows. If `width` is not 0 the epilogue ends by storing its tile, and those rows are
 // multiplied by the n x width `values` into the m x width `out` while they are still in cache.
-// Buffers: a, b, values, out; the last two are ignored if `width` is 0.
+// Only the CPU has it. Buffers: a, b, values, out; the last two are ignored if `width` is 0.
 typedef struct kerf_row_matmul {
   kerf_matmul scores;
   int64_t width;
@@ -133,13 +134,14 @@ typedef struct kerf_row_matmul {
 
 // The op attention, for m queries and n keys in each index of the batch. The matrices have a row
 // for each query, or for each key in the keys and the values; those of `out` are contiguous. A key
-// outside the window may be left unread. Only the CPU has it. Buffers: the op's operands, out.
+// outside the window may be left unread. Buffers: the op's operands, out.
 typedef struct kerf_attention {
   kerf_attention_attrs attrs;
   kerf_shape batch;
   int64_t m, n, depth, width;
   int64_t distance_count, table_width;  // If it has distances.
   kerf_matrices operands[KERF_MOST_ATTENTION_OPERANDS], out;
+  kerf_dtype dtype;  // Of the first three operands and the result. The CPU has only f32.
 } kerf_attention;
 
 // A window that slides over dense channels-last f32 images of up to three spatial dimensions;

@@ -17,6 +17,7 @@ kerf_arithmetic kerf_choose_arithmetic(const kerf_selector *s, const kerf_op *op
   if (left->type.dtype == KERF_I8) return KERF_EXACT_I8;
   if (left->type.dtype == KERF_F64) return KERF_F64_BY_F64;
   kerf_arithmetic precision = s->target->precision;
+  if (precision == KERF_F16_BY_F16) precision = KERF_F32_BY_F32;
   bool fits = !kerf_is_scaled(precision) || depth <= KERF_DEEPEST_SCALED;
   bool is_precise =
       op->code == KERF_OP_DOT ? op->attrs->dot.is_precise : op->attrs->convolution.is_precise;

@@ -41,7 +41,8 @@ static bool keeps_convolution(const kerf_op *op) {
 
 bool kerf_cpu_keeps(KERF_UNUSED const kerf_target *target, const kerf_op *op) {
   switch (op->code) {
-    case KERF_OP_ATTENTION: return !kerf_has_empty_operand(op);
+    case KERF_OP_ATTENTION:
+      return !kerf_has_empty_operand(op) && op->results[0]->type.dtype == KERF_F32;
     case KERF_OP_SCAN: return true;
     case KERF_OP_POOL: return keeps_pool(op);
     case KERF_OP_DOT: return has_product_kernel(op);

@@ -10,19 +10,18 @@ static kerf_status check_cublas(const kerf_cublas *cublas, const char *call, uns
 #define CUBLAS(cublas, name, ...) check_cublas(cublas, #name, (cublas)->call.name(__VA_ARGS__))
 
 // The default math mode keeps f32 as it is, and takes the tensor cores for f16 and bf16.
-kerf_status kerf_cublas_open(const kerf_toolkit *toolkit, CUstream stream, kerf_cublas *out) {
+kerf_status kerf_cublas_open(const kerf_toolkit *toolkit, CUstream stream, void *workspace,
+                             kerf_cublas *out) {
   static const char *const symbols[] = {KERF_CUBLAS_FUNCTIONS(KERF_FUNCTION_SYMBOL) NULL};
   char file[32];
   (void)snprintf(file, sizeof file, "libcublas.so.%d", toolkit->major);
-  kerf_status absent = kerf_toolkit_open(toolkit, "cuBLAS", file, symbols, &out->call);
-  if (absent) {
-    kerf_status_free(absent);
-    return NULL;
-  }
+  if (!kerf_toolkit_has(toolkit, file, symbols, &out->call)) return NULL;
   cublasHandle_t handle = NULL;
   KERF_TRY(CUBLAS(out, cublasCreate, &handle));
   out->handle = handle;
-  return CUBLAS(out, cublasSetStream, handle, stream);
+  KERF_TRY(CUBLAS(out, cublasSetStream, handle, stream));
+  // Else it would allocate one inside a recording. Setting the stream forgets it.
+  return CUBLAS(out, cublasSetWorkspace, handle, workspace, KERF_WORKSPACE_BYTES);
 }
 
 void kerf_cublas_close(kerf_cublas *cublas) {
@@ -34,11 +33,8 @@ void kerf_cublas_close(kerf_cublas *cublas) {
 kerf_status kerf_cublas_multiply(const kerf_cublas *cublas, const kerf_gemm *gemm, const void *a,
                                  const void *b, void *c) {
   static const float one = 1, zero = 0;
-  unsigned type = gemm->dtype == KERF_F16    ? KERF_CUDA_R_16F
-                  : gemm->dtype == KERF_BF16 ? KERF_CUDA_R_16BF
-                                             : KERF_CUDA_R_32F;
-  unsigned op_a = gemm->a.is_transposed ? KERF_CUBLAS_OP_T : KERF_CUBLAS_OP_N;
-  unsigned op_b = gemm->b.is_transposed ? KERF_CUBLAS_OP_T : KERF_CUBLAS_OP_N;
+  unsigned type = kerf_cuda_type(gemm->dtype);
+  unsigned op_a = kerf_cublas_operation(gemm->a), op_b = kerf_cublas_operation(gemm->b);
   if (gemm->batch == 1)
     return CUBLAS(cublas, cublasGemmEx, cublas->handle, op_b, op_a, gemm->n, gemm->m, gemm->k, &one,
                   b, type, gemm->b.leading, a, type, gemm->a.leading, &zero, c, KERF_CUDA_R_32F,

@@ -13,9 +13,17 @@ typedef struct kerf_cublas {
   cublasHandle_t handle;  // NULL if the library is not installed, which is no error.
 } kerf_cublas;
 
-// `toolkit` is NVRTC's, since a newer cuBLAS may have dropped the GPU too.
+static inline unsigned kerf_cuda_type(kerf_dtype dtype) {
+  return dtype == KERF_F16    ? KERF_CUDA_R_16F
+         : dtype == KERF_BF16 ? KERF_CUDA_R_16BF
+                              : KERF_CUDA_R_32F;
+}
+static inline int kerf_cublas_operation(kerf_gemm_operand x) {
+  return x.is_transposed ? KERF_CUBLAS_OP_T : KERF_CUBLAS_OP_N;
+}
+
 KERF_MUST_USE kerf_status kerf_cublas_open(const kerf_toolkit *toolkit, CUstream stream,
-                                           kerf_cublas *out);
+                                           void *workspace, kerf_cublas *out);
 void kerf_cublas_close(kerf_cublas *cublas);
 KERF_MUST_USE kerf_status kerf_cublas_multiply(const kerf_cublas *cublas, const kerf_gemm *gemm,
                                                const void *a, const void *b, void *c);

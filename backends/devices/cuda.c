@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backends/devices/cublas.h"
+#include "backends/devices/nvidia.h"
 #include "backends/devices/nvrtc.h"
 #include "base/map.h"
 
@@ -19,7 +19,7 @@ typedef struct cuda {
   CUcontext context;
   CUstream streams[KERF_QUEUE_COUNT];
   kerf_nvrtc nvrtc;
-  kerf_cublas cublas;
+  kerf_nvidia nvidia;
 } cuda;
 
 static kerf_status check(const library *cu, const char *call, unsigned result) {
@@ -119,11 +119,22 @@ static kerf_status list(kerf_device_facts *out, int *count) {
   return found ? NULL : no_device();
 }
 
+static CUdeviceptr on_device(const void *address) { return (uintptr_t)address; }
+
+static kerf_status allocate_on_device(const cuda *c, size_t bytes, void **out) {
+  CUdeviceptr address = 0;
+  KERF_TRY(CALL(&c->cu, cuMemAlloc, &address, bytes));
+  *out = (void *)(uintptr_t)address;
+  return NULL;
+}
+
 static kerf_status make_streams(cuda *c, kerf_device_facts *facts) {
   for (int queue = 0; queue < KERF_QUEUE_COUNT; queue++)
     KERF_TRY(CALL(&c->cu, cuStreamCreate, &c->streams[queue], KERF_CU_STREAM_NON_BLOCKING));
-  KERF_TRY(kerf_cublas_open(&c->nvrtc.toolkit, c->streams[KERF_COMPUTE_QUEUE], &c->cublas));
-  facts->has_blas = c->cublas.handle != NULL;
+  c->nvidia = (kerf_nvidia){&c->nvrtc.toolkit, c->streams[KERF_COMPUTE_QUEUE]};
+  KERF_TRY(allocate_on_device(c, KERF_WORKSPACE_BYTES, &c->nvidia.workspace));
+  KERF_TRY(kerf_nvidia_open(&c->nvidia));
+  facts->has_blas = c->nvidia.cublas.handle != NULL;
   return NULL;
 }
 
@@ -141,7 +152,8 @@ static kerf_status open_device(void *state, kerf_device_facts *facts) {
 }
 
 static void destroy_streams(cuda *c) {
-  kerf_cublas_close(&c->cublas);
+  kerf_nvidia_close(&c->nvidia);
+  if (c->nvidia.workspace) c->cu.cuMemFree(on_device(c->nvidia.workspace));
   for (int queue = 0; queue < KERF_QUEUE_COUNT; queue++)
     if (c->streams[queue]) c->cu.cuStreamDestroy(c->streams[queue]);
 }
@@ -151,15 +163,6 @@ static void close_device(void *state) {
   if (!c->context) return;
   DO_IN_CONTEXT(c, destroy_streams(c));
   c->cu.cuDevicePrimaryCtxRelease(c->device);
-}
-
-static CUdeviceptr on_device(const void *address) { return (uintptr_t)address; }
-
-static kerf_status allocate_on_device(const cuda *c, size_t bytes, void **out) {
-  CUdeviceptr address = 0;
-  KERF_TRY(CALL(&c->cu, cuMemAlloc, &address, bytes));
-  *out = (void *)(uintptr_t)address;
-  return NULL;
 }
 
 static kerf_status allocate(void *state, kerf_memory_kind kind, size_t bytes, void **out) {
@@ -287,13 +290,57 @@ static kerf_status launch(void *state, void *function, kerf_launch_grid grid, vo
               (unsigned)grid.group_size, 1, 1, 0, c->streams[KERF_COMPUTE_QUEUE], arguments, NULL));
 }
 
-static kerf_status multiply(void *state, const kerf_gemm *gemm, const void *a, const void *b,
-                            void *product) {
+static kerf_status plan_call(void *state, const kerf_library_call *call, void **plan) {
   cuda *c = state;
-  RETURN_IN_CONTEXT(c, kerf_cublas_multiply(&c->cublas, gemm, a, b, product));
+  RETURN_IN_CONTEXT(c, kerf_nvidia_plan(&c->nvidia, call, plan));
 }
 
-const kerf_driver kerf_cuda_driver = {list,    sizeof(cuda), open_device, close_device, allocate,
-                                      release, upload,       download,    mark,         follow,
-                                      reached, forget,       finish,      toolchain,    compile,
-                                      load,    find,         unload,      launch,       multiply};
+static kerf_status make_call(void *state, void *plan, void *const *buffers) {
+  cuda *c = state;
+  RETURN_IN_CONTEXT(c, kerf_nvidia_call(&c->nvidia, plan, buffers));
+}
+
+static void drop_plan(void *state, void *plan) {
+  cuda *c = state;
+  DO_IN_CONTEXT(c, kerf_nvidia_drop(&c->nvidia, plan));
+}
+
+// The caller's other threads stay free to allocate and to wait.
+static kerf_status begin_recording(void *state) {
+  cuda *c = state;
+  RETURN_IN_CONTEXT(c, CALL(&c->cu, cuStreamBeginCapture, c->streams[KERF_COMPUTE_QUEUE],
+                            KERF_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+}
+
+static kerf_status end_capture(const cuda *c, void **out) {
+  CUgraph graph = NULL;
+  CUgraphExec made = NULL;
+  KERF_TRY(CALL(&c->cu, cuStreamEndCapture, c->streams[KERF_COMPUTE_QUEUE], &graph));
+  kerf_status status = CALL(&c->cu, cuGraphInstantiateWithFlags, &made, graph, 0);
+  c->cu.cuGraphDestroy(graph);
+  if (!status) *out = made;
+  return status;
+}
+
+static kerf_status end_recording(void *state, void **recording) {
+  cuda *c = state;
+  RETURN_IN_CONTEXT(c, end_capture(c, recording));
+}
+
+static kerf_status replay(void *state, void *recording) {
+  cuda *c = state;
+  RETURN_IN_CONTEXT(c, CALL(&c->cu, cuGraphLaunch, recording, c->streams[KERF_COMPUTE_QUEUE]));
+}
+
+static void drop_recording(void *state, void *recording) {
+  cuda *c = state;
+  DO_IN_CONTEXT(c, c->cu.cuGraphExecDestroy(recording));
+}
+
+const kerf_driver kerf_cuda_driver = {list,      sizeof(cuda),  open_device,     close_device,
+                                      allocate,  release,       upload,          download,
+                                      mark,      follow,        reached,         forget,
+                                      finish,    toolchain,     compile,         load,
+                                      find,      unload,        launch,          plan_call,
+                                      make_call, drop_plan,     begin_recording, end_recording,
+                                      replay,    drop_recording};

@@ -12,6 +12,8 @@ typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphExec_st *CUgraphExec;
 typedef struct _nvrtcProgram *nvrtcProgram;
 typedef struct cublasContext *cublasHandle_t;
 
@@ -42,6 +44,12 @@ typedef struct cublasContext *cublasHandle_t;
   F(unsigned, cuStreamDestroy, _v2, (CUstream)) \
   F(unsigned, cuStreamWaitEvent, , (CUstream, CUevent, unsigned)) \
   F(unsigned, cuStreamSynchronize, , (CUstream)) \
+  F(unsigned, cuStreamBeginCapture, _v2, (CUstream, unsigned)) \
+  F(unsigned, cuStreamEndCapture, , (CUstream, CUgraph *)) \
+  F(unsigned, cuGraphInstantiateWithFlags, , (CUgraphExec *, CUgraph, unsigned long long)) \
+  F(unsigned, cuGraphDestroy, , (CUgraph)) \
+  F(unsigned, cuGraphLaunch, , (CUgraphExec, CUstream)) \
+  F(unsigned, cuGraphExecDestroy, , (CUgraphExec)) \
   F(unsigned, cuEventCreate, , (CUevent *, unsigned)) \
   F(unsigned, cuEventRecord, , (CUevent, CUstream)) \
   F(unsigned, cuEventQuery, , (CUevent)) \
@@ -73,6 +81,7 @@ typedef struct cublasContext *cublasHandle_t;
   F(unsigned, cublasCreate, _v2, (cublasHandle_t *)) \
   F(unsigned, cublasDestroy, _v2, (cublasHandle_t)) \
   F(unsigned, cublasSetStream, _v2, (cublasHandle_t, CUstream)) \
+  F(unsigned, cublasSetWorkspace, _v2, (cublasHandle_t, void *, size_t)) \
   F(unsigned, cublasGemmEx, , (cublasHandle_t, unsigned, unsigned, int, int, int, const void *, \
       const void *, unsigned, int, const void *, unsigned, int, const void *, void *, unsigned, \
       int, unsigned, int)) \
@@ -87,9 +96,13 @@ typedef struct cublasContext *cublasHandle_t;
   C(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   C(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   C(CU_STREAM_NON_BLOCKING, 1) C(CU_EVENT_DISABLE_TIMING, 2) C(CU_MEMHOSTALLOC_PORTABLE, 1) \
+  C(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1) \
   C(CUDA_R_32F, 0) C(CUDA_R_16F, 2) C(CUDA_R_16BF, 14) C(CUBLAS_OP_N, 0) C(CUBLAS_OP_T, 1) \
   C(CUBLAS_COMPUTE_32F, 68) C(CUBLAS_GEMM_DEFAULT, -1) C(CUBLAS_STATUS_ALLOC_FAILED, 3)
 // clang-format on
+
+// What NVIDIA advises for cuBLAS on an H100. The libraries share it, since they share a stream.
+enum { KERF_WORKSPACE_BYTES = 32 << 20 };
 
 #define KERF_CUDA_ENUMERATOR(name, value) KERF_##name = (value),
 enum { KERF_CUDA_CONSTANTS(KERF_CUDA_ENUMERATOR) };

@@ -211,8 +211,48 @@ void kerf_device_launch(kerf_device *device, void *function, kerf_launch_grid gr
   QUEUE(device, "launching a kernel", launch, function, grid, buffers, count);
 }
 
-void kerf_device_multiply(kerf_device *device, const kerf_gemm *gemm, const void *a, const void *b,
-                          void *c) {
+kerf_status kerf_device_plan_call(kerf_device *device, const kerf_library_call *call, void **plan) {
+  *plan = NULL;
+  if (!device->driver->plan) return NULL;
+  return on(device, "planning a library's call", device->driver->plan(device->state, call, plan));
+}
+
+void kerf_device_call(kerf_device *device, void *plan, void *const *buffers) {
   device->launches++;
-  QUEUE(device, "launching a matmul", multiply, gemm, a, b, c);
+  QUEUE(device, "calling a library", call, plan, buffers);
+}
+
+void kerf_device_drop_plan(kerf_device *device, void **plan) {
+  if (*plan) device->driver->drop_plan(device->state, *plan);
+  *plan = NULL;
+}
+
+// A launch that is at fault itself fails again when it is queued plainly.
+bool kerf_device_record(kerf_device *device, void (*launch_all)(void *context), void *context,
+                        kerf_recording *out) {
+  const kerf_driver *driver = device->driver;
+  if (!driver->begin_recording || device->failure) return false;
+  uint64_t before = device->launches;
+  kerf_status refusal = driver->begin_recording(device->state);
+  if (!refusal) {
+    launch_all(context);
+    refusal =
+        kerf_status_first(device->failure, driver->end_recording(device->state, &out->handle));
+  }
+  out->launches = device->launches - before;
+  device->launches = before;
+  device->failure = NULL;
+  if (refusal) kerf_device_drop_recording(device, out);
+  kerf_status_free(refusal);
+  return out->handle != NULL;
+}
+
+void kerf_device_replay(kerf_device *device, const kerf_recording *recording) {
+  device->launches += recording->launches;
+  QUEUE(device, "launching kernels", replay, recording->handle);
+}
+
+void kerf_device_drop_recording(kerf_device *device, kerf_recording *recording) {
+  if (recording->handle) device->driver->drop_recording(device->state, recording->handle);
+  recording->handle = NULL;
 }

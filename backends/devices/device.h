@@ -7,8 +7,7 @@
 #ifndef KERF_BACKENDS_DEVICES_DEVICE_H
 #define KERF_BACKENDS_DEVICES_DEVICE_H
 
-#include "base/arena.h"
-#include "base/shape.h"
+#include "kernels/gpu/calls.h"
 
 typedef enum kerf_driver_kind { KERF_ON_CPU, KERF_ON_OPENCL, KERF_ON_CUDA } kerf_driver_kind;
 extern const char *const kerf_driver_names[3];  // "cpu", "opencl", "cuda"
@@ -24,9 +23,9 @@ typedef struct kerf_device_facts {
   uint64_t identity;  // The same in every process of a host; 0 if it is unknown.
   uint64_t memory_bytes, largest_block;
   double flops;           // An estimate of its f32 peak; 0 for a CPU, whatever its driver.
-  double tensor_speedup;  // Of kerf_device_multiply on 16-bit operands, over f32.
+  double tensor_speedup;  // Of its library's matmuls on 16-bit operands, over f32.
   bool has_f64;
-  bool has_blas;  // So it has kerf_device_multiply. Opening the device may find that it has not.
+  bool has_blas;  // Opening the device may find that it has not.
 } kerf_device_facts;
 
 // `{facts}` is a device that has not been opened.
@@ -38,6 +37,10 @@ typedef struct kerf_device {
   size_t held_bytes;
   uint64_t numa_nodes;  // For the CPU's memory, as kerf_place_memory takes them.
   uint64_t launches, uploaded_bytes, downloaded_bytes;  // Ever queued.
+  uint64_t proven[64];  // The latest forms of call that its libraries have got right.
+  size_t proven_count;
+  const char *notice;  // The first reason why a library left work to a plain kernel, or NULL.
+  bool has_given_notice;
 } kerf_device;
 
 // Lists the driver's devices, up to KERF_MAX_GPUS. Having none is an error that says why.
@@ -116,19 +119,22 @@ typedef struct kerf_launch_grid {
 void kerf_device_launch(kerf_device *device, void *function, kerf_launch_grid grid,
                         void *const *buffers, int count);
 
-// c = a b for each of a batch, summed in f32, with a dense f32 c. Sizes and strides are in
-// elements.
-typedef struct kerf_gemm_operand {
-  bool is_transposed;  // It is stored by columns.
-  int leading;         // The stride from one stored row, or column, to the next.
-  int64_t batch_stride;
-} kerf_gemm_operand;
-typedef struct kerf_gemm {
-  kerf_dtype dtype;  // Of both operands: f32, f16 or bf16.
-  int batch, m, k, n;
-  kerf_gemm_operand a, b;
-} kerf_gemm;
-void kerf_device_multiply(kerf_device *device, const kerf_gemm *gemm, const void *a, const void *b,
-                          void *c);
+// Leaves `*plan` NULL if no library of the device's can do the call.
+KERF_MUST_USE kerf_status kerf_device_plan_call(kerf_device *device, const kerf_library_call *call,
+                                                void **plan);
+void kerf_device_call(kerf_device *device, void *plan, void *const *buffers);
+void kerf_device_drop_plan(kerf_device *device, void **plan);  // A NULL plan is fine.
+
+// Launches and calls, with their addresses, that can be queued again as one. `{0}` is none.
+typedef struct kerf_recording {
+  void *handle;
+  uint64_t launches;
+} kerf_recording;
+// Records what `launch_all` queues, without running it. Returns false if the device cannot, which
+// is no failure.
+bool kerf_device_record(kerf_device *device, void (*launch_all)(void *context), void *context,
+                        kerf_recording *out);
+void kerf_device_replay(kerf_device *device, const kerf_recording *recording);
+void kerf_device_drop_recording(kerf_device *device, kerf_recording *recording);
 
 #endif

@@ -42,8 +42,15 @@ typedef struct kerf_driver {
   void (*unload)(void *state, void *module);
   kerf_status (*launch)(void *state, void *function, kerf_launch_grid grid, void *const *buffers,
                         int count);
-  kerf_status (*multiply)(void *state, const kerf_gemm *gemm, const void *a, const void *b,
-                          void *c);
+
+  // The rest are NULL for a driver that has no libraries, and no recordings.
+  kerf_status (*plan)(void *state, const kerf_library_call *call, void **plan);
+  kerf_status (*call)(void *state, void *plan, void *const *buffers);
+  void (*drop_plan)(void *state, void *plan);
+  kerf_status (*begin_recording)(void *state);
+  kerf_status (*end_recording)(void *state, void **recording);
+  kerf_status (*replay)(void *state, void *recording);
+  void (*drop_recording)(void *state, void *recording);
 } kerf_driver;
 
 extern const kerf_driver kerf_cpu_driver, kerf_opencl_driver, kerf_cuda_driver;

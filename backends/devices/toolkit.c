@@ -30,3 +30,11 @@ kerf_status kerf_toolkit_open(const kerf_toolkit *toolkit, const char *title, co
   (void)snprintf(path, sizeof path, "%s%s", toolkit->folder, file);
   return kerf_library_open(title, (const char *[]){path, file, NULL}, symbols, functions);
 }
+
+bool kerf_toolkit_has(const kerf_toolkit *toolkit, const char *file, const char *const *symbols,
+                      void *functions) {
+  kerf_status absent = kerf_toolkit_open(toolkit, file, file, symbols, functions);
+  bool has = !absent;
+  kerf_status_free(absent);
+  return has;
+}

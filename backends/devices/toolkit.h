@@ -21,5 +21,8 @@ bool kerf_toolkit_candidate(int driver_version, int index, kerf_toolkit *out);
 KERF_MUST_USE kerf_status kerf_toolkit_open(const kerf_toolkit *toolkit, const char *title,
                                             const char *file, const char *const *symbols,
                                             void *functions);
+// The same for a library that kerf can do without.
+bool kerf_toolkit_has(const kerf_toolkit *toolkit, const char *file, const char *const *symbols,
+                      void *functions);
 
 #endif

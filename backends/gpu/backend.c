@@ -2,17 +2,33 @@
 #include "backends/backends.h"
 #include "backends/gpu/blas_forms.h"
 #include "backends/gpu/claims.h"
+#include "backends/gpu/halves.h"
 #include "graph/ops.h"
 #include "kernels/gpu/element.h"
 
-// Attention's plain ops fuse into one row matmul. A sort runs on the host, and faster by keys.
+// A sort becomes a top_k where its comparator allows, and otherwise runs on the host.
 static bool keeps(KERF_UNUSED const kerf_target *target, const kerf_op *op) {
-  return !kerf_op_def_of(op->code)->decompose && op->code != KERF_OP_SORT;
+  if (op->code == KERF_OP_ATTENTION) {
+    const kerf_shape *values = &op->operands[KERF_VALUES]->type.shape;
+    return !kerf_has_empty_operand(op) && values->dims[values->rank - 1] <= KERF_GPU_WIDEST_VALUES;
+  }
+  return op->code == KERF_OP_SCAN ||
+         (!kerf_op_def_of(op->code)->decompose && op->code != KERF_OP_SORT);
 }
 
 static kerf_status legalize(const kerf_target *target, kerf_arena *arena, kerf_graph **graph) {
-  if (!target->gpu->facts.has_blas) return NULL;
-  return kerf_restate_for_blas(arena, arena, *graph, target->precision == KERF_BF16_BY_BF16, graph);
+  bool has_blas = target->gpu->facts.has_blas, learns = false;
+  kerf_dtype half = target->precision == KERF_BF16_BY_BF16 ? KERF_BF16
+                    : target->precision == KERF_F16_BY_F16 ? KERF_F16
+                                                           : KERF_F32;
+  for (int i = 0; i < (*graph)->body->ops.count; i++)
+    learns |= (*graph)->body->ops.at[i]->phase != KERF_FORWARD;
+  if (learns && half == KERF_F16)
+    return KERF_ERROR(KERF_UNSUPPORTED,
+                      "small gradients vanish in f16; train with --precision bf16 or f32");
+  if (has_blas || half != KERF_F32)
+    KERF_TRY(kerf_restate_for_blas(arena, arena, *graph, half, graph));
+  return half == KERF_F32 || learns ? NULL : kerf_store_halves(arena, half, has_blas, graph);
 }
 
 static bool needs_f64(const kerf_op *op) {
@@ -22,24 +38,24 @@ static bool needs_f64(const kerf_op *op) {
   return needs;
 }
 
-// The library has no epilogue, so a product that may be attention's first stays with kerf's kernel.
 static bool claim_dot(kerf_selector *s, const kerf_op *op) {
-  bool has_blas = s->target->gpu->facts.has_blas, is_f32 = kerf_has_types(op, KERF_F32, KERF_F32);
+  bool is_f32 = kerf_has_types(op, KERF_F32, KERF_F32);
   bool is_half = kerf_has_types(op, KERF_F16, KERF_F32) || kerf_has_types(op, KERF_BF16, KERF_F32);
   kerf_matmul matmul;
-  if (!(is_f32 || (has_blas && is_half)) || !kerf_describe_matmul(s, op, KERF_F32_BY_F32, &matmul))
-    return false;
-  if (is_f32 && kerf_join_as_values(s, op, &matmul)) return true;
-  bool may_attend = is_f32 && kerf_may_reduce_rows(&matmul) && matmul.batch.rank > 0;
-  if (has_blas && !may_attend) return kerf_select_gemm(s, op, &matmul);
+  if (!(is_f32 || is_half) || !kerf_describe_matmul(s, op, KERF_F32_BY_F32, &matmul)) return false;
+  if (is_half || s->target->gpu->facts.has_blas) return kerf_select_gemm(s, op, &matmul);
+  matmul.packed = true;  // So that its epilogue takes no reductions.
   kerf_ref left = kerf_place(s, op->operands[0]);
   kerf_open_matmul(s, op, &matmul, left, kerf_place(s, op->operands[1]));
   return true;
 }
 
 static bool claim_convolution(kerf_selector *s, const kerf_op *op) {
+  if (kerf_has_types(op, KERF_F16, KERF_F16) || kerf_has_types(op, KERF_BF16, KERF_BF16))
+    return kerf_select_half_convolution(s, op);
   kerf_convolution convolution;
-  if (!kerf_describe_convolution(op, &convolution)) return false;
+  if (!kerf_has_types(op, KERF_F32, KERF_F32) || !kerf_describe_convolution(op, &convolution))
+    return false;
   kerf_ref input = kerf_place_dense(s, op->operands[0]);
   kerf_open_convolution(s, op, &convolution, input, kerf_place_dense(s, op->operands[1]));
   return true;
@@ -84,15 +100,20 @@ static bool claim(kerf_selector *s, const kerf_op *op) {
   bool can_compute = s->target->gpu->facts.has_f64 || !needs_f64(op);
   if ((can_compute && kerf_select_fusible(s, op)) || kerf_select_movement(s, op)) return true;
   if (kerf_has_empty_operand(op)) return false;
-  if (op->code == KERF_OP_GATHER) return claim_take(s, op);
-  if (op->code == KERF_OP_DOT) return claim_dot(s, op);
-  if (op->code == KERF_OP_CONVOLUTION)
-    return kerf_has_types(op, KERF_F32, KERF_F32) && claim_convolution(s, op);
-  return op->code == KERF_OP_POOL && kerf_has_types(op, KERF_F32, KERF_F32) && claim_pool(s, op);
+  switch (op->code) {
+    case KERF_OP_GATHER: return claim_take(s, op);
+    case KERF_OP_DOT: return claim_dot(s, op);
+    case KERF_OP_DENSE: return kerf_select_dense(s, op);
+    case KERF_OP_CONVOLUTION: return claim_convolution(s, op);
+    case KERF_OP_POOL: return kerf_has_types(op, KERF_F32, KERF_F32) && claim_pool(s, op);
+    case KERF_OP_ATTENTION: kerf_select_attention(s, op); return true;
+    default: return false;
+  }
 }
 
 static void cost(const kerf_target *target, const kerf_step *step, kerf_timed_task *task) {
-  if (step->gemm && step->gemm->dtype != KERF_F32) task->flops /= target->gpu->facts.tensor_speedup;
+  if (step->call && step->call->dtype != KERF_F32 && target->gpu->facts.has_blas)
+    task->flops /= target->gpu->facts.tensor_speedup;
 }
 
 const kerf_backend kerf_gpu_backend = {keeps,        legalize, claim,

@@ -1,8 +1,8 @@
 #include "backends/gpu/blas_forms.h"
 
+#include "backends/gpu/epilogues.h"
 #include "base/map.h"
 #include "compiler/rewrite/legalize.h"
-#include "compiler/select/view.h"
 #include "graph/passes/analysis.h"
 #include "graph/passes/rewrite.h"
 
@@ -24,7 +24,7 @@ typedef struct family {
 
 typedef struct facts {
   kerf_arena *scratch;
-  bool rounds_to_bf16;
+  kerf_dtype lowered;
   const bool *fixed;  // These three by the old graph's value ids.
   const kerf_view *views;
   layer **layers;  // Of a dot's or an addition's result.
@@ -36,11 +36,11 @@ static kerf_dtype operand_type(const facts *known, const kerf_op *op) {
   if (op->code != KERF_OP_DOT || op->operands[0]->type.dtype != KERF_F32 ||
       !kerf_is_plain_matmul(op) || known->fixed[op->results[0]->id])
     return KERF_DTYPE_COUNT;
-  // A batch of products of two activations is attention, which gains more from staying fused.
+  // A batch of products of two activations is part of an attention, and is not a layer.
   if (op->operands[0]->type.shape.rank > 2 && !known->fixed[op->operands[1]->id]) return KERF_F32;
   kerf_dtype left = kerf_widened_from(op->operands[0]), right = kerf_widened_from(op->operands[1]);
   if (left == right && (left == KERF_F16 || left == KERF_BF16)) return left;
-  return known->rounds_to_bf16 && !op->attrs->dot.is_precise ? KERF_BF16 : KERF_F32;
+  return op->attrs->dot.is_precise ? KERF_F32 : known->lowered;
 }
 
 static void note_dot(facts *known, const kerf_block *block, const kerf_op *op) {
@@ -62,25 +62,13 @@ static void note_dot(facts *known, const kerf_block *block, const kerf_op *op) {
   f->columns += op->results[0]->type.shape.dims[1];
 }
 
-// Whether `x` is all of a product, in order, and `row` one fixed row for each of the product's.
-static bool adds_row(const facts *known, const kerf_value *x, const kerf_value *row) {
-  const kerf_view *product = &known->views[x->id], *bias = &known->views[row->id];
-  const kerf_shape *shape = &product->base->type.shape;
-  kerf_walk_order order = kerf_order_of(&x->type.shape, product->strides);
-  kerf_walk_order wanted = kerf_order_of(shape, (int64_t[]){0, 1});
-  kerf_walk_order spread = kerf_order_of(&row->type.shape, bias->strides);
-  return kerf_order_is_dense(&order) &&
-         kerf_shape_count(&x->type.shape) == kerf_shape_count(shape) && known->fixed[row->id] &&
-         kerf_order_equal(&spread, &wanted) &&
-         kerf_shape_count(&bias->base->type.shape) == shape->dims[1];
-}
-
 static void note_add(facts *known, const kerf_op *op) {
   for (int side = 0; side < 2; side++) {
     const kerf_value *x = op->operands[side], *row = op->operands[1 - side];
     const kerf_value *base = known->views[x->id].base;
     layer *l = known->layers[base->id];
-    if (!l || l->add || base->op != l->dot || !adds_row(known, x, row)) continue;
+    if (!l || l->add || base->op != l->dot || !kerf_adds_row(known->views, known->fixed, x, row))
+      continue;
     l->add = op;
     l->bias = known->views[row->id].base;
     l->family->biases++;
@@ -172,9 +160,9 @@ static void rewrite(kerf_rewriter *r, const kerf_op *op) {
 }
 
 kerf_status kerf_restate_for_blas(kerf_arena *arena, kerf_arena *scratch, const kerf_graph *graph,
-                                  bool rounds_to_bf16, kerf_graph **out) {
-  facts known = {scratch, rounds_to_bf16, kerf_find_fixed(scratch, graph),
-                 kerf_find_views(scratch, graph), KERF_NEW(scratch, layer *, graph->value_count)};
+                                  kerf_dtype lowered, kerf_graph **out) {
+  facts known = {scratch, lowered, kerf_find_fixed(scratch, graph), kerf_find_views(scratch, graph),
+                 KERF_NEW(scratch, layer *, graph->value_count)};
   survey(&known, graph->body);
   kerf_rewriter rewriter = {.rewrite = rewrite, .context = &known};
   return kerf_rewrite(&rewriter, arena, scratch, graph, out);

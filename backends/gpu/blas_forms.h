@@ -6,9 +6,9 @@
 
 // Layers that share their input, as attention's three projections do, become one product and one
 // addition of the biases. Products of f16 or bf16 values get operands of that type, for the tensor
-// cores, and with `rounds_to_bf16` so do the others. It runs under the caller's guard.
+// cores, and the others get `lowered`, which may be f32. It runs under the caller's guard.
 KERF_MUST_USE kerf_status kerf_restate_for_blas(kerf_arena *arena, kerf_arena *scratch,
-                                                const kerf_graph *graph, bool rounds_to_bf16,
+                                                const kerf_graph *graph, kerf_dtype lowered,
                                                 kerf_graph **out);
 
 #endif

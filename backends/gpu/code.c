@@ -2,61 +2,60 @@
 
 #include <string.h>
 
+#include "backends/gpu/library.h"
+
 typedef struct kerf_entry_point {
   kerf_kernel base;
   kerf_device *device;
-  const char *name;
-  const kerf_gpu_kernel *printed;  // Until the code is sealed.
-  void *function;                  // Once it is loaded.
-  kerf_launch_grid grid;
-  int buffer_count;
-  const struct kerf_entry_point *next;
+  kerf_gpu_kernel printed;  // Without its `next`.
+  bool is_wanted;
+  void *function;  // Once it is built.
+  struct kerf_entry_point *next;
 } entry_point;
 
 static void launch(const kerf_kernel *self, void *const *buffers, void *scratch) {
   const entry_point *entry = (const entry_point *)self;
   void *arguments[KERF_MAX_KERNEL_BUFFERS];
-  int count = entry->buffer_count, own = count - (self->scratch_bytes > 0);
+  int count = entry->printed.buffer_count, own = count - (self->scratch_bytes > 0);
   memcpy(arguments, buffers, (size_t)own * sizeof *buffers);
   if (own < count) arguments[own] = scratch;
   for (; entry; entry = entry->next)
-    kerf_device_launch(entry->device, entry->function, entry->grid, arguments, count);
+    kerf_device_launch(entry->device, entry->function,
+                       (kerf_launch_grid){entry->printed.groups, entry->printed.group_size},
+                       arguments, count);
 }
 
 // Kernels with one text may differ in their grid, and in what follows them.
-static const entry_point *add(kerf_gpu_code *code, const kerf_gpu_kernel *printed) {
-  const entry_point *next = printed->next ? add(code, printed->next) : NULL;
+static entry_point *add(kerf_gpu_code *code, const kerf_gpu_kernel *printed) {
+  entry_point *next = printed->next ? add(code, printed->next) : NULL;
   entry_point *known = kerf_map_get(&code->by_name, printed->name, strlen(printed->name));
-  if (known && known->next == next && known->grid.groups == printed->groups &&
+  if (known && known->next == next && known->printed.groups == printed->groups &&
       known->base.scratch_bytes == printed->scratch_bytes)
     return known;
   entry_point *entry = KERF_NEW(code->arena, entry_point, 1);
-  *entry = (entry_point){.base = {launch, printed->scratch_bytes},
-                         .device = code->device,
-                         .name = kerf_arena_printf(code->arena, "%s", printed->name),
-                         .printed = printed,
-                         .grid = {printed->groups, printed->group_size},
-                         .buffer_count = printed->buffer_count,
-                         .next = next};
-  kerf_map_put(&code->by_name, code->arena, entry->name, strlen(entry->name), entry);
+  *entry = (entry_point){{launch, printed->scratch_bytes}, code->device, *printed, .next = next};
+  kerf_gpu_kernel *kept = &entry->printed;
+  kept->name = kerf_arena_printf(code->arena, "%s", printed->name);
+  kept->text = known ? known->printed.text : kerf_arena_printf(code->arena, "%s", printed->text);
+  kept->next = NULL;
+  kerf_map_put(&code->by_name, code->arena, kept->name, strlen(kept->name), entry);
   KERF_PUSH(code->arena, code->entry_points, entry);
   return entry;
 }
 
-const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel *printed) {
+const kerf_kernel *kerf_gpu_code_offer(kerf_gpu_code *code, const kerf_gpu_kernel *printed) {
   return &add(code, printed)->base;
 }
 
-void kerf_gpu_code_seal(kerf_gpu_code *code, kerf_arena *scratch) {
-  int count = code->entry_points.count;
-  const kerf_gpu_kernel **kernels = KERF_NEW(scratch, const kerf_gpu_kernel *, count);
-  for (int i = 0; i < count; i++) {
-    kernels[i] = code->entry_points.at[i]->printed;
-    code->entry_points.at[i]->printed = NULL;
-  }
-  if (count == 0) return;
-  const char *source = kerf_gpu_program(scratch, kernels, count);
-  code->source = kerf_arena_string(code->arena, source, strlen(source));
+void kerf_gpu_code_want(const kerf_kernel *kernel) {
+  for (entry_point *entry = (entry_point *)kernel; entry; entry = entry->next)
+    entry->is_wanted = true;
+}
+
+const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel *printed) {
+  const kerf_kernel *kernel = kerf_gpu_code_offer(code, printed);
+  kerf_gpu_code_want(kernel);
+  return kernel;
 }
 
 // A launch that needs no kernel of kerf's.
@@ -64,13 +63,7 @@ typedef struct built_in {
   kerf_kernel base;
   kerf_device *device;
   size_t bytes;
-  kerf_gemm gemm;
 } built_in;
-
-static void multiply(const kerf_kernel *self, void *const *buffers, KERF_UNUSED void *scratch) {
-  const built_in *plan = (const built_in *)self;
-  kerf_device_multiply(plan->device, &plan->gemm, buffers[0], buffers[1], buffers[2]);
-}
 
 static void upload(const kerf_kernel *self, void *const *buffers, KERF_UNUSED void *scratch) {
   const built_in *plan = (const built_in *)self;
@@ -84,10 +77,6 @@ static void download(const kerf_kernel *self, void *const *buffers, KERF_UNUSED 
 
 static const kerf_kernel *keep(kerf_gpu_code *code, built_in plan) {
   return kerf_arena_copy(code->arena, &plan, sizeof plan);
-}
-
-const kerf_kernel *kerf_gpu_plan_gemm(kerf_gpu_code *code, const kerf_gemm *gemm) {
-  return keep(code, (built_in){{multiply}, code->device, .gemm = *gemm});
 }
 
 const kerf_kernel *kerf_gpu_plan_upload(kerf_gpu_code *code, size_t bytes) {
@@ -116,19 +105,32 @@ kerf_status kerf_fence_try(kerf_fence *fence, bool *has_passed) {
   return status;
 }
 
-kerf_status kerf_gpu_code_load(kerf_gpu_code *code) {
-  if (!code->source) return NULL;
-  KERF_TRY(kerf_device_build(code->device, code->source, &code->module));
-  for (int i = 0; i < code->entry_points.count; i++) {
-    entry_point *entry = code->entry_points.at[i];
-    KERF_TRY(kerf_device_find(code->device, code->module, entry->name, &entry->function));
-  }
+kerf_status kerf_gpu_code_build(kerf_gpu_code *code, kerf_arena *scratch) {
+  entry_point **entries = code->entry_points.at;
+  KERF_ARRAY(const kerf_gpu_kernel *) wanted = {0};
+  for (int i = 0; i < code->entry_points.count; i++)
+    if (entries[i]->is_wanted) KERF_PUSH(scratch, wanted, &entries[i]->printed);
+  if (wanted.count == 0) return NULL;
+  KERF_TRY(kerf_device_build(code->device, kerf_gpu_program(scratch, wanted.at, wanted.count),
+                             &code->module));
+  for (int i = 0; i < code->entry_points.count; i++)
+    if (entries[i]->is_wanted)
+      KERF_TRY(kerf_device_find(code->device, code->module, entries[i]->printed.name,
+                                &entries[i]->function));
   return NULL;
+}
+
+kerf_status kerf_gpu_code_load(kerf_gpu_code *code, kerf_arena *scratch) {
+  KERF_TRY(kerf_gpu_load_calls(code, scratch));
+  return kerf_gpu_code_build(code, scratch);
 }
 
 void kerf_gpu_code_unload(kerf_gpu_code *code) {
   if (!code) return;
   for (int i = 0; i < code->marks.count; i++) kerf_device_forget(code->device, code->marks.at[i]);
+  for (int i = 0; i < code->stretches.count; i++)
+    kerf_device_drop_recording(code->device, &code->stretches.at[i]->recording);
+  kerf_gpu_unload_calls(code);
   kerf_device_unload(code->device, code->module);
   code->module = NULL;
 }

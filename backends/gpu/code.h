@@ -3,30 +3,30 @@
 #ifndef KERF_BACKENDS_GPU_CODE_H
 #define KERF_BACKENDS_GPU_CODE_H
 
-#include "backends/devices/device.h"
+#include "backends/gpu/stretch.h"
 #include "base/map.h"
 #include "graph/graph.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/gpu/gpu.h"
 
 typedef struct kerf_gpu_code {
   kerf_device *device;
   kerf_arena *arena;  // The program's.
   kerf_map by_name;
   KERF_ARRAY(struct kerf_entry_point *) entry_points;
+  KERF_ARRAY(struct kerf_call_launch *) calls;
+  KERF_ARRAY(kerf_stretch *) stretches;
   KERF_ARRAY(kerf_mark *) marks;
   KERF_ARRAY(const kerf_op *) host_ops;  // Those that have no kernel, but for checks.
-  const char *source;                    // NULL if there are no kernels.
   void *module;
 } kerf_gpu_code;
 
-// All of these but the last three run under the caller's guard, and need no open device.
+// Those that add to the code run under the caller's guard, and need no open device.
 //
-// `printed` need last only until kerf_gpu_code_seal. Equal kernels are compiled once.
+// `printed` is copied. Equal kernels are compiled once.
 const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel *printed);
-void kerf_gpu_code_seal(kerf_gpu_code *code, kerf_arena *scratch);
-// Buffers: a, b, c.
-const kerf_kernel *kerf_gpu_plan_gemm(kerf_gpu_code *code, const kerf_gemm *gemm);
+// The same for a kernel that is compiled only if it comes to be wanted. NULL may be wanted too.
+const kerf_kernel *kerf_gpu_code_offer(kerf_gpu_code *code, const kerf_gpu_kernel *printed);
+void kerf_gpu_code_want(const kerf_kernel *kernel);
 // Copies in the order of the launches. Buffers: from, to.
 const kerf_kernel *kerf_gpu_plan_upload(kerf_gpu_code *code, size_t bytes);
 const kerf_kernel *kerf_gpu_plan_download(kerf_gpu_code *code, size_t bytes);
@@ -43,8 +43,10 @@ kerf_fence *kerf_gpu_new_fence(kerf_gpu_code *code);
 // Never blocks. Call it until it has passed.
 KERF_MUST_USE kerf_status kerf_fence_try(kerf_fence *fence, bool *has_passed);
 
-// Builds all the kernels as one program, on the open device.
-KERF_MUST_USE kerf_status kerf_gpu_code_load(kerf_gpu_code *code);
+// These two need the device open, and the caller's guard. The first builds all the kernels that
+// are wanted as one program. The second plans the libraries' calls before that.
+KERF_MUST_USE kerf_status kerf_gpu_code_build(kerf_gpu_code *code, kerf_arena *scratch);
+KERF_MUST_USE kerf_status kerf_gpu_code_load(kerf_gpu_code *code, kerf_arena *scratch);
 void kerf_gpu_code_unload(kerf_gpu_code *code);  // NULL is fine.
 
 #endif

@@ -6,8 +6,10 @@
 #include <assert.h>
 
 #include "backends/gpu/claims.h"
+#include "backends/gpu/library.h"
 #include "backends/gpu/print/print.h"
 #include "backends/gpu/staging.h"
+#include "base/memory.h"
 #include "graph/ops.h"
 #include "graph/passes/analysis.h"
 
@@ -21,15 +23,24 @@ typedef struct offloader {
   kerf_map starts;                         // From an exchange to its start.
 } offloader;
 
+static uint32_t aligned_refs(const kerf_step *step) {
+  uint32_t aligned = 0;
+  for (int i = 0; i < step->refs.count; i++)
+    aligned |= (uint32_t)(step->refs.at[i].offset % 16 == 0) << i;
+  return aligned;
+}
+
 static const kerf_gpu_kernel *print_kernel(kerf_arena *arena, kerf_step *step) {
   switch (step->kind) {
-    case KERF_STEP_VPROGRAM: return kerf_gpu_plan_vprogram(arena, &step->vprogram);
+    case KERF_STEP_VPROGRAM:
+      return kerf_gpu_plan_vprogram(arena, &step->vprogram, aligned_refs(step));
     case KERF_STEP_COPY: return kerf_gpu_plan_copy(arena, &step->copy, step->dynamic);
     case KERF_STEP_TAKE: return kerf_gpu_plan_take(arena, &step->take);
     case KERF_STEP_MATMUL:
       step->matmul.packed = false;
       return kerf_gpu_plan_matmul(arena, &step->matmul);
-    case KERF_STEP_ROW_MATMUL: return kerf_gpu_plan_row_matmul(arena, &step->row_matmul);
+    case KERF_STEP_ATTENTION: return kerf_gpu_plan_attention(arena, step->attention);
+    case KERF_STEP_TABLE: return kerf_gpu_plan_table(arena, step->call);
     case KERF_STEP_CONVOLUTION: return kerf_gpu_plan_convolution(arena, &step->convolution);
     case KERF_STEP_POOLING: return kerf_gpu_plan_pooling(arena, &step->pooling);
     case KERF_STEP_OP: return kerf_gpu_print_op(arena, step->op);
@@ -46,8 +57,11 @@ static bool can_run(const kerf_device *gpu, const kerf_gpu_kernel *kernel) {
 }
 
 static void plan_kernel(const offloader *o, kerf_step *step) {
-  if (step->gemm) {
-    step->kernel = kerf_gpu_plan_gemm(o->code, step->gemm);
+  if (step->call && step->kind != KERF_STEP_TABLE) {
+    int64_t offsets = KERF_ALIGNMENT;
+    for (int i = 0; i < step->refs.count; i++) offsets |= step->refs.at[i].offset;
+    step->call->alignment = (int)(offsets & -offsets);
+    step->kernel = kerf_gpu_plan_call(o->code, o->scratch, step->call);
     return;
   }
   const kerf_gpu_kernel *printed = print_kernel(o->scratch, step);
@@ -195,6 +209,22 @@ static void emit_wait(const offloader *o, kerf_step *step) {
   KERF_PUSH(o->scratch, o->schedule->steps, step);
 }
 
+static bool is_launch(const kerf_step *step) {
+  return step->kernel && step->kind != KERF_STEP_UPLOAD && step->kind != KERF_STEP_DOWNLOAD;
+}
+
+static void find_stretches(const offloader *o) {
+  enum { SHORTEST = 3 };
+  const kerf_steps *steps = &o->schedule->steps;
+  for (int first = 0, end = 0; first < steps->count; first = ++end) {
+    while (end < steps->count && is_launch(steps->at[end])) end++;
+    if (end - first < SHORTEST) continue;
+    kerf_stretch stretch = {o->code->device, end - first};
+    steps->at[first]->stretch = kerf_arena_copy(o->code->arena, &stretch, sizeof stretch);
+    KERF_PUSH(o->code->arena, o->code->stretches, steps->at[first]->stretch);
+  }
+}
+
 void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *schedule,
                   kerf_device_program *program) {
   offloader o = {target, schedule, schedule->scratch, KERF_NEW(arena, kerf_gpu_code, 1)};
@@ -204,7 +234,6 @@ void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *s
   o.pinned = program->pinned_allocation = program->allocations.count;
   KERF_PUSH(arena, program->allocations, NULL);
   plan_kernels(&o);
-  kerf_gpu_code_seal(o.code, o.scratch);
   choose_homes(&o);
 
   kerf_steps steps = schedule->steps;
@@ -223,6 +252,7 @@ void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *s
   }
   copy_originals(&o, true);
   emit_fence(&o, NULL, NULL, 0);
+  find_stretches(&o);
   program->gpu = o.code;
   program->pinned_bytes = kerf_plan_memory(schedule, o.pinned);
 }

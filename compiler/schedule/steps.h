@@ -18,9 +18,10 @@ static inline bool kerf_is_control(const kerf_step *step) {
 
 // The step's vector program, whose slots are its last refs; or NULL.
 static inline kerf_vprogram *kerf_step_program(kerf_step *step) {
+  if (step->call) return NULL;
   switch (step->kind) {
     case KERF_STEP_VPROGRAM: return &step->vprogram;
-    case KERF_STEP_MATMUL: return step->gemm ? NULL : &step->matmul.epilogue;
+    case KERF_STEP_MATMUL: return &step->matmul.epilogue;
     case KERF_STEP_ROW_MATMUL: return &step->row_matmul.scores.epilogue;
     case KERF_STEP_CONVOLUTION: return &step->convolution.epilogue;
     case KERF_STEP_LOOKUP: return step->lookup.prologue.columns ? &step->lookup.prologue : NULL;

@@ -119,6 +119,9 @@ bool kerf_join_as_values(kerf_selector *s, const kerf_op *op, const kerf_matmul 
 void kerf_open_matmul(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul, kerf_ref left,
                       kerf_ref right);
 
+// attention.c. The step has its refs, and is not yet emitted.
+kerf_step *kerf_new_attention_step(kerf_selector *s, const kerf_op *op);
+
 // windows.c. These return false if no spec can describe the op.
 bool kerf_describe_convolution(const kerf_op *op, kerf_convolution *out);
 bool kerf_describe_pool(const kerf_op *op, kerf_pooling *out);

@@ -50,11 +50,13 @@ static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
   const kerf_shape *value = kerf_operand_shape(op, KERF_VALUES);
   KERF_DEMAND(op, value->rank == query.rank, "the values and the queries differ in rank");
   unsigned leading = (1U << last) - 1, batch = leading & ~(1U << a->dim);
-  KERF_TRY(demand_fit(op, KERF_QUERIES, KERF_F32, &shape, 0));
+  kerf_dtype dtype = kerf_operand_type(op, KERF_QUERIES)->dtype;
+  if (a->is_partial || (dtype != KERF_F16 && dtype != KERF_BF16)) dtype = KERF_F32;
+  KERF_TRY(demand_fit(op, KERF_QUERIES, dtype, &shape, 0));
   shape.dims[a->dim] = value->dims[a->dim];
-  KERF_TRY(demand_fit(op, KERF_KEYS, KERF_F32, &shape, batch));
+  KERF_TRY(demand_fit(op, KERF_KEYS, dtype, &shape, batch));
   shape.dims[last] = value->dims[last];
-  KERF_TRY(demand_fit(op, KERF_VALUES, KERF_F32, &shape, batch));
+  KERF_TRY(demand_fit(op, KERF_VALUES, dtype, &shape, batch));
   shape = query;
   shape.dims[last] = value->dims[a->dim];
   if (a->has_distances) KERF_TRY(demand_tables(op, value->dims[a->dim]));
@@ -64,7 +66,7 @@ static kerf_status attention_shape(const kerf_op *op, kerf_inferred *out) {
   shape.dims[last] = 2;
   if (a->has_ranges) KERF_TRY(demand_fit(op, kerf_attention_ranges(a), KERF_I32, &shape, leading));
   shape.dims[last] = value->dims[last] + (a->is_partial ? 2 : 0);
-  return kerf_infer_one(out, &(kerf_type){KERF_F32, shape});
+  return kerf_infer_one(out, &(kerf_type){dtype, shape});
 }
 
 // Each query is computed by itself, from all the keys of its batch.
@@ -234,8 +236,9 @@ kerf_value *kerf_attention_scores(kerf_builder *b, const kerf_attention_attrs *a
                                   kerf_value *const *operands) {
   int dim = (int)a->dim, last = operands[KERF_QUERIES]->type.shape.rank - 1;
   kerf_list batch = kerf_list_range(0, last - 1);
-  kerf_value *queries = kerf_nn_move_dim(b, operands[KERF_QUERIES], dim, last - 1);
-  kerf_value *keys = by_head(b, operands[KERF_KEYS], dim, queries->type.shape, 2);
+  kerf_value *queries =
+      kerf_nn_move_dim(b, kerf_nn_widen(b, operands[KERF_QUERIES]), dim, last - 1);
+  kerf_value *keys = by_head(b, kerf_nn_widen(b, operands[KERF_KEYS]), dim, queries->type.shape, 2);
   kerf_value *scores =
       kerf_build_dot(b, queries, keys, batch, batch, KERF_LIST(last), KERF_LIST(last));
   if (b->status) return scores;
@@ -289,7 +292,8 @@ static kerf_value *decompose_attention(kerf_builder *b, const kerf_attrs *attrs,
   if (a->is_partial) return mix_partly(b, a, scores, operands[KERF_VALUES]);
   kerf_value *weights = kerf_nn_plain_softmax(b, scores, scores->type.shape.rank - 1);
   if (a->zeros_if_empty) weights = zero_empty_rows(b, scores, weights);
-  return kerf_attention_mix(b, a, weights, operands[KERF_VALUES]);
+  kerf_value *mixed = kerf_attention_mix(b, a, weights, kerf_nn_widen(b, operands[KERF_VALUES]));
+  return kerf_build_convert(b, mixed, operands[KERF_VALUES]->type.dtype);
 }
 
 #define ATTR(name, kind) KERF_ATTR(#name, kind, attention.name)

@@ -92,7 +92,7 @@ typedef struct kerf_runner_options {
   // For the planner, which chooses the mesh at the first compile if nothing else does.
   const char *goal;     // "latency" or "throughput".
   const char *cluster;  // The path of a cluster file, in place of the session's own figures.
-  // The arithmetic of dense layers and convolutions: "f32", "bf16", "int16" or "int8". See
+  // The arithmetic of dense layers and convolutions: "f32", "bf16", "f16", "int16" or "int8". See
   // docs/precision.md.
   const char *precision;
   // A pattern of float arguments and variables. For each, the function gains a result `grad.NAME`:

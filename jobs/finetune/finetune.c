@@ -145,7 +145,8 @@ static void announce(kerf_finetuner *f) {
 static kerf_status make_runner(kerf_finetuner *f) {
   kerf_runner_options options;
   KERF_TRY(kerf_copy_options(f->options.runner, &options, sizeof options));
-  if (options.precision && kerf_starts_with(options.precision, "int"))
+  if (options.precision &&
+      (kerf_starts_with(options.precision, "int") || strcmp(options.precision, "f16") == 0))
     return KERF_ERROR(KERF_UNSUPPORTED, "fine-tuning takes --precision f32 or bf16");
   int ranks = kerf_session_size(f->session);
   options.size = sizeof options;

@@ -40,17 +40,21 @@ const char *kerf_gpu_program(kerf_arena *arena, const kerf_gpu_kernel *const *ke
 // NVRTC 11 reads hexadecimal floats only as C++17.
 #define KERF_GPU_CUDA_OPTIONS "--fmad=false", "--std=c++17"
 
-// Buffers: only the slots.
-const kerf_gpu_kernel *kerf_gpu_plan_vprogram(kerf_arena *arena, const kerf_vprogram *program);
+// Buffers: only the slots. Bit N of `aligned` says that slot N starts at a multiple of 16 bytes.
+const kerf_gpu_kernel *kerf_gpu_plan_vprogram(kerf_arena *arena, const kerf_vprogram *program,
+                                              uint32_t aligned);
 // An element has 1, 2, 4 or 8 bytes. `dynamic` may be NULL. Its starts are read on the device.
 const kerf_gpu_kernel *kerf_gpu_plan_copy(kerf_arena *arena, const kerf_copy *copy,
                                           const kerf_dynamic_offset *dynamic);
 const kerf_gpu_kernel *kerf_gpu_plan_take(kerf_arena *arena, const kerf_take *take);
 // Nothing is packed for a GPU: operands are read through their strides, and filters are dense.
 const kerf_gpu_kernel *kerf_gpu_plan_matmul(kerf_arena *arena, const kerf_matmul *matmul);
-const kerf_gpu_kernel *kerf_gpu_plan_row_matmul(kerf_arena *arena, const kerf_row_matmul *spec);
 const kerf_gpu_kernel *kerf_gpu_plan_convolution(kerf_arena *arena,
                                                  const kerf_convolution *convolution);
 const kerf_gpu_kernel *kerf_gpu_plan_pooling(kerf_arena *arena, const kerf_pooling *pooling);
+
+// A fill or a bias of at most the second leaves a key out, if its query has any that is not.
+enum { KERF_GPU_WIDEST_VALUES = 512, KERF_GPU_EXCLUDING = -10000 };
+const kerf_gpu_kernel *kerf_gpu_plan_attention(kerf_arena *arena, const kerf_attention *attention);
 
 #endif

@@ -55,10 +55,34 @@ static const char *slot_index(const kerf_gpu_passes *passes, const kerf_vslot *s
       kerf_gpu_offset(passes->p, "column", &KERF_SHAPE(program->columns), &slot->column_stride));
 }
 
+static bool is_in_runs(const kerf_gpu_passes *passes, int index) {
+  const kerf_vinstruction *instruction = &passes->program->instructions[index];
+  return (instruction->code == KERF_V_LOAD || instruction->code == KERF_V_STORE) &&
+         passes->in_runs >> instruction->immediate & 1;
+}
+
+// Declares the run of a load or a store, and moves it.
+static void append_run(const kerf_gpu_passes *passes, int index, kerf_text *fetch,
+                       kerf_text *flush) {
+  const kerf_vinstruction *instruction = &passes->program->instructions[index];
+  const kerf_vslot *slot = slot_of(passes, index);
+  const char *own = KERF_GPU_FORMAT(passes->p, "run%d.words[word]", index);
+  const char *stored =
+      KERF_GPU_FORMAT(passes->p, "((GLOBAL uint4 *)(b%d + %s))[word]",
+                      passes->first_buffer + (int)instruction->immediate, slot_index(passes, slot));
+  bool loads = instruction->code == KERF_V_LOAD;
+  kerf_text_printf(fetch, "run_of_%s run%d;\n", kerf_gpu_stored_type(slot->dtype), index);
+  kerf_text_printf(loads ? fetch : flush,
+                   "UNROLL for (int word = 0; word < %zu; word++) %s = %s;\n",
+                   kerf_dtype_size(slot->dtype) / 2, loads ? own : stored, loads ? stored : own);
+}
+
 static const char *expression(const kerf_gpu_passes *passes, int index) {
   kerf_gpu_printer *p = passes->p;
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
   kerf_dtype to = instruction->dtype;
+  if (is_in_runs(passes, index))
+    return kerf_gpu_widen(p, to, KERF_GPU_FORMAT(p, "run%d.at[part]", index));
   switch (instruction->code) {
     case KERF_V_TILE: return "tile";
     case KERF_V_REDUCE: return kerf_gpu_round(p, to, KERF_GPU_FORMAT(p, "total%d", index));
@@ -85,9 +109,13 @@ static void append_store(const kerf_gpu_passes *passes, int index, kerf_text *to
   const kerf_vslot *slot = slot_of(passes, index);
   const char *once = passes->per_row[index] ? passes->leads : "column == 0";
   const char *value = name_of(passes, store->a);
-  kerf_text_printf(to, "if (%s && %s) %s", passes->stores, slot->column_stride ? "true" : once,
-                   kerf_gpu_store(passes->p, passes->first_buffer + (int)store->immediate,
-                                  slot_index(passes, slot), value));
+  if (is_in_runs(passes, index))
+    kerf_text_printf(to, "run%d.at[part] = %s;\n", index,
+                     kerf_gpu_narrow(passes->p, slot->dtype, value));
+  else
+    kerf_text_printf(to, "if (%s && %s) %s", passes->stores, slot->column_stride ? "true" : once,
+                     kerf_gpu_store(passes->p, passes->first_buffer + (int)store->immediate,
+                                    slot_index(passes, slot), value));
 }
 
 static void append_instruction(const kerf_gpu_passes *passes, int index, kerf_text *to) {
@@ -143,9 +171,11 @@ static void append_reductions(const kerf_gpu_passes *passes, int pass, int lanes
   }
 }
 
+static const char *text_of(kerf_text text) { return text.length ? text.data : ""; }
+
 kerf_gpu_pass kerf_gpu_print_pass(const kerf_gpu_passes *passes, int pass, int lanes) {
   kerf_arena *arena = passes->p->arena;
-  kerf_text before = {arena}, element = {arena}, after = {arena};
+  kerf_text before = {arena}, element = {arena}, after = {arena}, fetch = {arena}, flush = {arena};
   bool needed[KERF_V_MAX_INSTRUCTIONS] = {0}, held[KERF_V_MAX_INSTRUCTIONS] = {0};
   mark_needed(passes, pass, needed);
   for (int earlier = 0; passes->kept && earlier < pass; earlier++)
@@ -157,10 +187,11 @@ kerf_gpu_pass kerf_gpu_print_pass(const kerf_gpu_passes *passes, int pass, int l
       kerf_text_printf(&before, "%s v%d[%d];\n",
                        kerf_gpu_type(passes->program->instructions[i].dtype), i, passes->kept);
     append_instruction(passes, i, &element);
+    if (is_in_runs(passes, i)) append_run(passes, i, &fetch, &flush);
   }
   append_reductions(passes, pass, lanes, &before, &element, &after);
-  return (kerf_gpu_pass){before.length ? before.data : "", element.length ? element.data : "",
-                         after.length ? after.data : ""};
+  return (kerf_gpu_pass){text_of(before), text_of(element), text_of(after), text_of(fetch),
+                         text_of(flush)};
 }
 
 void kerf_gpu_add_parts(const kerf_gpu_passes *passes) {

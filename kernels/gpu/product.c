@@ -2,6 +2,7 @@
 // is a vector.
 #include "kernels/gpu/product.h"
 
+#include "kernels/gpu/calls.h"
 #include "kernels/gpu/fold.h"
 #include "kernels/gpu/passes.h"
 #include "kernels/gpu/text.h"
@@ -164,5 +165,33 @@ const kerf_gpu_kernel *kerf_gpu_plan_matmul(kerf_arena *arena, const kerf_matmul
       .b = kerf_gpu_right_factor(p, b, &matmul->batch, &matmul->b, matmul->k, matmul->n),
       .finish =
           kerf_gpu_print_epilogue(kerf_gpu_passes_new(p, &matmul->epilogue), row, "column", "sum")};
+  return kerf_gpu_print_product(p, &product);
+}
+
+static kerf_matrices matrices_of(kerf_gemm_operand x) {
+  return (kerf_matrices){
+      {x.batch_stride}, x.is_transposed ? 1 : x.leading, x.is_transposed ? x.leading : 1};
+}
+
+const kerf_gpu_kernel *kerf_gpu_plan_gemm(kerf_arena *arena, const kerf_gemm *gemm) {
+  static const char *const activations[] = {"y", "maximum_float(y, 0.0f)", "tanh_gelu(y)"};
+  kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
+  for (int i = 0; i < 2 + gemm->has_bias; i++) kerf_gpu_add_buffer(p, gemm->dtype);
+  int out = kerf_gpu_add_buffer(p, gemm->is_layer ? gemm->dtype : KERF_F32);
+  kerf_shape batch = KERF_SHAPE(gemm->batch);
+  kerf_matrices a = matrices_of(gemm->a), b = matrices_of(gemm->b);
+  const char *at = KERF_GPU_FORMAT(p, "(batch * %d + row) * %d + column", gemm->m, gemm->n);
+  kerf_gpu_product product = {
+      .kind = "matmul",
+      .dtype = KERF_F32,
+      .batch = gemm->batch,
+      .m = gemm->m,
+      .k = gemm->k,
+      .n = gemm->n,
+      .a = kerf_gpu_left_factor(p, 0, &batch, &a, gemm->m, gemm->k),
+      .b = kerf_gpu_right_factor(p, 1, &batch, &b, gemm->k, gemm->n),
+      .finish = KERF_GPU_FORMAT(p, "const float y = sum + %s;\n%s",
+                                gemm->has_bias ? kerf_gpu_load(p, 2, "column") : "-0.0f",
+                                kerf_gpu_store(p, out, at, activations[gemm->activation]))};
   return kerf_gpu_print_product(p, &product);
 }

@@ -1,8 +1,8 @@
 // A vector program as a kernel of its own: elementwise chains, softmax and normalization.
 #include "kernels/gpu/passes.h"
 
-// A work-item keeps up to this many columns in registers from one pass to the next.
-enum { MOST_KEPT = 8 };
+// A work-item keeps up to this many columns, or runs, in registers from one pass to the next.
+enum { MOST_KEPT = 8, MOST_KEPT_RUNS = 3 };
 // Few rows that are longer than this are cut into spans for several groups, with a kernel for each
 // pass. A group reads back one total of a span on each of its work-items.
 enum { SPAN_COLUMNS = 8192, MOST_SPANS = KERF_GPU_MAX_GROUP_SIZE };
@@ -47,27 +47,64 @@ static const kerf_gpu_kernel *print_blocks(kerf_gpu_passes *passes, int dim) {
   return kerf_gpu_end(p, "blocks", kerf_shape_count(&blocks), KERF_GPU_MAX_GROUP_SIZE, body);
 }
 
+// All or none of the slots that move along a row, since single elements would then lie apart.
+static uint32_t slots_in_runs(const kerf_vprogram *program, uint32_t aligned) {
+  uint32_t slots = 0;
+  for (int s = 0; s < program->slot_count; s++) {
+    const kerf_vslot *slot = &program->slots[s];
+    if (slot->column_stride == 0) continue;
+    int64_t steps = program->columns;
+    for (int d = 0; d < program->rows.rank; d++) steps |= slot->row_strides[d];
+    bool has_type = kerf_dtype_size(slot->dtype) == 4 ||
+                    (kerf_dtype_size(slot->dtype) == 2 && slot->dtype != KERF_I16);
+    if (!has_type || slot->column_stride != 1 || steps % KERF_GPU_RUN || !(aligned >> s & 1))
+      return 0;
+    slots |= 1U << s;
+  }
+  return slots;
+}
+
+static int run_of(const kerf_gpu_passes *passes) { return passes->in_runs ? KERF_GPU_RUN : 1; }
+
+// A pass's work on the work-item's run number `turn`, which starts at the column `first`.
+static const char *print_run(const kerf_gpu_passes *passes, kerf_gpu_pass pass) {
+  return KERF_GPU_FILL(passes->p,
+                       "const ix column = first;\n"
+                       "$fetch\n"
+                       "UNROLL for (int part = 0; part < $run; part++) {\n"
+                       "const ix nth = turn * $run + part, column = first + part;\n"
+                       "$element"
+                       "}\n"
+                       "$flush",
+                       {"run", .number = run_of(passes)}, {"fetch", pass.fetch},
+                       {"element", pass.element}, {"flush", pass.flush});
+}
+
 static const kerf_gpu_kernel *print_elementwise(kerf_gpu_passes *passes) {
   kerf_gpu_printer *p = passes->p;
   int dim = transposed_dim(passes->program);
   if (dim >= 0) return print_blocks(passes, dim);
-  kerf_shape domain =
-      KERF_SHAPE(kerf_shape_count(&passes->program->rows), passes->program->columns);
-  return kerf_gpu_end_map(
-      p, "elementwise", kerf_shape_count(&domain),
-      kerf_gpu_print_epilogue(passes, kerf_gpu_coordinate(p, "index", &domain, 0),
-                              kerf_gpu_coordinate(p, "index", &domain, 1), "0"));
+  kerf_shape runs = KERF_SHAPE(kerf_shape_count(&passes->program->rows),
+                               passes->program->columns / run_of(passes));
+  kerf_gpu_pass pass = kerf_gpu_print_pass(passes, 0, 1);
+  pass.element = KERF_GPU_FORMAT(p, "%s%s", pass.before, pass.element);
+  return kerf_gpu_end_map(p, "elementwise", kerf_shape_count(&runs),
+                          KERF_GPU_FORMAT(p, "const ix row = %s, first = %s * %d;\n%s",
+                                          kerf_gpu_coordinate(p, "index", &runs, 0),
+                                          kerf_gpu_coordinate(p, "index", &runs, 1), run_of(passes),
+                                          print_run(passes, pass)));
 }
 
 static const kerf_gpu_kernel *print_rows(kerf_gpu_passes *passes) {
   kerf_gpu_printer *p = passes->p;
   int64_t rows = kerf_shape_count(&passes->program->rows), columns = passes->program->columns;
+  int64_t runs = columns / run_of(passes), most = passes->in_runs ? MOST_KEPT_RUNS : MOST_KEPT;
   // At least eight lanes, which read a whole sector of memory.
-  int lanes = kerf_gpu_power_of_two(
-      kerf_max(kerf_ceil_div(columns, MOST_KEPT), kerf_min(columns, 8)), KERF_GPU_MAX_GROUP_SIZE);
+  int lanes = kerf_gpu_power_of_two(kerf_max(kerf_ceil_div(runs, most), kerf_min(runs, 8)),
+                                    KERF_GPU_MAX_GROUP_SIZE);
   int size = kerf_gpu_power_of_two(kerf_max(rows * lanes, 32), KERF_GPU_MAX_GROUP_SIZE);
-  int64_t turns = kerf_ceil_div(columns, lanes);
-  passes->kept = turns <= MOST_KEPT ? (int)turns : 0;
+  int64_t turns = kerf_ceil_div(runs, lanes);
+  passes->kept = turns <= most ? (int)turns * run_of(passes) : 0;
   passes->leads = "live && lane == 0";
   const char *body = KERF_GPU_FILL(p,
                                    "const int lane = ITEM % $lanes;\n"
@@ -78,17 +115,18 @@ static const kerf_gpu_kernel *print_rows(kerf_gpu_passes *passes) {
                                    {"group_rows", .number = size / lanes});
   for (int i = 0; i < passes->count; i++) {
     kerf_gpu_pass pass = kerf_gpu_print_pass(passes, i, lanes);
-    body = KERF_GPU_FILL(p,
-                         "$body$before"
-                         "$unroll for (ix nth = 0; nth < $turns; nth++) {\n"
-                         "const ix column = nth * $lanes + lane;\n"
-                         "if (live && column < $columns) {\n$element}\n"
-                         "}\n"
-                         "$after",
-                         {"body", body}, {"before", pass.before}, {"element", pass.element},
-                         {"after", pass.after}, {"unroll", passes->kept ? "UNROLL" : ""},
-                         {"turns", .number = turns}, {"lanes", .number = lanes},
-                         {"columns", .number = columns});
+    body =
+        KERF_GPU_FILL(p,
+                      "$body$before"
+                      "$unroll for (ix turn = 0; turn < $turns; turn++) {\n"
+                      "const ix first = (turn * $lanes + lane) * $run;\n"
+                      "if (live && first < $columns) {\n$element}\n"
+                      "}\n"
+                      "$after",
+                      {"body", body}, {"before", pass.before}, {"element", print_run(passes, pass)},
+                      {"run", .number = run_of(passes)}, {"after", pass.after},
+                      {"unroll", passes->kept ? "UNROLL" : ""}, {"turns", .number = turns},
+                      {"lanes", .number = lanes}, {"columns", .number = columns});
   }
   kerf_gpu_add_parts(passes);
   return kerf_gpu_end(p, "rows", kerf_ceil_div(rows, size / lanes), size, body);
@@ -154,11 +192,13 @@ static const kerf_gpu_kernel *print_spans(kerf_gpu_passes *passes, int64_t spans
   return passes->p->first;
 }
 
-const kerf_gpu_kernel *kerf_gpu_plan_vprogram(kerf_arena *arena, const kerf_vprogram *program) {
+const kerf_gpu_kernel *kerf_gpu_plan_vprogram(kerf_arena *arena, const kerf_vprogram *program,
+                                              uint32_t aligned) {
   kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
   kerf_gpu_passes *passes = kerf_gpu_passes_new(p, program);
-  if (passes->count == 1) return print_elementwise(passes);
   int64_t spans = kerf_min(kerf_min(program->columns / SPAN_COLUMNS, MOST_SPANS),
                            2 * KERF_GPU_ENOUGH_GROUPS / kerf_shape_count(&program->rows));
-  return spans > 1 ? print_spans(passes, spans) : print_rows(passes);
+  if (passes->count > 1 && spans > 1) return print_spans(passes, spans);
+  passes->in_runs = slots_in_runs(program, aligned);
+  return passes->count == 1 ? print_elementwise(passes) : print_rows(passes);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/gpu/calls.h"
 #include "kernels/gpu/fold.h"
 #include "kernels/gpu/passes.h"
 #include "kernels/gpu/text.h"
@@ -138,12 +139,7 @@ static const kerf_gpu_kernel *print_depthwise(kerf_gpu_printer *p,
                           body);
 }
 
-const kerf_gpu_kernel *kerf_gpu_plan_convolution(kerf_arena *arena,
-                                                 const kerf_convolution *convolution) {
-  kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
-  kerf_gpu_add_buffer(p, KERF_F32);
-  kerf_gpu_add_buffer(p, KERF_F32);
-  if (is_depthwise(convolution)) return print_depthwise(p, convolution);
+static kerf_gpu_product product_of(kerf_gpu_printer *p, const kerf_convolution *convolution) {
   int64_t group_channels = convolution->window.channels / convolution->groups;
   kerf_gpu_filtering filtering = {.pixels = pixels_of(&convolution->window),
                                   .channels = convolution->window.channels,
@@ -151,10 +147,31 @@ const kerf_gpu_kernel *kerf_gpu_plan_convolution(kerf_arena *arena,
                                   .groups = convolution->groups,
                                   .group_channels = group_channels,
                                   .group_stride = group_channels};
-  kerf_gpu_product product = kerf_gpu_implicit_product(p, &filtering, KERF_F32);
+  return kerf_gpu_implicit_product(p, &filtering, KERF_F32);
+}
+
+const kerf_gpu_kernel *kerf_gpu_plan_convolution(kerf_arena *arena,
+                                                 const kerf_convolution *convolution) {
+  kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
+  kerf_gpu_add_buffer(p, KERF_F32);
+  kerf_gpu_add_buffer(p, KERF_F32);
+  if (is_depthwise(convolution)) return print_depthwise(p, convolution);
+  kerf_gpu_product product = product_of(p, convolution);
   product.finish =
       kerf_gpu_print_epilogue(kerf_gpu_passes_new(p, &convolution->epilogue), "row",
                               KERF_GPU_FORMAT(p, "batch * %" PRId64 " + column", product.n), "sum");
+  return kerf_gpu_print_product(p, &product);
+}
+
+const kerf_gpu_kernel *kerf_gpu_plan_half_convolution(kerf_arena *arena,
+                                                      const kerf_library_call *call) {
+  kerf_gpu_printer *p = kerf_gpu_printer_new(arena);
+  for (int i = 0; i < 3; i++) kerf_gpu_add_buffer(p, call->dtype);
+  kerf_gpu_product product = product_of(p, &call->convolution);
+  product.b = (kerf_gpu_factor){
+      kerf_gpu_load(p, 1, KERF_GPU_FORMAT(p, "column * %" PRId64 " + depth", product.k)), true};
+  product.finish =
+      kerf_gpu_store(p, 2, KERF_GPU_FORMAT(p, "row * %" PRId64 " + column", product.n), "sum");
   return kerf_gpu_print_product(p, &product);
 }
 

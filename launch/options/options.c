@@ -142,7 +142,8 @@ static const struct {
       "What each rank computes on: cpu (the default), opencl or cuda"}},
     {COMPILING,
      {"--precision", "TYPE", kerf_take_text, FIELD(precision),
-      "The arithmetic of f32 matmuls and convolutions: f32 (the default), bf16, int16 or int8"}},
+      "The arithmetic of f32 matmuls and convolutions: f32 (the default), bf16, f16, int16 or "
+      "int8"}},
     {ALL,
      {"--json", NULL, kerf_take_switch, FIELD(json), "Prints one JSON object, and nothing else"}},
     {ALL, {"--help", NULL, kerf_take_switch, FIELD(help), "Prints this"}}};

@@ -229,7 +229,6 @@ static kerf_status make_room(device_memory *s, const demand *d) {
 
 static kerf_status fill(kerf_engine *engine, const kerf_weight_store *store,
                         kerf_device_program *device_program, const uint64_t *hashes) {
-  if (device_program->gpu) KERF_TRY(kerf_gpu_code_load(device_program->gpu));
   KERF_TRY(kerf_fill_weights(&engine->options.cpu, store, device_program, hashes,
                              &engine->stats.prepared_bytes));
   for (int w = 0; w < device_program->weights.count; w++) {
@@ -251,6 +250,8 @@ static kerf_status prepare(kerf_rank_program *program, kerf_arena *scratch) {
   KERF_TRY(check_limit(program));
   for (int i = 0; i < MOST_MEMORIES; i++)
     KERF_TRY(make_room(&engine->memories[i], &program->demands[i]));
+  for (int i = 0; i < program->count; i++)
+    if (program->devices[i]->gpu) KERF_TRY(kerf_gpu_code_load(program->devices[i]->gpu, scratch));
   for (int i = 0; i < program->count; i++)
     KERF_TRY(fill(engine, &engine->memories[memory_of(engine, i)].weights, program->devices[i],
                   hashes[i]));

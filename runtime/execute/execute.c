@@ -83,6 +83,26 @@ static kerf_status perform_traced(kerf_run *run, kerf_device_program *program,
   return NULL;
 }
 
+typedef struct stretch_in_hand {
+  kerf_run *run;
+  kerf_device_program *program;
+  int first, end;
+} stretch_in_hand;
+
+// A kernel's launch has no status: its device keeps any failure.
+static void launch_all(void *context) {
+  const stretch_in_hand *s = context;
+  for (int i = s->first; i < s->end; i++)
+    kerf_status_free(perform(s->run, s->program, &s->program->launches[i]));
+}
+
+// The scratch and the activations are one block, which is all of a GPU's memory that can move.
+static void perform_stretch(kerf_run *run, kerf_device_program *program, kerf_stretch *stretch) {
+  stretch_in_hand s = {run, program, program->next, program->next + stretch->count};
+  kerf_stretch_run(stretch, program->scratch, launch_all, &s);
+  program->next = s.end;
+}
+
 // Runs until the end, or until a wait or a fence that cannot be passed yet.
 static kerf_status advance(kerf_run *run, kerf_device_program *program) {
   while (program->next < program->launch_count) {
@@ -91,7 +111,10 @@ static kerf_status advance(kerf_run *run, kerf_device_program *program) {
     bool has_passed = true;
     if (launch->kind == KERF_LAUNCH_FENCE) KERF_TRY(kerf_fence_try(launch->fence, &has_passed));
     if (!has_passed) break;
-    KERF_TRY((run->options->trace ? perform_traced : perform)(run, program, launch));
+    if (launch->kind == KERF_LAUNCH_KERNEL && launch->stretch && !run->options->trace)
+      perform_stretch(run, program, launch->stretch);
+    else
+      KERF_TRY((run->options->trace ? perform_traced : perform)(run, program, launch));
   }
   return NULL;
 }

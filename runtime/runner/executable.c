@@ -60,17 +60,25 @@ static kerf_status open_gpu(const kerf_session *session, kerf_device *gpu) {
   return NULL;
 }
 
-// The first rank that has a GPU in the plan speaks for all.
-static void notice_precision(const kerf_runner *runner, const kerf_plan *plan,
-                             kerf_device *const *gpus) {
+// The first rank with a device that lacks the precision speaks for all.
+static void notice_precision(const kerf_runner *runner, const kerf_plan *plan) {
+  bool cpus_lack = runner->precision == KERF_F16_BY_F16;
+  if (!cpus_lack && !kerf_is_scaled(runner->precision)) return;
   int first = 0, local = plan->device_count / kerf_session_size(runner->session);
-  while (first < plan->device_count && kerf_plan_unit(plan, first) == KERF_CPU_UNIT) first++;
-  if (runner->precision == KERF_F32_BY_F32 || first / local != kerf_session_rank(runner->session))
-    return;
-  if (runner->precision != KERF_BF16_BY_BF16 || !gpus[first % local]->facts.has_blas)
-    kerf_notify(
-        &runner->session->notifier,
-        "GPUs keep to f32 here; the only lower precision that they have is bf16, with cuBLAS");
+  while (first < plan->device_count && (kerf_plan_unit(plan, first) == KERF_CPU_UNIT) != cpus_lack)
+    first++;
+  if (first / local == kerf_session_rank(runner->session))
+    kerf_notify(&runner->session->notifier, "%s",
+                cpus_lack ? "CPUs keep to f32 here; their lower precisions are bf16, int16 and int8"
+                          : "GPUs keep to f32 here; their lower precisions are bf16 and f16");
+}
+
+static void notice_libraries(kerf_session *session) {
+  for (int i = 0; i < session->gpu_lists[kerf_session_rank(session)]->count; i++) {
+    kerf_device *gpu = &session->gpus[i];
+    if (gpu->notice && !gpu->has_given_notice) kerf_notify(&session->notifier, "%s", gpu->notice);
+    gpu->has_given_notice = gpu->notice != NULL;
+  }
 }
 
 static kerf_status start_engine(kerf_runner *runner, const kerf_plan *plan) {
@@ -84,7 +92,7 @@ static kerf_status start_engine(kerf_runner *runner, const kerf_plan *plan) {
     gpus[i] = &session->gpus[unit - KERF_FIRST_GPU];
     KERF_TRY(open_gpu(session, gpus[i]));
   }
-  notice_precision(runner, plan, gpus);
+  notice_precision(runner, plan);
   kerf_engine_options options = {
       .cpu = session->cpu,
       .precision = runner->precision,
@@ -165,6 +173,7 @@ static kerf_status make_room_for_results(kerf_runner *runner, const kerf_executa
 
 static kerf_status prepare(const compilation *c) {
   if (c->executable->program) KERF_TRY(kerf_rank_program_prepare(c->executable->program));
+  notice_libraries(c->runner->session);
   if (c->purpose == KERF_TO_READ_STATE) return NULL;
   if (!c->executable->program && kerf_runner_leads(c->runner)) KERF_TRY(kerf_hold_state(c->runner));
   return make_room_for_results(c->runner, c->executable);

@@ -66,10 +66,11 @@ static kerf_status read_precision(kerf_runner *runner) {
   runner->options.precision = NULL;
   if (!name || strcmp(name, "f32") == 0) return NULL;
   runner->precision = strcmp(name, "bf16") == 0    ? KERF_BF16_BY_BF16
+                      : strcmp(name, "f16") == 0   ? KERF_F16_BY_F16
                       : strcmp(name, "int16") == 0 ? KERF_SCALED_I16
                                                    : KERF_SCALED_I8;
   if (runner->precision == KERF_SCALED_I8 && strcmp(name, "int8") != 0)
-    return KERF_ERROR(KERF_INVALID, "the precision must be f32, bf16, int16 or int8, not '%s'",
+    return KERF_ERROR(KERF_INVALID, "the precision must be f32, bf16, f16, int16 or int8, not '%s'",
                       name);
   if (runner->options.flags & KERF_REFERENCE)
     kerf_notify(&runner->session->announcer,

@@ -29,24 +29,58 @@ static kerf_status run_bert(fixture *f, kerf_runner_options options) {
   return kerf_runner_run(f->runner);
 }
 
-static void a_run_queues_its_launches_and_waits_once(void) {
-  static const char *const precisions[] = {"f32", "bf16"};
-  for (int is_bf16 = 0; is_bf16 < 2; is_bf16++) {
+static void a_run_is_one_graph_and_waits_once(void) {
+  static const char *const precisions[] = {"f32", "bf16", "f16"};
+  for (int i = 0; i < 3; i++) {
     set_up("none 1");
     fixture f = {0};
-    REQUIRE_OK(run_bert(&f, (kerf_runner_options){.precision = precisions[is_bf16]}));
+    REQUIRE_OK(run_bert(&f, (kerf_runner_options){.precision = precisions[i]}));
+    double_rewind();
+    REQUIRE_OK(kerf_runner_run(f.runner));  // It is recorded.
+    enum { EMBEDDING_LAUNCHES = 6 };
+    CU_ASSERT_EQUAL(double_calls("cudnn"), i ? BERT_LAYERS : 0);
+    CU_ASSERT_EQUAL(double_calls("tensor"), i ? 4 * BERT_LAYERS : 0);
+    CU_ASSERT_EQUAL(double_calls("cublasGemm"), i ? 1 : 4 * BERT_LAYERS);  // The last is in f32.
+    CU_ASSERT(double_calls("cuLaunchKernel") <= EMBEDDING_LAUNCHES + (i ? 2 : 5) * BERT_LAYERS);
     double_rewind();
     REQUIRE_OK(kerf_runner_run(f.runner));
-    enum { EMBEDDING_LAUNCHES = 6 };
-    CU_ASSERT_EQUAL(double_calls("cublasGemm"), 4 * BERT_LAYERS);
-    CU_ASSERT_EQUAL(double_calls("tensor"), is_bf16 * 4 * BERT_LAYERS);
-    CU_ASSERT(double_calls("cuLaunchKernel") + double_calls("cublasGemm") <=
-              EMBEDDING_LAUNCHES + 10 * BERT_LAYERS);
-    CU_ASSERT_EQUAL(double_calls("cuMemcpyHtoD"), 1);
-    CU_ASSERT_EQUAL(double_calls("cuMemcpyDtoH"), 1);
-    CU_ASSERT_EQUAL(double_calls("cuEventRecord"), 1);
-    CU_ASSERT_EQUAL(
-        double_calls("cuStream") + double_calls("cuMemAlloc") + double_calls("cuModule"), 0);
+    static const char *const once[] = {"cuMemcpyHtoD", "cuGraphLaunch", "cuMemcpyDtoH",
+                                       "cuEventRecord"};
+    for (size_t k = 0; k < KERF_COUNT(once); k++) CU_ASSERT_EQUAL(double_calls(once[k]), 1);
+    CU_ASSERT_EQUAL(double_calls(""), 4 + double_calls("cuEventQuery"));
+    fixture_close(&f);
+  }
+}
+
+static void run_batches(fixture *f, int64_t batch, int runs) {
+  REQUIRE_OK(kerf_runner_set_input(f->runner, "input_ids", TENSOR(KERF_I32, NULL, batch, 8)));
+  while (runs-- > 0) REQUIRE_OK(kerf_runner_run(f->runner));
+}
+
+// The double aborts on a graph whose memory has been freed.
+static void a_graph_is_recorded_again_when_its_memory_moves(void) {
+  set_up("none 1");
+  fixture f = {0};
+  REQUIRE_OK(run_bert(&f, (kerf_runner_options){0}));
+  run_batches(&f, 2, 2);
+  run_batches(&f, 64, 1);
+  run_batches(&f, 2, 2);
+  CU_ASSERT_EQUAL(double_calls("cuGraphInstantiate"), 2);
+  CU_ASSERT_EQUAL(double_calls("cuGraphLaunch"), 4);
+  fixture_close(&f);
+}
+
+static void what_cannot_be_recorded_is_launched_plainly(void) {
+  static const char *const failures[] = {"cuStreamBeginCapture 1", "cuLaunchKernel 2",
+                                         "cuStreamEndCapture 1", "cuGraphInstantiate 1"};
+  for (size_t i = 0; i < KERF_COUNT(failures); i++) {
+    set_up("none 1");
+    fixture f = {0};
+    REQUIRE_OK(run_bert(&f, (kerf_runner_options){0}));
+    set_up(failures[i]);
+    run_batches(&f, 2, 2);
+    CU_ASSERT(double_calls("cuStreamBeginCapture") == 1 && double_calls("cuGraphLaunch") == 0);
+    CU_ASSERT(double_calls("cublasGemm") >= 2 * 4 * BERT_LAYERS && double_rewind());
     fixture_close(&f);
   }
 }
@@ -57,13 +91,14 @@ static void any_call_may_fail(void) {
       "cuInit",        "cuDriver",      "cuDevice",     "cuStreamCreate", "cuStreamWait",
       "cuStreamSync",  "cuMemAlloc",    "cuMemHost",    "cuMemcpyHtoD",   "cuMemcpyDtoH",
       "cuEventCreate", "cuEventRecord", "cuEventQuery", "cuModule",       "cuLaunch",
-      "nvrtc",         "cublas"};
+      "nvrtc",         "cublas",        "cudnn"};
   for (size_t i = 0; i < KERF_COUNT(names); i++) {
     int call = 1;
     for (bool has_failed = true; has_failed; call += 1 + call / 2) {
       set_up(kerf_arena_printf(&test_arena, "%s %d", names[i], call));
       fixture f = {0};
-      kerf_status status = run_bert(&f, (kerf_runner_options){.mesh = "model=2"});
+      kerf_status status =
+          run_bert(&f, (kerf_runner_options){.mesh = "model=2", .precision = "bf16"});
       fixture_close(&f);
       has_failed = double_rewind();
       kerf_code code = kerf_status_code(status);
@@ -111,7 +146,8 @@ static void a_signal_during_a_compile_reaches_the_programs_handler(void) {
   REQUIRE(sigaction(SIGTERM, &action, &before) == 0);
   fixture f = {0};
   REQUIRE_OK(run_bert(&f, (kerf_runner_options){0}));
-  CU_ASSERT_EQUAL(stop_requests, 1);
+  CU_ASSERT_EQUAL(stop_requests, double_calls("nvrtcCompileProgram"));
+  CU_ASSERT(stop_requests > 0);
   fixture_close(&f);
   sigaction(SIGTERM, &before, NULL);
   unsetenv("KERF_DOUBLE_SIGNAL");
@@ -119,5 +155,7 @@ static void a_signal_during_a_compile_reaches_the_programs_handler(void) {
 
 TEST_MAIN(TEST(a_result_in_the_callers_memory_does_not_block),
           TEST(a_signal_during_a_compile_reaches_the_programs_handler),
-          TEST(a_run_queues_its_launches_and_waits_once), TEST(any_call_may_fail),
+          TEST(a_run_is_one_graph_and_waits_once),
+          TEST(a_graph_is_recorded_again_when_its_memory_moves),
+          TEST(what_cannot_be_recorded_is_launched_plainly), TEST(any_call_may_fail),
           TEST(a_runner_outlives_a_batch_that_does_not_fit))

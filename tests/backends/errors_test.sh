@@ -32,6 +32,10 @@ KERF_DOUBLE_VERSION=95000 kerf 0 "${RUN[@]}" --device cuda
 says_once 'cuBLAS is not installed'
 kerf 0 "${RUN[@]}" --device cuda --precision int8
 says_once 'GPUs keep to f32'
+kerf 0 "${RUN[@]}" --device cpu --precision f16
+says_once 'CPUs keep to f32'
+KERF_DOUBLE_DECLINE=1 kerf 0 "${RUN[@]}" --device cuda --precision f16
+says_once 'cuBLASLt has no algorithm'
 kerf 0 "${RUN[@]}" --device cuda --reference
 says_once 'the reference runs on the CPU'
 
@@ -64,7 +68,7 @@ on_rank_1() { # FAILURE PATTERN
   says 'rank 1'
 }
 on_rank_1 'nvrtcCompileProgram 1' 'kerf.cu\(2\): error: as the test asked'
-on_rank_1 'cuMemAlloc 2' 'cuda device 1 \(Double 1\) is out of memory for [0-9]+ bytes of weights'
+on_rank_1 'cuMemAlloc 3' 'cuda device 1 \(Double 1\) is out of memory for [0-9]+ bytes of weights'
 on_rank_1 'cuLaunchKernel 9' 'cuLaunchKernel failed'
 
 # Ranks race to fill the cache, and a later job compiles nothing.
@@ -100,4 +104,4 @@ kerf 0 plan "$BERT" --mesh model=2 --devices 1 --device cuda --json
 plan_is '["task:0/device:GPU:0", "task:0/device:GPU:1"]'
 json_holds '.fallbacks == []'
 kerf 0 plan "$ROOT/tests/backends/host_steps.mlir" --device cuda --json
-json_holds '[.fallbacks[] | [.op, .runs_on]] == [["top_k", "host"]]'
+json_holds '[.fallbacks[] | [.op, .runs_on]] == [["sort", "host"]]'

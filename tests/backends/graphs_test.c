@@ -2,68 +2,20 @@
 #include <stdlib.h>
 
 #include "graph/passes.h"
-#include "partitioner/partition.h"
 #include "tests/backends/gpu.h"
-#include "tests/compiler/harness.h"
 #include "tests/graph/random_graph.h"
-
-enum { MOST_DEVICES = 3 };
-
-typedef struct outcome {
-  kerf_tensor *results;
-  kerf_engine_stats stats;  // Of two runs.
-} outcome;
-
-static void **pointers_to(const kerf_tensor *tensors, int count) {
-  void **pointers = KERF_NEW(&test_arena, void *, count);
-  for (int i = 0; i < count; i++) pointers[i] = tensors[i].data;
-  return pointers;
-}
-
-// Splits the graph's layers over devices of one rank, each of them a GPU or NULL for the CPU.
-static outcome run_split(const kerf_graph *graph, const kerf_tensor *args, kerf_device *const *gpus,
-                         int count) {
-  kerf_pool *pool = NULL;
-  REQUIRE_OK(kerf_pool_create(1, NULL, &pool));
-  kerf_engine_options options = {cpu_with(pool), .device_count = count, .gpus = gpus};
-  REQUIRE_OK(kerf_world_create_alone(&(kerf_world_options){0}, &options.world));
-  kerf_plan *plan = NULL;
-  REQUIRE_OK(kerf_partition(&test_arena, graph,
-                            &(kerf_partition_options){{1, {"model"}, {count}}, .ranks = 1}, &plan));
-  kerf_graph *graphs[MOST_DEVICES];
-  for (int i = 0; i < count; i++) {
-    REQUIRE_OK(kerf_lower(&test_arena, plan, i, &graphs[i]));
-    REQUIRE_OK(kerf_simplify(&test_arena, graphs[i], &graphs[i]));
-  }
-  kerf_engine *engine = NULL;
-  kerf_rank_program *program = NULL;
-  outcome made = {blank_results(graph)};
-  REQUIRE_OK(kerf_engine_create(&options, &engine));
-  REQUIRE_OK(kerf_rank_program_compile(engine, (const kerf_graph *const *)graphs, NULL, &program));
-  REQUIRE_OK(kerf_rank_program_prepare(program));
-  for (int run = 0; run < 2; run++)
-    REQUIRE_OK(kerf_rank_program_run(
-        program, (const void *const *)pointers_to(args, graph->body->args.count),
-        pointers_to(made.results, graph->body->results.count), NULL));
-  made.stats = kerf_engine_stats_now(engine);
-  kerf_rank_program_destroy(program);
-  kerf_engine_destroy(engine);
-  kerf_world_destroy(options.world);
-  kerf_pool_destroy(pool);
-  return made;
-}
 
 static kerf_engine_stats expect_answer(const kerf_builder *b, const kerf_graph *graph,
                                        kerf_device *const *gpus, int count) {
   const kerf_tensor *args = random_args(graph), *want = reference_results(b->graph, args);
-  outcome got = run_split(graph, args, gpus, count);
+  outcome got = run_split(graph, args, gpus, count, KERF_F32_BY_F32);
   for (int i = 0; i < graph->body->results.count; i++)
     CU_ASSERT(is_close(&got.results[i], &want[i]));
   return got.stats;
 }
 
 static void an_encoder_copies_only_its_input_and_its_result(void) {
-  enum { LAYERS = 3, RUNS = 2 };
+  enum { LAYERS = 3, RUNS = RUNS_OF_A_SPLIT };
   kerf_device *gpu = test_gpu();
   if (!gpu) return;
   kerf_builder b = kerf_builder_for(kerf_graph_new(&test_arena));
@@ -152,8 +104,8 @@ static void random_graphs_match_the_reference(void) {
     random_graph random = random_graph_new(&test_arena, seed, 4 + (int)(seed % 12));
     kerf_graph *simplified = NULL;
     REQUIRE_OK(kerf_simplify(&test_arena, random.graph, &simplified));
-    outcome got =
-        run_split(simplified, random.args, (kerf_device *[]){gpu, gpu}, 1 + (seed % 3 == 2));
+    outcome got = run_split(simplified, random.args, (kerf_device *[]){gpu, gpu},
+                            1 + (seed % 3 == 2), KERF_F32_BY_F32);
     CU_ASSERT(random_graph_agrees(&random, got.results));
     kerf_arena_rewind(&test_arena, mark);
   }

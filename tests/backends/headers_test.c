@@ -39,6 +39,29 @@ static void cuda_is_as_declared(void) {
 static void cuda_is_as_declared(void) { test_skip("the CUDA toolkit's headers are not installed"); }
 #endif
 
+#if __has_include(<cublasLt.h>) && __has_include(<cudnn.h>)
+#include <cublasLt.h>
+#include <cudnn.h>
+#define KERF_HAS_NVIDIA_TYPES
+#include "backends/devices/nvidia_api.h"
+
+static void nvidias_libraries_are_as_declared(void) {
+  KERF_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
+  KERF_CUBLASLT_CONSTANTS(CHECK_CONSTANT)
+  KERF_CUDNN_FUNCTIONS(CHECK_FUNCTION)
+  KERF_CUDNN_CONSTANTS(CHECK_CONSTANT)
+  CU_ASSERT_EQUAL(sizeof(kerf_lt_heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
+  CU_ASSERT_EQUAL(offsetof(kerf_lt_heuristic, state),
+                  offsetof(cublasLtMatmulHeuristicResult_t, state));
+  CU_ASSERT_EQUAL(CUBLASLT_EPILOGUE_GELU | CUBLASLT_EPILOGUE_BIAS, CUBLASLT_EPILOGUE_GELU_BIAS);
+  CU_ASSERT_EQUAL(CUBLASLT_EPILOGUE_RELU | CUBLASLT_EPILOGUE_BIAS, CUBLASLT_EPILOGUE_RELU_BIAS);
+}
+#else
+static void nvidias_libraries_are_as_declared(void) {
+  test_skip("the headers of cuBLASLt and cuDNN are not installed");
+}
+#endif
+
 static void the_real_nvrtc_gives_ptx_for_a_newer_gpu_and_refuses_an_ancient_one(void) {
   enum { DRIVER = 14000 };
   kerf_nvrtc nvrtc;
@@ -58,4 +81,5 @@ static void the_real_nvrtc_gives_ptx_for_a_newer_gpu_and_refuses_an_ancient_one(
 }
 
 TEST_MAIN(TEST(opencl_is_as_declared), TEST(cuda_is_as_declared),
+          TEST(nvidias_libraries_are_as_declared),
           TEST(the_real_nvrtc_gives_ptx_for_a_newer_gpu_and_refuses_an_ancient_one))

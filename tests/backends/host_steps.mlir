@@ -1,5 +1,5 @@
-// What a GPU leaves to the host: a loop's predicate and a sort. Each run sorts the state and adds 1
-// to it, three times.
+// What a GPU leaves to the host: a loop's predicate and a sort that has no keys. Each run sorts the
+// state and adds 1 to it, three times.
 module {
   util.global private mutable @state = dense<[3.0, 1.0, 2.0]> : tensor<3xf32>
   func.func public @main() -> tensor<3xf32> {
@@ -13,7 +13,9 @@ module {
     } do {
       %sorted = "stablehlo.sort"(%x) ({
       ^bb0(%a: tensor<f32>, %b: tensor<f32>):
-        %less = stablehlo.compare LT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+        %gap = stablehlo.subtract %a, %b : tensor<f32>
+        %none = stablehlo.constant dense<0.0> : tensor<f32>
+        %less = stablehlo.compare LT, %gap, %none : (tensor<f32>, tensor<f32>) -> tensor<i1>
         stablehlo.return %less : tensor<i1>
       }) {dimension = 0 : i64} : (tensor<3xf32>) -> tensor<3xf32>
       %one = stablehlo.constant dense<1> : tensor<i32>

@@ -34,12 +34,15 @@ exits 0 launch -n 1 "$KERF" run "${ANYWHERE[@]}" --mesh model=2 --device cpu : \
 
 # Two ranks share one GPU.
 CUDA_VISIBLE_DEVICES=0 RANKS=2 kerf 0 run "${CHECKED[@]}" --mesh model=2
-[[ $DEVICE != cuda ]] || kerf 0 run "$BERT" --input "$BERT_INPUTS" --expect "$BERT_ANSWER" \
-  --device cuda --precision bf16 --tolerance 2e-2
+
+# A layer takes seven launches in 16 bits, and on CUDA one more for what cuDNN leaves of its mask.
+kerf 0 bench "$BERT" --input "$BERT_INPUTS" --expect "$BERT_ANSWER" --device "$DEVICE" \
+  --precision bf16 --tolerance 2e-2 --runs 1 --json
+json_holds ".ranks[0].gpu_launches <= $([[ $DEVICE == cuda ]] && echo '7 + 2 * 8' || echo '6 + 2 * 7')"
 
 # The third run finds the state that the others left on the device.
 kerf 0 bench "$ROOT/tests/backends/host_steps.mlir" --device "$DEVICE" --runs 1 --output state.npy
-says_once 'top_k has no GPU kernel'
+says_once 'sort has no GPU kernel'
 echo 'func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> { return %x : tensor<3xf32> }' >echo.mlir
 kerf 0 run echo.mlir --input state.npy
 prints '10.*11.*12'

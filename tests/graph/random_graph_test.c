@@ -45,8 +45,9 @@ static void the_graphs_reach_every_op_that_is_not_elementwise(void) {
     kerf_arena_release(&test_arena);
   }
   for (int code = 0; code < KERF_OP_COUNT; code++)
-    CU_ASSERT(seen[code] || kerf_op_def_of((kerf_opcode)code)->traits &
-                                (KERF_ELEMENTWISE | KERF_SIDE_EFFECT | KERF_PER_DEVICE));
+    CU_ASSERT(seen[code] ||
+              kerf_op_def_of((kerf_opcode)code)->traits &
+                  (KERF_ELEMENTWISE | KERF_SIDE_EFFECT | KERF_PER_DEVICE | KERF_OF_BACK_END));
 }
 
 // Else a test that uses the graphs could pass with wrong answers.

@@ -13,6 +13,7 @@ kerf_gpu_op_printer kerf_gpu_print_dot, kerf_gpu_print_convolution;       // con
 kerf_gpu_op_printer kerf_gpu_print_reduce, kerf_gpu_print_reduce_window,  // reduction.c
     kerf_gpu_print_select_and_scatter;
 kerf_gpu_op_printer kerf_gpu_print_gather, kerf_gpu_print_scatter;  // indexing.c
+kerf_gpu_op_printer kerf_gpu_print_scan, kerf_gpu_print_top_k;      // ordering.c
 kerf_gpu_op_printer kerf_gpu_print_random_bits;                     // random.c
 
 static inline int kerf_gpu_result_buffer(const kerf_op *op, int result) {

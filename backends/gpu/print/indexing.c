@@ -1,9 +1,11 @@
 // Gather and scatter. graph/ops/indexing.c explains the indexed and the dense tensor.
 #include "backends/gpu/print/families.h"
 #include "graph/ops/common/elementwise.h"
+#include "kernels/gpu/order.h"
 
 // A scatter's targets are dealt to at most this many owners, each with at least so many updates.
 enum { MOST_OWNERS = 256, OWNER_UPDATES = 8 };
+enum { FEWEST_SORTED = 128 };  // Updates.
 
 typedef struct geometry {
   kerf_gpu_printer *p;
@@ -94,13 +96,19 @@ static kerf_list colliding_dims(const geometry *g) {
   return dims;
 }
 
+static const char *print_source(const geometry *g) {
+  kerf_text text = {g->p->arena};
+  kerf_text_printf(&text, "source = 0;\n");
+  for (int d = 0; d < g->dense->rank; d++)
+    kerf_text_printf(&text, "source = source * %" PRId64 " + %s;\n", g->dense->dims[d], g->at[d]);
+  return text.data;
+}
+
 // Works out the update's `source` and `target`, and the `place` of that among those that indices
 // can choose. Goes on to the next update if the target is outside.
 static const char *print_places(const geometry *g) {
   kerf_text text = {g->p->arena};
-  kerf_text_printf(&text, "ix source = 0, target = 0, place = 0, at;\n");
-  for (int d = 0; d < g->dense->rank; d++)
-    kerf_text_printf(&text, "source = source * %" PRId64 " + %s;\n", g->dense->dims[d], g->at[d]);
+  kerf_text_printf(&text, "ix source, target = 0, place = 0, at;\n%s", print_source(g));
   for (int d = 0; d < g->indexed->rank; d++) {
     int64_t size = g->indexed->dims[d];
     kerf_text_printf(&text, "at = %s + %s;\n", start_along(g, d, -size, size), fixed_part(g, d));
@@ -113,7 +121,12 @@ static const char *print_places(const geometry *g) {
   return text.data;
 }
 
-static const char *print_update(kerf_gpu_printer *p, const kerf_op *op) {
+// Statements on the running values of a `target`.
+typedef struct updating {
+  const char *load, *apply, *store;
+} updating;
+
+static updating print_update(kerf_gpu_printer *p, const kerf_op *op) {
   int count = op->result_count;
   const char *args[KERF_GPU_MAX_BUFFERS];
   kerf_text loads = {p->arena}, stores = {p->arena};
@@ -125,8 +138,7 @@ static const char *print_update(kerf_gpu_printer *p, const kerf_op *op) {
                      kerf_gpu_load(p, result, "target"));
     kerf_text_printf(&stores, "%s", kerf_gpu_store(p, result, "target", args[i]));
   }
-  return KERF_GPU_FORMAT(p, "%s%s%s", loads.data,
-                         kerf_gpu_print_region(p, op->regions[0], args, args), stores.data);
+  return (updating){loads.data, kerf_gpu_print_region(p, op->regions[0], args, args), stores.data};
 }
 
 static const kerf_gpu_kernel *print_copy_of_inputs(kerf_gpu_printer *p, const kerf_op *op) {
@@ -140,27 +152,83 @@ static const kerf_gpu_kernel *print_copy_of_inputs(kerf_gpu_printer *p, const ke
   return kerf_gpu_end_map(p, "copy", kerf_shape_count(kerf_operand_shape(op, 0)), body.data);
 }
 
-// Each target has one owner, which goes through all the indices and applies its own updates in
-// order. So any body works without atomics, and a sum has the same bits on every run.
-const kerf_gpu_kernel *kerf_gpu_print_scatter(kerf_gpu_printer *p, const kerf_op *op) {
-  geometry g = geometry_of(p, op, op->result_count, kerf_operand_shape(op, op->result_count + 1));
-  const kerf_gpu_kernel *copy = print_copy_of_inputs(p, op);
-  if (kerf_shape_count(g.dense) == 0) return copy;
-  kerf_list colliding = colliding_dims(&g),
-            apart = kerf_other_dims(g.dense->rank, &colliding, NULL);
-  int64_t updates = count_through(&g, "update", &colliding),
-          lanes = count_through(&g, "lane", &apart);
+// An owner goes through all the indices.
+static const kerf_gpu_kernel *print_owners(const geometry *g, updating u, int64_t updates,
+                                           int64_t lanes) {
   int64_t items = 2 * KERF_GPU_ENOUGH_GROUPS * KERF_GPU_MAX_GROUP_SIZE;
   int owners = kerf_gpu_power_of_two(kerf_min(items / lanes, updates / OWNER_UPDATES), MOST_OWNERS);
-  const char *body = KERF_GPU_FILL(p,
+  const char *body = KERF_GPU_FILL(g->p,
                                    "const ix owner = index / $lanes, lane = index % $lanes;\n"
                                    "for (ix update = 0; update < $updates; update++) {\n"
                                    "$places\n"
                                    "if ((ux)place % $owners != (ux)owner) continue;\n"
-                                   "$update"
+                                   "$load$apply$store"
                                    "}\n",
                                    {"lanes", .number = lanes}, {"updates", .number = updates},
-                                   {"owners", .number = owners}, {"places", print_places(&g)},
-                                   {"update", print_update(p, op)});
-  return kerf_gpu_end_map(p, "scatter", owners * lanes, body);
+                                   {"owners", .number = owners}, {"places", print_places(g)},
+                                   {"load", u.load}, {"apply", u.apply}, {"store", u.store});
+  return kerf_gpu_end_map(g->p, "scatter", owners * lanes, body);
+}
+
+// The updates are sorted by place, and the first for each place owns it. Lanes come in rows that
+// have indices of their own.
+static const kerf_gpu_kernel *print_sorted(const geometry *g, updating u,
+                                           const kerf_gpu_ordering *o, int64_t lanes) {
+  kerf_gpu_printer *p = g->p;
+  kerf_gpu_hole holes[] = {{"sorted"},
+                           {"keys", o->keys},
+                           {"updates", .number = o->columns},
+                           {"lanes", .number = lanes / o->rows},
+                           {"places", print_places(g)},
+                           {"source", print_source(g)},
+                           {"load", u.load},
+                           {"apply", u.apply},
+                           {"store", u.store},
+                           {0}};
+  kerf_gpu_end_map(p, "keys", o->rows * o->columns,
+                   kerf_gpu_fill(p,
+                                 "const ix update = index % $updates;\n"
+                                 "const ix lane = index / $updates * $lanes;\n"
+                                 "$keys[index] = ~(u64)0;\n"
+                                 "$places\n"
+                                 "$keys[index] = place;\n",
+                                 holes));
+  holes[0].text = kerf_gpu_print_ordering(p, o);
+  const char *body =
+      kerf_gpu_fill(p,
+                    "const ix row = index / $lanes / $updates * $updates, end = row + $updates;\n"
+                    "const ix lane = row / $updates * $lanes + index % $lanes;\n"
+                    "ix nth = index / $lanes, update = $sorted[nth];\n"
+                    "const u64 key = $keys[row + update];\n"
+                    "if (nth > row && $keys[row + $sorted[nth - 1]] == key) continue;\n"
+                    "$places$load\n"
+                    "do {\n"
+                    "$source$apply"
+                    "} while (++nth < end && $keys[row + (update = $sorted[nth])] == key);\n"
+                    "$store",
+                    holes);
+  return kerf_gpu_end_map(p, "scatter", o->columns * lanes, body);
+}
+
+// Each target has one owner, which applies its updates in order. So any body works without atomics,
+// and a sum has the same bits on every run.
+const kerf_gpu_kernel *kerf_gpu_print_scatter(kerf_gpu_printer *p, const kerf_op *op) {
+  geometry g = geometry_of(p, op, op->result_count, kerf_operand_shape(op, op->result_count + 1));
+  if (kerf_shape_count(g.dense) == 0) return print_copy_of_inputs(p, op);
+  kerf_list colliding = colliding_dims(&g), apart = {0};
+  for (int i = 0; i < g.dense_batch.count; i++)
+    if (!kerf_list_has(&colliding, g.dense_batch.at[i]))
+      kerf_list_push(&apart, g.dense_batch.at[i]);
+  kerf_shape rows = kerf_select_dims(g.dense, &apart);
+  for (int i = 0; i < g.numbers->window_dims.count; i++)
+    if (!kerf_list_has(&colliding, g.numbers->window_dims.at[i]))
+      kerf_list_push(&apart, g.numbers->window_dims.at[i]);
+  int64_t updates = count_through(&g, "update", &colliding),
+          lanes = count_through(&g, "lane", &apart);
+  kerf_gpu_ordering ordering = {0};
+  if (updates >= FEWEST_SORTED && updates <= INT32_MAX)
+    ordering = kerf_gpu_new_ordering(p, kerf_shape_count(&rows), updates, updates);
+  print_copy_of_inputs(p, op);
+  return ordering.keys ? print_sorted(&g, print_update(p, op), &ordering, lanes)
+                       : print_owners(&g, print_update(p, op), updates, lanes);
 }

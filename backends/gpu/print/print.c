@@ -16,6 +16,8 @@ static kerf_gpu_op_printer *const printers[KERF_OP_COUNT] = {
     [KERF_OP_REDUCE_WINDOW] = kerf_gpu_print_reduce_window,
     [KERF_OP_POOL] = kerf_gpu_print_reduce_window,
     [KERF_OP_SELECT_AND_SCATTER] = kerf_gpu_print_select_and_scatter,
+    [KERF_OP_SCAN] = kerf_gpu_print_scan,
+    [KERF_OP_TOP_K] = kerf_gpu_print_top_k,
     [KERF_OP_MAP] = kerf_gpu_print_map,
     [KERF_OP_RNG_BITS] = kerf_gpu_print_random_bits,
 };

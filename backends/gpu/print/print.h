@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 #include "kernels/gpu/gpu.h"
 
-// Returns NULL if the op must run on the host, as a sort or a check does. Buffers: the op's
+// Returns NULL if the op must run on the host, as a check does. Buffers: the op's
 // operands and then its results, all dense; a result overlaps no operand.
 const kerf_gpu_kernel *kerf_gpu_print_op(kerf_arena *arena, const kerf_op *op);
 

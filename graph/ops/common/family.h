@@ -8,8 +8,8 @@
 extern const kerf_op_def kerf_source_ops[], kerf_unary_ops[], kerf_binary_ops[], kerf_mixed_ops[],
     kerf_layout_ops[], kerf_slicing_ops[], kerf_indexing_ops[], kerf_dot_ops[],
     kerf_convolution_ops[], kerf_reduce_ops[], kerf_pooling_ops[], kerf_sort_ops[], kerf_rng_ops[],
-    kerf_layer_ops[], kerf_attention_ops[], kerf_control_ops[], kerf_check_ops[], kerf_manual_ops[],
-    kerf_collective_ops[];
+    kerf_layer_ops[], kerf_attention_ops[], kerf_dense_ops[], kerf_control_ops[], kerf_check_ops[],
+    kerf_manual_ops[], kerf_collective_ops[];
 
 #define KERF_ATTRS(...) ((const kerf_attr_def[]){__VA_ARGS__, {0}})
 #define KERF_ATTR(name, kind, field) \

@@ -2,6 +2,13 @@
 #define LEAST(x, y) ((x) < (y) ? (x) : (y))
 #define MOST(x, y) ((x) > (y) ? (x) : (y))
 
+// Eight neighbouring elements, which move to and from memory 16 bytes at a time.
+#define RUN_OF(type) typedef union { type at[8]; uint4 words[sizeof(type) / 2]; } run_of_##type
+RUN_OF(u16);
+RUN_OF(i32);
+RUN_OF(u32);
+RUN_OF(float);
+
 FUNCTION float from_bf16(u16 bits) { return as_float((u32)bits << 16); }
 FUNCTION u16 to_bf16(float x) {
   const u32 bits = as_uint(x);
@@ -30,6 +37,10 @@ FUNCTION float minimum_float(float x, float y) {
 
 // Some libraries stop one step short of 1, and GELU multiplies that step by its argument.
 FUNCTION float tanh_float(float x) { return x > 9.1f ? 1.0f : x < -9.1f ? -1.0f : tanh(x); }
+
+FUNCTION float tanh_gelu(float x) {
+  return 0.5f * x * (1.0f + tanh_float(0.79788456f * (x + 0.044715f * x * x * x)));
+}
 
 FUNCTION float logistic_float(float x) {
   const float small = exp(-fabs(x));

@@ -8,7 +8,7 @@
 #include "tests/backends/double/double.h"
 #include "tests/backends/double/inside.h"
 
-enum { GPUS = 2, MEMORY_BYTES = 1 << 30, MOST_NAMES = 64, MOST_BLOCKS = 256, DEEPEST = 4 };
+enum { GPUS = 2, MEMORY_BYTES = 1 << 30, MOST_NAMES = 128, MOST_BLOCKS = 256, DEEPEST = 4 };
 enum { INVALID_VALUE = 1, UNKNOWN = 999 };
 
 // It is shared with child processes, since kerf compiles in one.
@@ -237,13 +237,14 @@ static block *block_at(uintptr_t address, size_t bytes, bool is_pinned) {
 
 bool is_on_device(const void *address, size_t bytes) {
   const block *b = block_at((uintptr_t)address, bytes, false);
+  if (is_capturing()) capture(NULL, NULL, (const void *)&address, sizeof address);
   return b && b->context == current();
 }
 
 static block *new_block(size_t bytes, bool is_pinned) {
   block *b = blocks;
   while (b->context) DEMAND(++b < blocks + MOST_BLOCKS);
-  DEMAND(bytes > 0);
+  DEMAND(bytes > 0 && !is_capturing());
   *b = (block){current(), .bytes = bytes, .is_pinned = is_pinned};
   current()->objects++;
   return b;
@@ -278,7 +279,7 @@ unsigned cuMemHostAlloc(void **memory, size_t bytes, KERF_UNUSED unsigned flags)
 
 static void free_block(uintptr_t address, bool is_pinned) {
   block *b = block_at(address, 1, is_pinned);
-  DEMAND(b && b->at == address && b->context == current());
+  DEMAND(b && b->at == address && b->context == current() && !is_capturing());
   kerf_memory_release(&b->memory);
   current()->objects--;
   *b = (block){0};
@@ -318,7 +319,7 @@ static void copy_down(void *work) {
 unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
   MAY_FAIL(UNKNOWN);
   copy c = {(void *)(uintptr_t)to, (void *)from, bytes, !block_at((uintptr_t)from, bytes, true)};
-  DEMAND(is_on_device(c.device, bytes));
+  DEMAND(is_on_device(c.device, bytes) && !is_capturing());
   if (c.owns_host) c.host = memcpy(poisoned(bytes), from, bytes);
   enqueue(stream, copy_up, &c, sizeof c);
   return 0;
@@ -327,7 +328,7 @@ unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CU
 unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
   MAY_FAIL(UNKNOWN);
   copy c = {(void *)(uintptr_t)from, to, bytes};
-  DEMAND(is_on_device(c.device, bytes));
+  DEMAND(is_on_device(c.device, bytes) && !is_capturing());
   enqueue(stream, copy_down, &c, sizeof c);
   // A copy into pageable memory holds its caller until the stream has done it.
   return block_at((uintptr_t)to, bytes, true) ? 0 : cuStreamSynchronize(stream);

@@ -27,6 +27,10 @@ struct CUstream_st {
 
 void enqueue(CUstream stream, void (*run)(void *work), const void *work, size_t bytes) {
   check_object(stream);
+  if (is_capturing()) {
+    capture(stream, run, work, bytes);
+    return;
+  }
   task *t = calloc(1, sizeof *t + bytes);
   DEMAND(t);
   t->run = run;
@@ -58,6 +62,7 @@ unsigned cuStreamCreate(CUstream *stream, unsigned flags) {
 
 unsigned cuStreamSynchronize(CUstream stream) {
   check_object(stream);
+  DEMAND(!is_capturing());
   while (stream->first) step(stream);
   MAY_FAIL(ILLEGAL_ADDRESS);
   return 0;
@@ -77,7 +82,7 @@ unsigned cuStreamDestroy_v2(CUstream stream) {
 unsigned cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   MAY_FAIL(UNKNOWN);
   check_object(event);
-  DEMAND(flags == 0 && event->stream);
+  DEMAND(flags == 0 && event->stream && !is_capturing());
   enqueue(stream, NULL, event, sizeof *event);
   return 0;
 }
@@ -92,6 +97,7 @@ unsigned cuEventRecord(CUevent event, CUstream stream) {
   MAY_FAIL(UNKNOWN);
   check_object(event);
   check_object(stream);
+  DEMAND(!is_capturing());
   *event = (struct CUevent_st){stream, stream->queued};
   return 0;
 }
@@ -99,7 +105,7 @@ unsigned cuEventRecord(CUevent event, CUstream stream) {
 unsigned cuEventQuery(CUevent event) {
   MAY_FAIL(ILLEGAL_ADDRESS);
   check_object(event);
-  DEMAND(event->stream);
+  DEMAND(event->stream && !is_capturing());
   if (has_happened(event)) return 0;
   step(event->stream);
   return KERF_CUDA_ERROR_NOT_READY;
@@ -125,6 +131,7 @@ struct CUmod_st {
 
 unsigned cuModuleLoadData(CUmodule *module, const void *image) {
   MAY_FAIL(UNKNOWN);
+  DEMAND(!is_capturing());
   size_t bytes = strlen(image) + 1;
   *module = new_object(sizeof **module + bytes);
   memcpy((*module)->source, image, bytes);

@@ -27,21 +27,22 @@ static const kerf_gpu_kernel *dense_layer(int64_t m, int64_t k, int64_t n, bool 
   return kerf_gpu_plan_matmul(&test_arena, &matmul);
 }
 
+// With a bias for padding, and a window if the heads are wide.
 static const kerf_gpu_kernel *attention(int64_t length, int64_t width) {
-  test_program *p = new_program(KERF_SHAPE(32, 12 * length), length);
-  int x = emit(p, KERF_V_TILE, 0, 0);
-  x = emit(p, KERF_OP_MULTIPLY, x, emit_constant(p, 0.125f));
-  x = emit(p, KERF_OP_ADD, x, emit_load(p, KERF_F32, (layout){{length, 0, 1}}, NULL));
-  emit(p, KERF_V_STORE_TILE, emit_softmax(p, x), 0);
-  kerf_matrices heads = {{length * 12 * width, width}, 12 * width, 1}, keys = heads;
-  keys.row_stride = 1;
-  keys.column_stride = 12 * width;
-  kerf_row_matmul spec = {
-      {KERF_SHAPE(32, 12), length, width, length, heads, keys, false, p->program},
-      width,
-      heads,
-      heads};
-  return kerf_gpu_plan_row_matmul(&test_arena, &spec);
+  kerf_matrices heads = {{length * 12 * width, width}, 12 * width, 1};
+  kerf_attention spec = {kerf_plain_attention(1, 0.125),
+                         KERF_SHAPE(32, 12),
+                         length,
+                         length,
+                         width,
+                         width,
+                         .operands = {heads, heads, heads, {{length}, 0, 1}},
+                         .out = heads,
+                         .dtype = length % 2 ? KERF_BF16 : KERF_F32};
+  spec.attrs.bias_count = 1;
+  spec.attrs.fill = -1e30;
+  if (width > 64) spec.attrs.high = 0;
+  return kerf_gpu_plan_attention(&test_arena, &spec);
 }
 
 static const kerf_gpu_kernel *convolution(int64_t side, int64_t size, int64_t stride,
@@ -74,6 +75,7 @@ static void none_spills_and_each_is_one_launch(void) {
                                       attention(128, 64),
 
                                       attention(2000, 128),
+                                      attention(513, 256),
                                       convolution(224, 7, 2, 3, 64, 1),
                                       convolution(28, 3, 1, 128, 128, 1),
 

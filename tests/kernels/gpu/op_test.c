@@ -1,6 +1,7 @@
 // Kernels that are printed from an op, against the op's reference loop.
 
 #include "backends/gpu/print/print.h"
+#include "graph/nn/nn.h"
 #include "graph/ops/common/elementwise.h"
 #include "tests/graph/literal.h"
 #include "tests/graph/random_graph.h"
@@ -44,7 +45,7 @@ static bool is_for_a_printed_kernel(const kerf_op *op) {
       KERF_OP_IOTA,    KERF_OP_BITCAST,       KERF_OP_PAD,         KERF_OP_GATHER,
       KERF_OP_SCATTER, KERF_OP_DOT,           KERF_OP_CONVOLUTION, KERF_OP_REDUCE,
       KERF_OP_COMBINE, KERF_OP_REDUCE_WINDOW, KERF_OP_POOL,        KERF_OP_SELECT_AND_SCATTER,
-      KERF_OP_MAP,     KERF_OP_RNG_BITS};
+      KERF_OP_MAP,     KERF_OP_RNG_BITS,      KERF_OP_TOP_K};
   for (size_t i = 0; i < KERF_COUNT(codes); i++)
     if (op->code == codes[i]) return kerf_shape_count(&op->results[0]->type.shape) > 0;
   return false;
@@ -140,11 +141,35 @@ static void overlapping_updates_are_scattered_in_order(void) {
   input(b, KERF_I16, SCALAR);
   kerf_block_add_result(b, replaces, input(b, KERF_I16, SCALAR));
   b->block = outer;
-  try_op(&random, "a scatter",
-         build_with_region(
-             b, KERF_OP_SCATTER, &attrs, replaces,
-             VALUES(input(b, KERF_I16, KERF_SHAPE(6, 5)), input(b, KERF_I8, KERF_SHAPE(21, 1)),
-                    input(b, KERF_I16, KERF_SHAPE(21, 2, 5)))));
+  for (int64_t count = 21; count < 100; count += 50)  // By owners, and sorted.
+    try_op(&random, "a scatter",
+           build_with_region(
+               b, KERF_OP_SCATTER, &attrs, replaces,
+               VALUES(input(b, KERF_I16, KERF_SHAPE(6, 5)), input(b, KERF_I8, KERF_SHAPE(count, 1)),
+                      input(b, KERF_I16, KERF_SHAPE(count, 2, 5)))));
+  kerf_value *sums =
+      kerf_nn_combine_segments(b, KERF_OP_ADD, input(b, KERF_F32, KERF_SHAPE(2, 131, 3)),
+                               input(b, KERF_I32, KERF_SHAPE(2, 131)), 4);
+  REQUIRE(sums->op->code == KERF_OP_SCATTER);
+  try_op(&random, "a scatter in each of a batch", sums->op);
+  run_trials();
+}
+
+static void scans_and_top_k_take_lines_of_any_length(void) {
+  static const struct {
+    kerf_dtype dtype;
+    int64_t length, k;
+  } cases[] = {{KERF_F32, 5, 5}, {KERF_I32, 333, 333}, {KERF_F32, 301, 70}, {KERF_U8, 200, 1}};
+  kerf_random random = {5};
+  kerf_builder *b = new_builder();
+  for (size_t i = 0; i < KERF_COUNT(cases); i++) {
+    kerf_value *x = input(b, cases[i].dtype, KERF_SHAPE(2, cases[i].length, 3)), *top[2];
+    kerf_attrs attrs = {.scan = {i == 2 ? KERF_OP_MAXIMUM : KERF_OP_ADD, 1, i % 2}};
+    try_op(&random, "a scan", kerf_build(b, KERF_OP_SCAN, &attrs, &x, 1)->op);
+    x = input(b, i ? cases[i].dtype : KERF_BF16, KERF_SHAPE(2, cases[i].length));
+    kerf_nn_top_k(b, x, cases[i].k, i % 2 == 0, top);
+    try_op(&random, "a top_k", top[0]->op);
+  }
   run_trials();
 }
 
@@ -169,4 +194,5 @@ static void products_of_other_types_and_random_bits(void) {
 
 TEST_MAIN(TEST(ops_of_random_graphs), TEST(reductions_keep_the_order_that_their_body_needs),
           TEST(overlapping_updates_are_scattered_in_order),
+          TEST(scans_and_top_k_take_lines_of_any_length),
           TEST(products_of_other_types_and_random_bits))

@@ -1,4 +1,4 @@
-// Matmuls, attention, convolutions and pooling against the CPU's kernels, on small integers.
+// Matmuls, convolutions and pooling against the CPU's kernels, on small integers.
 #include <math.h>
 #include <string.h>
 
@@ -80,57 +80,6 @@ static void matmuls_of_every_form(void) {
   run_trials();
 }
 
-static void try_attention(kerf_random *random, const char *label, kerf_row_matmul attention) {
-  kerf_matmul *scores = &attention.scores;
-  int64_t width = kerf_max(attention.width, 1);
-  trial_buffer buffers[] = {
-      new_matrices(random, scores->batch, scores->m, scores->k, true, &scores->a),
-      new_matrices(random, scores->batch, scores->k, scores->n, true, &scores->b),
-      new_matrices(random, scores->batch, scores->n, width, true, &attention.values),
-      new_matrices(random, scores->batch, scores->m, width, false, &attention.out)};
-  test_program *p = new_program(KERF_SHAPE(kerf_shape_count(&scores->batch), scores->m), scores->n);
-  kerf_shape domain = domain_of(p);
-  layout where = random_layout(random, &domain, true);
-  int mask = emit_load(p, KERF_F32, where, small_integers(random, where.count));
-  int tile = emit(p, KERF_V_TILE, 0, 0);
-  int masked =
-      emit(p, KERF_OP_ADD, emit(p, KERF_OP_MULTIPLY, tile, emit_constant(p, 0.125f)), mask);
-  int weights = emit_softmax(p, masked);
-  if (attention.width % 2 == 0) {
-    emit_store(p, weights, KERF_F32, dense_layout(&domain));
-    emit_store(p, masked + 1, KERF_F32, dense_layout(&p->program.rows));  // The row's maximum.
-  }
-  if (attention.width) emit(p, KERF_V_STORE_TILE, weights, 0);
-  scores->epilogue = p->program;
-  kerf_row_matmul planned = attention;
-  bool large = scores->batch.rank == 0;
-  if (large) planned.scores.batch = KERF_SHAPE(planned.scores.epilogue.rows.dims[0] = COPIES);
-  trial *t = new_trial(label, "attention", kerf_gpu_plan_row_matmul(&test_arena, &planned));
-  if (large) t->groups = t->kernel->groups / COPIES;
-  t->absolute = 1e-5;  // Some tens of roundings of a mean of values of at most 4.
-  hold_to_cpu(t, kerf_plan_row_matmul(&cpu, &test_arena, &attention), buffers, 4, p);
-}
-
-static void attention_of_every_form(void) {
-  static const kerf_row_matmul cases[] = {
-      {{{0}, 35, 7, 67}, 33},     // The tiles of BERT's.
-      {{{1, {2}}, 17, 3, 7}, 0},  // No values.
-      {{{0}, 3, 5, 21}, 70},      // Values for two groups.
-      {{{0}, 7, 2, 515}, 3},      // Keys in chunks.
-  };
-  kerf_random random = {2};
-  for (size_t i = 0; i < KERF_COUNT(cases); i++)
-    try_attention(&random, label_of("attention", i), cases[i]);
-  for (int seed = 0; seed < seed_count(0) / 4; seed++)
-    try_attention(&random, label_of("random attention", seed),
-                  (kerf_row_matmul){{{seed % 3 == 0, {1}},
-                                     PICK(&random, 1, 17, 40, 70),
-                                     PICK(&random, 1, 8, 19),
-                                     PICK(&random, 2, 31, 128, 197, 400, 600)},
-                                    PICK(&random, 0, 1, 20, 64, 131)});
-  run_trials();
-}
-
 static int64_t volume(const int64_t *dims) { return dims[0] * dims[1] * dims[2]; }
 
 static trial_buffer new_input(kerf_random *random, int64_t count) {
@@ -209,8 +158,8 @@ static void pooling_of_every_form(void) {
 }
 
 int main(int argc, char **argv) {
-  static const test_case tests[] = {TEST(matmuls_of_every_form), TEST(attention_of_every_form),
-                                    TEST(convolutions_of_every_form), TEST(pooling_of_every_form)};
+  static const test_case tests[] = {TEST(matmuls_of_every_form), TEST(convolutions_of_every_form),
+                                    TEST(pooling_of_every_form)};
   cpu = (kerf_cpu){.isa = *kerf_supported_isas(), .l1_bytes = 32 << 10, .l2_bytes = 1 << 20};
   if (!test_is_ok(kerf_pool_create(1, NULL, &cpu.pool))) return 1;
   int status = test_main(argc, argv, tests, KERF_COUNT(tests));

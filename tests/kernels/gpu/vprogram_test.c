@@ -6,7 +6,9 @@
 #include "tests/kernels/gpu/trial.h"
 
 static trial *try_program(const char *label, const char *kind, const test_program *p) {
-  trial *t = new_trial(label, kind, kerf_gpu_plan_vprogram(&test_arena, &p->program));
+  uint32_t aligned = 0;
+  for (int s = 0; s < p->program.slot_count; s++) aligned |= (uint32_t)!p->layouts[s].origin << s;
+  trial *t = new_trial(label, kind, kerf_gpu_plan_vprogram(&test_arena, &p->program, aligned));
   evaluate(p, NULL);
   add_slots(t, p);
   return t;
@@ -31,6 +33,22 @@ static void a_transposed_slot_is_read_in_blocks(void) {
   float *values = fractions(&(kerf_random){7}, dense.count);
   emit_store(p, emit_load(p, KERF_F32, turned, values), KERF_BF16, dense);
   try_program("a transposed slot", "blocks", p);
+  run_trials();
+}
+
+static void dense_rows_move_in_runs(void) {
+  static const int64_t widths[] = {8, 200, 6152};
+  for (size_t i = 0; i < 2 * KERF_COUNT(widths); i++) {
+    test_program *p = new_program(KERF_SHAPE(i < 4 ? 5 : 1), widths[i / 2]);
+    kerf_shape domain = domain_of(p);
+    layout dense = dense_layout(&domain);
+    int x = emit_load(p, KERF_F32, dense, fractions(&(kerf_random){i}, dense.count));
+    emit_store(p, x, KERF_BF16, dense);
+    emit_store(p, i % 2 ? emit_softmax(p, x) : x, KERF_F32, dense);
+    trial *t = try_program("runs", i % 2 ? "rows" : "elementwise", p);
+    t->relative = 1e-5;
+    CU_ASSERT_PTR_NOT_NULL(strstr(t->kernel->text, "run_of_u16"));
+  }
   run_trials();
 }
 
@@ -165,6 +183,7 @@ static void the_simulator_finds_a_race_and_a_stray_load(void) {
 }
 
 TEST_MAIN(TEST(the_simulator_finds_a_race_and_a_stray_load), TEST(random_programs_match_exactly),
-          TEST(a_transposed_slot_is_read_in_blocks), TEST(softmax_takes_rows_of_any_length),
-          TEST(functions_are_within_what_opencl_allows), TEST(copies_between_any_layouts),
-          TEST(takes_rows_at_any_alignment), TEST(a_huge_copy_has_wide_indices))
+          TEST(a_transposed_slot_is_read_in_blocks), TEST(dense_rows_move_in_runs),
+          TEST(softmax_takes_rows_of_any_length), TEST(functions_are_within_what_opencl_allows),
+          TEST(copies_between_any_layouts), TEST(takes_rows_at_any_alignment),
+          TEST(a_huge_copy_has_wide_indices))
