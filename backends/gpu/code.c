@@ -61,18 +61,22 @@ const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel 
 // A launch that needs no kernel of kerf's.
 typedef struct built_in {
   kerf_kernel base;
-  kerf_device *device;
+  const kerf_gpu_code *code;
   size_t bytes;
 } built_in;
 
 static void upload(const kerf_kernel *self, void *const *buffers, KERF_UNUSED void *scratch) {
   const built_in *plan = (const built_in *)self;
-  kerf_device_upload(plan->device, KERF_COMPUTE_QUEUE, buffers[1], buffers[0], plan->bytes);
+  kerf_device_upload(plan->code->device,
+                     plan->code->copies_apart ? KERF_UPLOAD_QUEUE : KERF_COMPUTE_QUEUE, buffers[1],
+                     buffers[0], plan->bytes);
 }
 
 static void download(const kerf_kernel *self, void *const *buffers, KERF_UNUSED void *scratch) {
   const built_in *plan = (const built_in *)self;
-  kerf_device_download(plan->device, KERF_COMPUTE_QUEUE, buffers[1], buffers[0], plan->bytes);
+  kerf_device_download(plan->code->device,
+                       plan->code->copies_apart ? KERF_DOWNLOAD_QUEUE : KERF_COMPUTE_QUEUE,
+                       buffers[1], buffers[0], plan->bytes);
 }
 
 static const kerf_kernel *keep(kerf_gpu_code *code, built_in plan) {
@@ -80,11 +84,11 @@ static const kerf_kernel *keep(kerf_gpu_code *code, built_in plan) {
 }
 
 const kerf_kernel *kerf_gpu_plan_upload(kerf_gpu_code *code, size_t bytes) {
-  return keep(code, (built_in){{upload}, code->device, bytes});
+  return keep(code, (built_in){{upload}, code, bytes});
 }
 
 const kerf_kernel *kerf_gpu_plan_download(kerf_gpu_code *code, size_t bytes) {
-  return keep(code, (built_in){{download}, code->device, bytes});
+  return keep(code, (built_in){{download}, code, bytes});
 }
 
 kerf_mark *kerf_gpu_new_mark(kerf_gpu_code *code) {
@@ -128,8 +132,7 @@ kerf_status kerf_gpu_code_load(kerf_gpu_code *code, kerf_arena *scratch) {
 void kerf_gpu_code_unload(kerf_gpu_code *code) {
   if (!code) return;
   for (int i = 0; i < code->marks.count; i++) kerf_device_forget(code->device, code->marks.at[i]);
-  for (int i = 0; i < code->stretches.count; i++)
-    kerf_device_drop_recording(code->device, &code->stretches.at[i]->recording);
+  for (int i = 0; i < code->stretches.count; i++) kerf_stretch_forget(code->stretches.at[i]);
   kerf_gpu_unload_calls(code);
   kerf_device_unload(code->device, code->module);
   code->module = NULL;

@@ -18,6 +18,10 @@ typedef struct kerf_gpu_code {
   KERF_ARRAY(kerf_mark *) marks;
   KERF_ARRAY(const kerf_op *) host_ops;  // Those that have no kernel, but for checks.
   void *module;
+  // If its launches are uploads, kernels, downloads and a fence, where the middle two start; else
+  // 0.
+  int first_kernel, first_download;
+  bool copies_apart;  // They go to their own queues, and the caller sees to the order.
 } kerf_gpu_code;
 
 // Those that add to the code run under the caller's guard, and need no open device.
@@ -27,7 +31,7 @@ const kerf_kernel *kerf_gpu_code_add(kerf_gpu_code *code, const kerf_gpu_kernel 
 // The same for a kernel that is compiled only if it comes to be wanted. NULL may be wanted too.
 const kerf_kernel *kerf_gpu_code_offer(kerf_gpu_code *code, const kerf_gpu_kernel *printed);
 void kerf_gpu_code_want(const kerf_kernel *kernel);
-// Copies in the order of the launches. Buffers: from, to.
+// Copies, by default in the order of the launches. Buffers: from, to.
 const kerf_kernel *kerf_gpu_plan_upload(kerf_gpu_code *code, size_t bytes);
 const kerf_kernel *kerf_gpu_plan_download(kerf_gpu_code *code, size_t bytes);
 // A mark that is forgotten when the code is unloaded.

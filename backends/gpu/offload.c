@@ -225,6 +225,19 @@ static void find_stretches(const offloader *o) {
   }
 }
 
+static void find_phases(const offloader *o) {
+  kerf_step *const *steps = o->schedule->steps.at;
+  int kernels = 0;
+  while (steps[kernels]->kind == KERF_STEP_UPLOAD) kernels++;
+  int downloads = kernels;
+  while (is_launch(steps[downloads])) downloads++;
+  int fence = downloads;
+  while (steps[fence]->kind == KERF_STEP_DOWNLOAD) fence++;
+  if (fence < o->schedule->steps.count - 1) return;
+  o->code->first_kernel = kernels;
+  o->code->first_download = downloads;
+}
+
 void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *schedule,
                   kerf_device_program *program) {
   offloader o = {target, schedule, schedule->scratch, KERF_NEW(arena, kerf_gpu_code, 1)};
@@ -253,6 +266,7 @@ void kerf_offload(const kerf_target *target, kerf_arena *arena, kerf_schedule *s
   copy_originals(&o, true);
   emit_fence(&o, NULL, NULL, 0);
   find_stretches(&o);
+  find_phases(&o);
   program->gpu = o.code;
   program->pinned_bytes = kerf_plan_memory(schedule, o.pinned);
 }

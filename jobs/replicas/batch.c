@@ -61,14 +61,20 @@ kerf_status kerf_batch_bind(const kerf_batch *batch, kerf_padding padding, int32
   return NULL;
 }
 
-void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner) {
+void kerf_batch_scatter(const kerf_batch *batch, kerf_result_size size, void *const *results) {
   for (place at = {batch->first}; at.sequence; advance(batch, &at)) {
     size_t floats = kerf_result_floats(size, 1, at.sequence->encoding.count) / size.tensors;
     size_t start = kerf_result_floats(size, (int)(at.row * kerf_max(batch->slots, 1) + at.slot),
                                       (int)(at.row * batch->length + at.offset)) /
                    size.tensors;
     for (int i = 0; i < size.tensors; i++)
-      memcpy(at.sequence->result + i * floats,
-             (const float *)kerf_runner_result(runner, i)->data + start, floats * sizeof(float));
+      memcpy(at.sequence->result + i * floats, (const float *)results[i] + start,
+             floats * sizeof(float));
   }
+}
+
+void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner) {
+  void *results[KERF_MOST_RESULT_TENSORS] = {0};
+  for (int i = 0; i < size.tensors; i++) results[i] = kerf_runner_result(runner, i)->data;
+  kerf_batch_scatter(batch, size, results);
 }

@@ -45,7 +45,9 @@ typedef struct kerf_padding {
 // only their types.
 KERF_MUST_USE kerf_status kerf_batch_bind(const kerf_batch *batch, kerf_padding padding,
                                           int32_t *inputs, kerf_runner *runner);
-// Copies each sequence's result out of the runner.
+// Copies each sequence's result out of the function's `results`, or out of the runner.
+enum { KERF_MOST_RESULT_TENSORS = 2 };
+void kerf_batch_scatter(const kerf_batch *batch, kerf_result_size size, void *const *results);
 void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner);
 
 #endif

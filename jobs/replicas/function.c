@@ -54,3 +54,29 @@ kerf_status kerf_function_compute(kerf_text_runner *replicas, kerf_text_task tas
   if (leads) kerf_batch_collect(batch, f->limits.result, f->runner);
   return NULL;
 }
+
+static bool take_off(const kerf_text_function *f, const kerf_batch *batch, kerf_flight *flight) {
+  if (!f->runner || !f->limits.is_for_gpus ||
+      kerf_runner_result_count(f->runner) > KERF_MOST_RESULT_TENSORS)
+    return false;
+  kerf_status refusal =
+      kerf_batch_bind(batch, (kerf_padding){f->limits.pad_id}, f->inputs, f->runner);
+  if (!refusal && kerf_runner_start(f->runner, flight->lane, flight->results))
+    flight->batch = *batch;
+  kerf_status_free(refusal);
+  return flight->batch.first != NULL;
+}
+
+kerf_status kerf_function_advance(kerf_text_runner *replicas, kerf_text_task task,
+                                  const kerf_batch *batch, kerf_flight *flight) {
+  const kerf_text_function *f = &replicas->functions[task];
+  kerf_flight earlier = *flight, next = {.lane = !earlier.lane};
+  bool flies = batch && take_off(f, batch, &next);
+  *flight = (kerf_flight){0};
+  if (earlier.batch.first) {
+    KERF_TRY(kerf_lane_await(&f->runner->lanes[earlier.lane], replicas->own_session->world));
+    kerf_batch_scatter(&earlier.batch, f->limits.result, earlier.results);
+  }
+  *flight = next;
+  return flies || !batch ? NULL : kerf_function_compute(replicas, task, batch);
+}

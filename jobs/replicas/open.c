@@ -93,8 +93,12 @@ static void offer(const opening *o, kerf_text_task task, const kerf_text_model *
     batch_tokens = (int)kerf_min(suited, is_wide ? MOST_WIDE_TOKENS : MOST_DEFAULT_TOKENS);
   if (model->takes_one_text) batch_tokens = 1;
   int stages = all->grouping.stages, packed_rows = stages > 1 ? stages * ROWS_PER_STAGE : 1;
-  kerf_batch_limits limits = {model->max_tokens, batch_tokens, kerf_result_size_of(model, task),
-                              model->pad_id, uses_gpus || model->is_exported ? 0 : packed_rows};
+  kerf_batch_limits limits = {model->max_tokens,
+                              batch_tokens,
+                              kerf_result_size_of(model, task),
+                              model->pad_id,
+                              model->is_exported ? 0 : packed_rows,
+                              uses_gpus};
   size_t inputs = kerf_input_count(kerf_most_tokens(&limits), kerf_most_texts(&limits));
   all->functions[task] =
       (kerf_text_function){model, NULL, limits, NULL, KERF_NEW(&all->arena, int32_t, inputs)};

@@ -93,8 +93,8 @@ static void count_batch(kerf_totals *totals, const kerf_batch *batch) {
   totals->padded_tokens += (int64_t)batch->rows * batch->length;
 }
 
-kerf_status kerf_replica_compute(kerf_text_runner *replicas, kerf_text_task task,
-                                 kerf_sequence *list) {
+static kerf_status compute_batches(kerf_text_runner *replicas, kerf_text_task task,
+                                   kerf_sequence *list, kerf_flight *flight) {
   worker *w = replicas->worker;
   while (list) {
     KERF_TRY(look_up(w));
@@ -102,11 +102,18 @@ kerf_status kerf_replica_compute(kerf_text_runner *replicas, kerf_text_task task
     kerf_batch batch = kerf_form_batch(&replicas->functions[task].limits, &list);
     KERF_TRY(wake_members(w, &task));
     time_step(replicas, replicas->functions[task].runner);
-    KERF_TRY(kerf_function_compute(replicas, task, &batch));
+    KERF_TRY(kerf_function_advance(replicas, task, &batch, flight));
     time_step(replicas, true);
     count_batch(&replicas->totals, &batch);
   }
   return NULL;
+}
+
+kerf_status kerf_replica_compute(kerf_text_runner *replicas, kerf_text_task task,
+                                 kerf_sequence *list) {
+  kerf_flight flight = {0};
+  kerf_status status = compute_batches(replicas, task, list, &flight);
+  return kerf_status_first(status, kerf_function_advance(replicas, task, NULL, &flight));
 }
 
 bool kerf_replica_is_halted(const kerf_text_runner *replicas) {

@@ -69,6 +69,17 @@ KERF_MUST_USE kerf_status kerf_replicas_open(kerf_session *session, const char *
 KERF_MUST_USE kerf_status kerf_function_compute(kerf_text_runner *replicas, kerf_text_task task,
                                                 const kerf_batch *batch);
 
+// A batch that a GPU is working on while the next is formed. `{0}` is none.
+typedef struct kerf_flight {
+  kerf_batch batch;
+  int lane;
+  void *results[KERF_MOST_RESULT_TENSORS];
+} kerf_flight;
+// On the leading rank, as kerf_function_compute. It finishes the batch that was in flight, and may
+// leave `batch` in its place. With NULL, or after a failure, none is left.
+KERF_MUST_USE kerf_status kerf_function_advance(kerf_text_runner *replicas, kerf_text_task task,
+                                                const kerf_batch *batch, kerf_flight *flight);
+
 typedef struct kerf_text_job {
   // It runs under a guard, on a thread of its own. It must close the queue before it frees an item
   // that is not done, and must return soon after the queue is closed.

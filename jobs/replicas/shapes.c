@@ -1,11 +1,15 @@
 // A packed row is rounded up to a tile of 16 tokens: to less if it is short, and past 1,024 tokens
 // by under 3%. Padded lengths are 16, 32, 48, 64, 96 and so on, and their rows are padded to a full
 // batch, an eighth of it, a 64th.
+//
+// A GPU's packed rows have 512 tokens, or the power of two that a longer text needs. A batch has
+// all its rows, a quarter, a 16th; and a single row may be halved twice.
 #include "jobs/replicas/shapes.h"
 
 #include "base/shape.h"
 
 enum { MOST_RESULT_FLOATS = 1 << 22, ROW_FACTOR = 8 };
+enum { GPU_ROW = 512, SHORTEST_GPU_ROW = 128, GPU_SLOTS = 64, GPU_ROW_FACTOR = 4 };
 // How far a batch looks for sequences that fit.
 enum { MOST_MISFITS = 512, MOST_PADDED_MISFITS = 8192 };
 
@@ -43,6 +47,12 @@ kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens) {
     return (kerf_batch){power_of_two_within(kerf_min(limits->batch_tokens / length, texts)),
                         length};
   }
+  if (limits->is_for_gpus) {
+    int length = (int)kerf_max(power_of_two_within(kerf_min(limits->batch_tokens, GPU_ROW)),
+                               kerf_min(power_of_two_within(2 * tokens - 1), limits->max_tokens));
+    int rows = power_of_two_within(kerf_min(limits->batch_tokens / length, texts));
+    return (kerf_batch){rows, length, (int)kerf_min(texts / rows, GPU_SLOTS)};
+  }
   int length = (int)kerf_max(limits->batch_tokens / limits->packed_rows,
                              packed_length(tokens, limits->max_tokens));
   int rows = (int)kerf_min(kerf_max(limits->batch_tokens / length, 1), limits->packed_rows);
@@ -53,6 +63,13 @@ kerf_batch kerf_largest_shape(const kerf_batch_limits *limits, int tokens) {
 static void shrink(const kerf_batch_limits *limits, kerf_batch used, kerf_batch *shape) {
   if (!limits->packed_rows) {
     while (shape->rows / ROW_FACTOR >= used.rows) shape->rows /= ROW_FACTOR;
+    return;
+  }
+  if (limits->is_for_gpus) {
+    while (shape->rows > 1 && kerf_ceil_div(shape->rows, GPU_ROW_FACTOR) >= used.rows)
+      shape->rows = (int)kerf_ceil_div(shape->rows, GPU_ROW_FACTOR);
+    while (shape->rows == 1 && shape->length > SHORTEST_GPU_ROW && shape->length / 2 >= used.length)
+      shape->length /= 2;
     return;
   }
   shape->rows = used.rows;

@@ -12,8 +12,9 @@ typedef struct kerf_batch_limits {
   kerf_result_size result;
   int32_t pad_id;
   // The most rows of a packed batch: one, unless stages take the rows in turn. With 0 the batches
-  // are padded to a few lengths instead, since a GPU builds kernels for each shape.
+  // are padded to a few lengths instead.
   int packed_rows;
+  bool is_for_gpus;  // They build kernels for each shape. Packed batches then have any rows.
 } kerf_batch_limits;
 
 // The room in a batch whose first text has so many tokens. Its `texts` and `tokens` are 0.

@@ -327,6 +327,10 @@ kerf_status kerf_rank_program_run(kerf_rank_program *program, const void *const 
   return status;
 }
 
+kerf_device_program *kerf_rank_program_alone(const kerf_rank_program *program) {
+  return program->count == 1 ? program->devices[0] : NULL;
+}
+
 kerf_status kerf_engine_copy_state(kerf_engine *engine, const struct kerf_variable *variable,
                                    int device, void *host, bool writes, bool *is_held) {
   const kerf_weight_store *store =

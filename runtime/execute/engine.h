@@ -66,6 +66,9 @@ void kerf_rank_program_destroy(kerf_rank_program *program);
 KERF_MUST_USE kerf_status kerf_rank_program_run(kerf_rank_program *program, const void *const *args,
                                                 void *const *results, kerf_checks *checks);
 
+// The program of the rank's one device; NULL if it has several.
+kerf_device_program *kerf_rank_program_alone(const kerf_rank_program *program);
+
 // Copies the shard of a mutable variable that the mesh's `device` holds to `host`, or with `writes`
 // from it. Sets `*is_held` to false, and does nothing, if no program has put it on that device.
 KERF_MUST_USE kerf_status kerf_engine_copy_state(kerf_engine *engine,

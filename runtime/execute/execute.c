@@ -41,11 +41,15 @@ static int branch_target(const kerf_launch *launch, void *const *buffers) {
       ->targets[index < 0 || index >= launch->target_count ? launch->target_count - 1 : index];
 }
 
-static kerf_status perform(kerf_run *run, kerf_device_program *program, const kerf_launch *launch) {
-  void **buffers = program->buffers;
+static void **buffers_of(const kerf_device_program *program, const kerf_launch *launch) {
   for (int i = 0; i < launch->address_count; i++)
-    buffers[i] = (char *)program->allocations.at[launch->addresses[i].allocation] +
-                 launch->addresses[i].offset;
+    program->buffers[i] = (char *)program->allocations.at[launch->addresses[i].allocation] +
+                          launch->addresses[i].offset;
+  return program->buffers;
+}
+
+static kerf_status perform(kerf_run *run, kerf_device_program *program, const kerf_launch *launch) {
+  void **buffers = buffers_of(program, launch);
   program->next++;
   switch (launch->kind) {
     case KERF_LAUNCH_KERNEL:
@@ -83,24 +87,27 @@ static kerf_status perform_traced(kerf_run *run, kerf_device_program *program,
   return NULL;
 }
 
-typedef struct stretch_in_hand {
-  kerf_run *run;
-  kerf_device_program *program;
+typedef struct span {
+  const kerf_device_program *program;
   int first, end;
-} stretch_in_hand;
+} span;
 
-// A kernel's launch has no status: its device keeps any failure.
 static void launch_all(void *context) {
-  const stretch_in_hand *s = context;
-  for (int i = s->first; i < s->end; i++)
-    kerf_status_free(perform(s->run, s->program, &s->program->launches[i]));
+  const span *s = context;
+  for (int i = s->first; i < s->end; i++) {
+    const kerf_launch *launch = &s->program->launches[i];
+    launch->kernel->run(launch->kernel, buffers_of(s->program, launch), s->program->scratch);
+  }
 }
 
 // The scratch and the activations are one block, which is all of a GPU's memory that can move.
-static void perform_stretch(kerf_run *run, kerf_device_program *program, kerf_stretch *stretch) {
-  stretch_in_hand s = {run, program, program->next, program->next + stretch->count};
-  kerf_stretch_run(stretch, program->scratch, launch_all, &s);
-  program->next = s.end;
+void kerf_queue_launches(kerf_device_program *program, int first, int end) {
+  span s = {program, first, end};
+  if (first < end && program->launches[first].stretch)
+    kerf_stretch_run(program->launches[first].stretch, program->scratch, launch_all, &s);
+  else
+    launch_all(&s);
+  program->next = end;
 }
 
 // Runs until the end, or until a wait or a fence that cannot be passed yet.
@@ -112,7 +119,7 @@ static kerf_status advance(kerf_run *run, kerf_device_program *program) {
     if (launch->kind == KERF_LAUNCH_FENCE) KERF_TRY(kerf_fence_try(launch->fence, &has_passed));
     if (!has_passed) break;
     if (launch->kind == KERF_LAUNCH_KERNEL && launch->stretch && !run->options->trace)
-      perform_stretch(run, program, launch->stretch);
+      kerf_queue_launches(program, program->next, program->next + launch->stretch->count);
     else
       KERF_TRY((run->options->trace ? perform_traced : perform)(run, program, launch));
   }

@@ -19,5 +19,7 @@ typedef struct kerf_run {
 
 // Under the caller's guard.
 KERF_MUST_USE kerf_status kerf_run_programs(kerf_run *run);
+// Queues these of a GPU's launches: a whole stretch, or kernels and copies that are in none.
+void kerf_queue_launches(kerf_device_program *program, int first, int end);
 
 #endif

@@ -31,6 +31,12 @@ static kerf_status choose(kerf_runner *runner, bool need_values, int *choice) {
   return NULL;
 }
 
+static kerf_executable *bring_forward(kerf_runner *runner, int choice) {
+  kerf_executable **cache = runner->executables.at, *chosen = cache[choice];
+  memmove(cache + 1, cache, (size_t)choice * sizeof(kerf_executable *));
+  return cache[0] = chosen;
+}
+
 // Brings the executable for rank 0's inputs to the front of the cache. For known types that costs
 // one small broadcast, which rank 0 does not wait to have answered. Sets `*lends_results` if rank 0
 // has given memory for any result.
@@ -49,9 +55,7 @@ static kerf_status select_executable(kerf_runner *runner, bool need_values, bool
     KERF_TRY(kerf_world_broadcast(world, runner->signature, bytes));
     return kerf_runner_add_executable(runner);
   }
-  kerf_executable **cache = runner->executables.at, *chosen = cache[choice];
-  memmove(cache + 1, cache, (size_t)choice * sizeof(kerf_executable *));
-  cache[0] = chosen;
+  bring_forward(runner, choice);
   return NULL;
 }
 
@@ -113,6 +117,27 @@ kerf_status kerf_runner_run(kerf_runner *runner) {
   runner->usage.checks += checks.run;
   runner->usage.sent_bytes += kerf_world_sent_bytes(runner->session->world) - sent_before;
   return executable->has_checks ? kerf_session_agree(runner->session, checks.first_failure) : NULL;
+}
+
+// A lane's memory would not count against a limit.
+bool kerf_runner_start(kerf_runner *runner, int lane, void **results) {
+  KERF_USE_OWN_MODES;
+  if (kerf_session_size(runner->session) > 1 || runner->options.memory_limit ||
+      runner->options.flags & (KERF_TRACE | KERF_REFERENCE) || runner->executables.count == 0)
+    return false;
+  kerf_device_program *program = kerf_rank_program_alone(runner->executables.at[0]->program);
+  if (!program || !program->gpu) return false;
+  int choice = BAD_INPUTS;
+  kerf_status_free(choose(runner, true, &choice));
+  if (choice < 0) return false;
+  const kerf_executable *executable = bring_forward(runner, choice);
+  const kerf_ties *args = &executable->layouts.args;
+  for (int i = 0; i < args->count; i++) args->data[i] = runner->slots[args->at[i].index].input.data;
+  bool starts = executable->layouts.outs.count == runner->function->result_count &&
+                kerf_lane_start(&runner->lanes[lane], kerf_rank_program_alone(executable->program),
+                                (const void *const *)args->data, results);
+  if (starts) runner->usage.flops += executable->flops;
+  return starts;
 }
 
 int kerf_runner_result_count(const kerf_runner *runner) { return runner->function->result_count; }

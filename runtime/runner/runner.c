@@ -218,6 +218,7 @@ kerf_status kerf_runner_create_at(kerf_module *module, int index,
 void kerf_runner_destroy(kerf_runner *runner) {
   KERF_USE_OWN_MODES;
   if (!runner) return;
+  for (size_t i = 0; i < KERF_COUNT(runner->lanes); i++) kerf_lane_release(&runner->lanes[i]);
   for (int i = 0; i < runner->executables.count; i++)
     kerf_executable_destroy(runner->executables.at[i]);
   kerf_executable_destroy(runner->reader);

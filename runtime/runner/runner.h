@@ -6,6 +6,7 @@
 #include "kerf/shards.h"
 #include "partitioner/planner/planner.h"
 #include "runtime/bindings/names.h"
+#include "runtime/execute/lane.h"
 #include "runtime/profile/trace.h"
 #include "runtime/session/module.h"
 
@@ -107,6 +108,7 @@ struct kerf_runner {
 
   kerf_memory result_memory;  // For the results that the caller gives no memory for.
   bool has_results;
+  kerf_gpu_lane lanes[2];
 
   kerf_usage usage, *all_usage;
   const kerf_usage **usage_list;
@@ -211,6 +213,12 @@ KERF_MUST_USE kerf_status kerf_runner_build(const kerf_runner *runner, kerf_aren
 // As that, for a graph whose results are the mutable variables that have values, in order.
 KERF_MUST_USE kerf_status kerf_runner_build_reader(const kerf_runner *runner, kerf_arena *arena,
                                                    kerf_graph **out);
+
+// For a runner with whole inputs and results and no state. Starts a run on one of its `lanes`, as
+// kerf_lane_start does. Returns false unless it has one GPU to itself, and has compiled for these
+// inputs; kerf_runner_run then says what is wrong with them, if anything. Lanes must be idle for
+// that.
+bool kerf_runner_start(kerf_runner *runner, int lane, void **results);
 
 // How long a step may wait for a rank that is alive. 0 is for ever.
 double kerf_runner_stall_timeout(const kerf_runner *runner);

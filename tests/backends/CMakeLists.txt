@@ -65,7 +65,7 @@ set_tests_properties(backends/device_opencl backends/halves_opencl
 set_tests_properties(backends/device_double backends/graphs backends/halves
                      PROPERTIES ENVIRONMENT "${cache};KERF_TEST_TARGET=cuda;LD_LIBRARY_PATH=${double}")
 
-foreach(name models errors)
+foreach(name models errors texts)
   add_test(NAME backends/${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh
                                     $<TARGET_FILE:kerf> ${double})
   set_tests_properties(backends/${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 1800 ENVIRONMENT

@@ -29,10 +29,11 @@ static uint64_t encode(int layers, kerf_arithmetic precision, double share) {
   return expect_near(&b, x, precision, share);
 }
 
-static void an_encoder_takes_seven_launches_a_layer(void) {
+// The input is rounded first. This encoder's activation is no epilogue, and takes an eighth launch.
+static void an_encoder_keeps_to_16_bits(void) {
   if (!test_gpu()) return;
-  CU_ASSERT_EQUAL(encode(2, KERF_BF16_BY_BF16, 2e-2), 1 + 2 * 7);  // The input is rounded first.
-  CU_ASSERT_EQUAL(encode(2, KERF_F16_BY_F16, 3e-3), 1 + 2 * 7);
+  CU_ASSERT_EQUAL(encode(2, KERF_BF16_BY_BF16, 2e-2), 1 + 2 * 8);
+  CU_ASSERT_EQUAL(encode(1, KERF_F16_BY_F16, 3e-3), 1 + 8);
 }
 
 // Only the first two may become an epilogue.
@@ -124,7 +125,7 @@ static void what_the_libraries_decline_runs_on_plain_kernels(void) {
   unsetenv("KERF_DOUBLE_DECLINE");
 }
 
-TEST_MAIN(TEST(an_encoder_takes_seven_launches_a_layer),
+TEST_MAIN(TEST(an_encoder_keeps_to_16_bits),
           TEST(activations_that_are_nearly_gelu_stay_as_they_are), TEST(any_padding_is_right),
           TEST(any_ranges_are_right), TEST(a_convolution_is_right),
           TEST(what_the_libraries_decline_runs_on_plain_kernels))

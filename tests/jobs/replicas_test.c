@@ -36,7 +36,8 @@ static void check_layout(const kerf_batch *batch, const kerf_batch_limits *limit
 static void puts_each_sequence_in_one_batch(void) {
   for (int rows = 0; rows < 9; rows++)
     for (int count = 1; count < 3000; count *= 3) {
-      kerf_batch_limits limits = {250, 512, {1}, .packed_rows = rows};
+      kerf_batch_limits limits = {
+          250, rows == 7 ? 3000 : 512, {1}, .packed_rows = rows, .is_for_gpus = rows > 6};
       int texts = 0, tokens = 0, padded = 0;
       for (kerf_sequence *list = make_sequences(count, rows % 2 ? 250 : 20); list;) {
         const kerf_sequence *oldest = list;
@@ -52,16 +53,22 @@ static void puts_each_sequence_in_one_batch(void) {
     }
 }
 
-static void gives_a_gpu_few_shapes(void) {
-  static bool seen[513][251];
+static int count_shapes(const kerf_batch_limits *limits) {
+  bool(*seen)[513] = (void *)KERF_NEW(&test_arena, bool, 513 * 513);
   int shapes = 0;
-  for (int count = 1; count < 100; count++)
+  for (int count = 1; count < 300; count++)
     for (kerf_sequence *list = make_sequences(count, count % 2 ? 40 : 250); list;) {
-      kerf_batch batch = kerf_form_batch(&(kerf_batch_limits){250, 512, {1}}, &list);
+      kerf_batch batch = kerf_form_batch(limits, &list);
+      check_layout(&batch, limits);
       shapes += !seen[batch.rows][batch.length];
       seen[batch.rows][batch.length] = true;
     }
-  CU_ASSERT(shapes <= 12);
+  return shapes;
+}
+
+static void gives_a_gpu_few_shapes(void) {
+  CU_ASSERT(count_shapes(&(kerf_batch_limits){250, 512, {1}}) <= 12);
+  CU_ASSERT(count_shapes(&(kerf_batch_limits){250, 16384, {1}, 0, 1, true}) <= 6);
 }
 
 static kerf_queue *new_queue(int replicas, kerf_queue_rules rules) {
