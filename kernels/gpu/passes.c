@@ -66,15 +66,20 @@ static void append_run(const kerf_gpu_passes *passes, int index, kerf_text *fetc
                        kerf_text *flush) {
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
   const kerf_vslot *slot = slot_of(passes, index);
-  const char *own = KERF_GPU_FORMAT(passes->p, "run%d.words[word]", index);
-  const char *stored =
-      KERF_GPU_FORMAT(passes->p, "((GLOBAL uint4 *)(b%d + %s))[word]",
-                      passes->first_buffer + (int)instruction->immediate, slot_index(passes, slot));
+  size_t words = KERF_GPU_RUN * kerf_dtype_size(slot->dtype) / sizeof(uint32_t);
   bool loads = instruction->code == KERF_V_LOAD;
-  kerf_text_printf(fetch, "run_of_%s run%d;\n", kerf_gpu_stored_type(slot->dtype), index);
-  kerf_text_printf(loads ? fetch : flush,
-                   "UNROLL for (int word = 0; word < %zu; word++) %s = %s;\n",
-                   kerf_dtype_size(slot->dtype) / 2, loads ? own : stored, loads ? stored : own);
+  kerf_text_printf(fetch, "u32 run%d[%zu] = {0};\n", index, words);
+  kerf_text_printf(loads ? fetch : flush, "%s(run%d, %zu, b%d + %s);\n", loads ? "FETCH" : "FLUSH",
+                   index, words, passes->first_buffer + (int)instruction->immediate,
+                   slot_index(passes, slot));
+}
+
+// `form` has the `$word` of the run that holds element `part`, and the element's `$shift` in it.
+static const char *in_run(const kerf_gpu_passes *passes, int index, const char *form) {
+  int sharing = kerf_dtype_size(slot_of(passes, index)->dtype) == 2 ? 2 : 1;
+  return KERF_GPU_FILL(passes->p, form,
+                       {"word", KERF_GPU_FORMAT(passes->p, "run%d[part / %d]", index, sharing)},
+                       {"shift", sharing == 2 ? "part % 2 * 16" : "0"});
 }
 
 static const char *expression(const kerf_gpu_passes *passes, int index) {
@@ -82,7 +87,7 @@ static const char *expression(const kerf_gpu_passes *passes, int index) {
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
   kerf_dtype to = instruction->dtype;
   if (is_in_runs(passes, index))
-    return kerf_gpu_widen(p, to, KERF_GPU_FORMAT(p, "run%d.at[part]", index));
+    return kerf_gpu_from_bits(p, to, in_run(passes, index, "$word >> $shift"));
   switch (instruction->code) {
     case KERF_V_TILE: return "tile";
     case KERF_V_REDUCE: return kerf_gpu_round(p, to, KERF_GPU_FORMAT(p, "total%d", index));
@@ -110,8 +115,9 @@ static void append_store(const kerf_gpu_passes *passes, int index, kerf_text *to
   const char *once = passes->per_row[index] ? passes->leads : "column == 0";
   const char *value = name_of(passes, store->a);
   if (is_in_runs(passes, index))
-    kerf_text_printf(to, "run%d.at[part] = %s;\n", index,
-                     kerf_gpu_narrow(passes->p, slot->dtype, value));
+    kerf_text_printf(to, "%s |= (u32)%s << %s;\n", in_run(passes, index, "$word"),
+                     kerf_gpu_to_bits(passes->p, slot->dtype, value),
+                     in_run(passes, index, "$shift"));
   else
     kerf_text_printf(to, "if (%s && %s) %s", passes->stores, slot->column_stride ? "true" : once,
                      kerf_gpu_store(passes->p, passes->first_buffer + (int)store->immediate,

@@ -32,14 +32,6 @@ static const char *apply(kerf_gpu_printer *p, const char *function, const char *
   return *function ? KERF_GPU_FORMAT(p, "%s(%s)", function, value) : value;
 }
 
-const char *kerf_gpu_widen(kerf_gpu_printer *p, kerf_dtype dtype, const char *element) {
-  return apply(p, types[dtype].widen, element);
-}
-
-const char *kerf_gpu_narrow(kerf_gpu_printer *p, kerf_dtype dtype, const char *value) {
-  return apply(p, types[dtype].narrow, value);
-}
-
 const char *kerf_gpu_load(kerf_gpu_printer *p, int buffer, const char *index) {
   return apply(p, types[p->dtypes[buffer]].widen, KERF_GPU_FORMAT(p, "b%d[%s]", buffer, index));
 }

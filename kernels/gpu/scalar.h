@@ -15,10 +15,6 @@ static inline size_t kerf_gpu_value_size(kerf_dtype dtype) {
 // The unsigned type of this many bytes, in which elements are moved unchanged.
 kerf_dtype kerf_gpu_bits_dtype(size_t size);
 
-// A stored element as a value, and the reverse.
-const char *kerf_gpu_widen(kerf_gpu_printer *p, kerf_dtype dtype, const char *element);
-const char *kerf_gpu_narrow(kerf_gpu_printer *p, kerf_dtype dtype, const char *value);
-
 const char *kerf_gpu_load(kerf_gpu_printer *p, int buffer, const char *index);
 const char *kerf_gpu_load_as(kerf_gpu_printer *p, kerf_dtype dtype, int buffer, const char *index);
 // An integer as an `ix`, clamped to low..high.

@@ -55,8 +55,7 @@ static uint32_t slots_in_runs(const kerf_vprogram *program, uint32_t aligned) {
     if (slot->column_stride == 0) continue;
     int64_t steps = program->columns;
     for (int d = 0; d < program->rows.rank; d++) steps |= slot->row_strides[d];
-    bool has_type = kerf_dtype_size(slot->dtype) == 4 ||
-                    (kerf_dtype_size(slot->dtype) == 2 && slot->dtype != KERF_I16);
+    bool has_type = kerf_dtype_size(slot->dtype) == 4 || kerf_dtype_size(slot->dtype) == 2;
     if (!has_type || slot->column_stride != 1 || steps % KERF_GPU_RUN || !(aligned >> s & 1))
       return 0;
     slots |= 1U << s;

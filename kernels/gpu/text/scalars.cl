@@ -2,12 +2,18 @@
 #define LEAST(x, y) ((x) < (y) ? (x) : (y))
 #define MOST(x, y) ((x) > (y) ? (x) : (y))
 
-// Eight neighbouring elements, which move to and from memory 16 bytes at a time.
-#define RUN_OF(type) typedef union { type at[8]; uint4 words[sizeof(type) / 2]; } run_of_##type
-RUN_OF(u16);
-RUN_OF(i32);
-RUN_OF(u32);
-RUN_OF(float);
+// These move an array of u32 to and from memory, 16 bytes at a time.
+#define FETCH(words, count, from) \
+  UNROLL for (int i = 0; i < count; i += 4) { \
+    const uint4 four = ((GLOBAL uint4 *)(from))[i / 4]; \
+    words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w; \
+  }
+#define FLUSH(words, count, to) \
+  UNROLL for (int i = 0; i < count; i += 4) { \
+    uint4 four; \
+    four.x = words[i], four.y = words[i + 1], four.z = words[i + 2], four.w = words[i + 3]; \
+    ((GLOBAL uint4 *)(to))[i / 4] = four; \
+  }
 
 FUNCTION float from_bf16(u16 bits) { return as_float((u32)bits << 16); }
 FUNCTION u16 to_bf16(float x) {

@@ -47,7 +47,7 @@ static void dense_rows_move_in_runs(void) {
     emit_store(p, i % 2 ? emit_softmax(p, x) : x, KERF_F32, dense);
     trial *t = try_program("runs", i % 2 ? "rows" : "elementwise", p);
     t->relative = 1e-5;
-    CU_ASSERT_PTR_NOT_NULL(strstr(t->kernel->text, "run_of_u16"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(t->kernel->text, "FETCH"));
   }
   run_trials();
 }
