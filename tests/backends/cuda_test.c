@@ -4,7 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "graph/passes.h"
 #include "tests/backends/double/double.h"
+#include "tests/backends/gpu.h"
+#include "tests/graph/random_graph.h"
 #include "tests/runtime/fixture.h"
 
 static const char bert[] = KERF_SOURCE_DIR "/tests/runtime/models/long-bert";
@@ -136,6 +139,27 @@ static void a_result_in_the_callers_memory_does_not_block(void) {
   fixture_close(&f);
 }
 
+// The double holds each call's layouts and addresses to its rules.
+static void random_graphs_run_in_16_bits(void) {
+  set_up("none 1");
+  kerf_device_facts facts[KERF_MAX_GPUS];
+  int count = 0;
+  REQUIRE_OK(kerf_list_devices(KERF_ON_CUDA, facts, &count));
+  kerf_device gpu = {facts[0]};
+  REQUIRE_OK(kerf_device_open(&gpu));
+  for (uint64_t seed = 0; seed < 300; seed++) {
+    kerf_arena_mark mark = kerf_arena_here(&test_arena);
+    random_graph random = random_graph_new(&test_arena, seed, 24);
+    kerf_graph *simplified = NULL;
+    REQUIRE_OK(kerf_simplify(&test_arena, random.graph, &simplified));
+    run_split(simplified, random.args, (kerf_device *[]){&gpu, &gpu}, 1 + (seed % 3 == 2),
+              seed % 2 ? KERF_F16_BY_F16 : KERF_BF16_BY_BF16);
+    kerf_arena_rewind(&test_arena, mark);
+  }
+  CU_ASSERT(double_calls("tensor") > 0);
+  kerf_device_close(&gpu);
+}
+
 static volatile sig_atomic_t stop_requests;
 static void note_stop(KERF_UNUSED int number) { stop_requests++; }
 
@@ -158,4 +182,4 @@ TEST_MAIN(TEST(a_result_in_the_callers_memory_does_not_block),
           TEST(a_run_is_one_graph_and_waits_once),
           TEST(a_graph_is_recorded_again_when_its_memory_moves),
           TEST(what_cannot_be_recorded_is_launched_plainly), TEST(any_call_may_fail),
-          TEST(a_runner_outlives_a_batch_that_does_not_fit))
+          TEST(random_graphs_run_in_16_bits), TEST(a_runner_outlives_a_batch_that_does_not_fit))
