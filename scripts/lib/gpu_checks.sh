@@ -4,7 +4,7 @@
 #   check cuda|opencl [tests|speed] [--report FILE]
 set -uo pipefail
 readonly SECONDS_FOR_ALL=${KERF_CHECK_SECONDS:-450} SECONDS_FOR_PEERS=20
-readonly KERNEL_TESTS=(gpu_{attention,element,op,product,vprogram}_test)
+readonly KERNEL_TESTS=(gpu_{element,op,product,vprogram}_test)
 # BERT-base in bf16 on an H100: the batch, and the most milliseconds that it may take.
 readonly TARGETS=(1x128:1.0 32x128:2.0 64x512:14)
 
@@ -76,7 +76,7 @@ run_tests() {
     bash tests/backends/models_test.sh bin/kerf
   if [[ $device == cuda ]] && command -v compute-sanitizer >/dev/null; then
     for program in "${KERNEL_TESTS[@]}" backends_{graphs,halves}_test; do start_sanitized memcheck "$program"; done
-    for program in gpu_{attention,product,vprogram}_test; do start_sanitized racecheck "$program"; done
+    for program in gpu_{product,vprogram}_test; do start_sanitized racecheck "$program"; done
   else
     skip compute-sanitizer "it needs CUDA's toolkit"
   fi

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tests/kernels/gpu/attention.h"
 #include "tests/kernels/gpu/trial.h"
 
 // A product this many times larger fills a GPU, so that it gets the largest tiles. Only the first
@@ -158,7 +159,8 @@ static void pooling_of_every_form(void) {
 }
 
 int main(int argc, char **argv) {
-  static const test_case tests[] = {TEST(matmuls_of_every_form), TEST(convolutions_of_every_form),
+  static const test_case tests[] = {TEST(matmuls_of_every_form), TEST(attention_of_random_forms),
+                                    TEST(attention_at_its_edges), TEST(convolutions_of_every_form),
                                     TEST(pooling_of_every_form)};
   cpu = (kerf_cpu){.isa = *kerf_supported_isas(), .l1_bytes = 32 << 10, .l2_bytes = 1 << 20};
   if (!test_is_ok(kerf_pool_create(1, NULL, &cpu.pool))) return 1;

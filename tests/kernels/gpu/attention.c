@@ -1,4 +1,5 @@
-// The kernel of attention against the op's decomposition.
+#include "tests/kernels/gpu/attention.h"
+
 #include <math.h>
 
 #include "graph/nn/nn.h"
@@ -69,7 +70,7 @@ static void try_attention(kerf_builder *b, const kerf_op *op, const char *label,
   t->relative = spec.dtype == KERF_F32 ? 1e-5 : 1.0 / 128;
 }
 
-static void random_forms_match(void) {
+void attention_of_random_forms(void) {
   for (int seed = 0; seed < seed_count(5); seed++) {
     kerf_builder *b = new_builder();
     const kerf_op *op = random_attention(b, &(kerf_random){seed}, true)->op;
@@ -85,8 +86,8 @@ static kerf_value *input(kerf_builder *b, kerf_dtype dtype, int64_t rows, int64_
   return kerf_block_add_arg(b, b->block, &(kerf_type){dtype, KERF_SHAPE(rows, columns)});
 }
 
-// In the last, the mask hides all of some queries' window, so the keys outside it count.
-static void large_tiles_wide_values_and_starved_queries(void) {
+// Large tiles; wide values; and a mask that hides all of a window, so that the keys outside count.
+void attention_at_its_edges(void) {
   static const struct {
     kerf_dtype dtype;
     int64_t m, n, width, reach;
@@ -106,5 +107,3 @@ static void large_tiles_wide_values_and_starved_queries(void) {
   }
   run_trials();
 }
-
-TEST_MAIN(TEST(random_forms_match), TEST(large_tiles_wide_values_and_starved_queries))
