@@ -74,13 +74,12 @@ typedef struct kerf_top_k {
 } kerf_top_k;
 
 // What a product multiplies. Its operands are f32, and are rounded to the types named, but for
-// the last two. Floats are summed in f32. Only the CPU has any but the first, and for those the
-// right operand is always packed.
+// exact bytes and f64. Floats are summed in f32. Only the CPU has any but the first, and for those
+// the right operand is always packed.
 typedef enum kerf_arithmetic {
   KERF_F32_BY_F32,
   KERF_F32_BY_F16,
   KERF_F32_BY_BF16,
-  KERF_F16_BY_F16,    // Only as a precision that is asked of GPUs. No kernel takes it.
   KERF_BF16_BY_BF16,  // Subnormal operands and sums may count as 0.
   // Each row of the left operand and each column of the right one gets a scale, which makes it
   // 8-bit integers. Their sums are exact, and are scaled back to f32. A NaN or an infinity makes
@@ -88,7 +87,8 @@ typedef enum kerf_arithmetic {
   KERF_SCALED_I8,
   KERF_SCALED_I16,  // The same with 16-bit integers.
   KERF_EXACT_I8,    // The operands are i8, and the product is i32, which wraps.
-  KERF_F64_BY_F64   // The sums and the product are f64 too. The left operand's rows are contiguous.
+  KERF_F64_BY_F64,  // The sums and the product are f64 too. The left operand's rows are contiguous.
+  KERF_F16_BY_F16   // Only as a precision that is asked of GPUs. No kernel takes it.
 } kerf_arithmetic;
 enum { KERF_DEEPEST_SCALED = 1 << 17 };
 

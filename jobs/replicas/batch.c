@@ -67,14 +67,15 @@ void kerf_batch_scatter(const kerf_batch *batch, kerf_result_size size, void *co
     size_t start = kerf_result_floats(size, (int)(at.row * kerf_max(batch->slots, 1) + at.slot),
                                       (int)(at.row * batch->length + at.offset)) /
                    size.tensors;
-    for (int i = 0; i < size.tensors; i++)
+    for (int i = 0; i < size.tensors && i < KERF_MOST_RESULT_TENSORS; i++)
       memcpy(at.sequence->result + i * floats, (const float *)results[i] + start,
              floats * sizeof(float));
   }
 }
 
 void kerf_batch_collect(const kerf_batch *batch, kerf_result_size size, const kerf_runner *runner) {
-  void *results[KERF_MOST_RESULT_TENSORS] = {0};
-  for (int i = 0; i < size.tensors; i++) results[i] = kerf_runner_result(runner, i)->data;
+  void *results[KERF_MOST_RESULT_TENSORS];
+  for (int i = 0; i < KERF_MOST_RESULT_TENSORS; i++)
+    results[i] = kerf_runner_result(runner, i < size.tensors ? i : 0)->data;
   kerf_batch_scatter(batch, size, results);
 }

@@ -74,6 +74,8 @@ run_tests() {
   for program in "${KERNEL_TESTS[@]}" backends_{graphs,halves,device}_test; do start "$program" "bin/$program"; done
   start "whole models: alone, two ranks on a GPU, and a CPU beside a GPU" \
     bash tests/backends/models_test.sh bin/kerf
+  start "three families, padded and packed, and fine-tuning" \
+    bash scripts/lib/gpu_families.sh bin/kerf "$device" .
   if [[ $device == cuda ]] && command -v compute-sanitizer >/dev/null; then
     for program in "${KERNEL_TESTS[@]}" backends_{graphs,halves}_test; do start_sanitized memcheck "$program"; done
     for program in gpu_{product,vprogram}_test; do start_sanitized racecheck "$program"; done

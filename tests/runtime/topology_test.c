@@ -117,7 +117,7 @@ static void memory_goes_to_the_nodes_of_the_threads(void) {
   REQUIRE(block);
   kerf_place_memory(block, BYTES, 1);
   int policy;
-  if (syscall(SYS_get_mempolicy, &policy, NULL, 0, block + BYTES - 1, MPOL_F_ADDR) != 0)
+  if (syscall(SYS_get_mempolicy, &policy, NULL, 0, block + BYTES / 2, MPOL_F_ADDR) != 0)
     puts("skipped the policy: this system does not let a process set one");
   else
     CU_ASSERT_EQUAL(policy, MPOL_PREFERRED);

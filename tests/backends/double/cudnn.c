@@ -55,6 +55,7 @@ unsigned cudnnBackendDestroyDescriptor(void *object) {
 }
 
 static attribute *find(const descriptor *d, unsigned name) {
+  DEMAND(d);
   const attribute *a = d->attributes;
   while (a->count && a->name != name) a++;
   return (attribute *)a;
@@ -210,14 +211,15 @@ static void attend(void *work) {
 
 static void queue_attention(CUstream stream, const descriptor *op, const descriptor *pack) {
   const descriptor *scale = LINKED(op, OPERATION_SDPA_FWD_SCALEDESC);
-  DEMAND(GET(scale, TENSOR_IS_BY_VALUE)->choice);
+  const float *factor = bound(scale, pack).at;
+  DEMAND(factor && GET(scale, TENSOR_IS_BY_VALUE)->choice);
   attention a = {{bound(LINKED(op, OPERATION_SDPA_FWD_QDESC), pack),
                   bound(LINKED(op, OPERATION_SDPA_FWD_KDESC), pack),
                   bound(LINKED(op, OPERATION_SDPA_FWD_VDESC), pack),
                   bound(LINKED(op, OPERATION_SDPA_FWD_ODESC), pack),
                   bound(LINKED(op, OPERATION_SDPA_FWD_SEQ_LEN_QDESC), pack),
                   bound(LINKED(op, OPERATION_SDPA_FWD_SEQ_LEN_KVDESC), pack)},
-                 *(float *)bound(scale, pack).at};
+                 *factor};
   for (int i = Q; i <= O; i++) DEMAND(is_on_device(a.x[i].at, 0));
   DEMAND(a.x[Q].dims[1] % a.x[K].dims[1] == 0 && (!a.x[Q].starts.at || a.x[QUERY_LENGTHS].at));
   enqueue(stream, attend, &a, sizeof a);

@@ -19,7 +19,7 @@ is_close() { # PRECISION [OPTION...]
     ' out f32.json >/dev/null || fail "a cosine with f32 is under ${least_cosines[$1]}"
 }
 
-refuses "must be f32, bf16, int16 or int8, not 'fp8'" "${bert[@]}" --precision fp8
+refuses "must be f32, bf16, f16, int16 or int8, not 'fp8'" "${bert[@]}" --precision fp8
 kerf 0 "${bert[@]}" --precision int8 --reference
 says_once 'ignores the precision int8'
 
