@@ -53,10 +53,13 @@ static int exit_status_of(int code) {
 }
 
 // Open MPI 5's mpirun joins a line of standard output that it has read in part to whatever it reads
-// next, even from standard error. Nothing tells a rank how far it has read, so this gives it time.
+// next, even from standard error.
+bool kerf_launcher_mixes_output(void) { return getenv("PRTE_LAUNCHED") != NULL; }
+
+// Nothing tells a rank how far the launcher has read, so this gives it time.
 void kerf_let_output_pass(void) {
   (void)fflush(stdout);
-  if (getenv("PRTE_LAUNCHED")) kerf_sleep(TIME_TO_READ);
+  if (kerf_launcher_mixes_output()) kerf_sleep(TIME_TO_READ);
 }
 
 static void print_error(kerf_status status) {

@@ -15,7 +15,9 @@ int kerf_mpi_job_rank(const kerf_mpi_job *job);
 // Points to an MPI_Comm of all ranks; NULL if there is only one rank.
 const void *kerf_mpi_job_comm(const kerf_mpi_job *job);
 
-// Call it before writing to standard error, where results may have gone to standard output.
+// Whether text on standard error can end up inside a line of standard output.
+bool kerf_launcher_mixes_output(void);
+// Call it before a note or an error, where results may have gone to standard output.
 void kerf_let_output_pass(void);
 
 // Every rank calls this last, with its own outcome, after it has destroyed its sessions and removed

@@ -114,7 +114,8 @@ static void show_progress(void *context, const kerf_corpus_progress *progress) {
   if (!progress->is_complete) return;
   if (p->as_json)
     print_json(p, progress);
-  else if (p->options->input_count || p->options->output || progress->truncated)
+  else if (!p->meter.is_silent &&
+           (p->options->input_count || p->options->output || progress->truncated))
     kerf_print_corpus_summary(p->predicts ? "predicted" : "embedded", progress);
 }
 

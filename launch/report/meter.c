@@ -10,7 +10,8 @@
 static const double REDRAW_EVERY = 0.25, FIRST_LINE_AFTER = 2, LONGEST_SILENCE = 30;
 
 kerf_meter kerf_meter_new(bool prints_rows) {
-  return (kerf_meter){isatty(STDERR_FILENO) && !(prints_rows && isatty(STDOUT_FILENO))};
+  return (kerf_meter){isatty(STDERR_FILENO) && !(prints_rows && isatty(STDOUT_FILENO)),
+                      .is_silent = prints_rows && kerf_launcher_mixes_output()};
 }
 
 static const char *duration_text(double seconds, char *buffer, size_t size) {
@@ -25,6 +26,7 @@ static const char *duration_text(double seconds, char *buffer, size_t size) {
 #define DURATION_TEXT(seconds) duration_text(seconds, (char[32]){0}, 32)
 
 void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
+  if (m->is_silent) return;
   int64_t rows = progress->computed, total = progress->total;
   double gap = fmin(fmax(progress->seconds / 4, FIRST_LINE_AFTER), LONGEST_SILENCE);
   if (progress->has_ended && m->is_on_screen) (void)fputs("\r\033[K", stderr);
@@ -32,7 +34,6 @@ void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
       rows == kerf_max(m->shown_rows, progress->resumed))
     return;
   *m = (kerf_meter){m->redraws, m->redraws, rows, progress->seconds};
-  kerf_let_output_pass();
   double rate = (double)(rows - progress->resumed) / progress->seconds;
   const char *before = m->redraws ? "\r\033[K" : "", *after = m->redraws ? "" : "\n";
   if (total < rows)
@@ -46,7 +47,6 @@ void kerf_meter_show(kerf_meter *m, const kerf_corpus_progress *progress) {
 void kerf_print_corpus_summary(const char *verb, const kerf_corpus_progress *progress) {
   int64_t count = progress->written - progress->resumed;
   char resumed[64] = "";
-  kerf_let_output_pass();
   if (progress->resumed)
     (void)snprintf(resumed, sizeof resumed, " more, %" PRId64 " in all,", progress->written);
   (void)fprintf(

@@ -8,6 +8,7 @@ typedef struct kerf_meter {
   bool redraws, is_on_screen;
   int64_t shown_rows;
   double shown_at;  // In the job's seconds.
+  bool is_silent;   // Neither progress nor a summary may be printed, since it could land in a row.
 } kerf_meter;
 
 // On a terminal one line is redrawn, unless the rows go there too. Elsewhere a line is added every
