@@ -62,33 +62,37 @@ def efficiency(checkpoint: str) -> bool:
     return fast and small
 
 
-def pipeline(checkpoint: str) -> bool:
-    """As `efficiency`, for two stages."""
+def split_efficiency(
+    request: Sequence[object], launcher: Sequence[object], mesh: str, rounds: int
+) -> bool:
+    """Times one run over `mesh`, beside copies of one rank that each do all of it."""
     cores = physical_cores(RANKS)
-    inputs = ("--input", "input_ids=32x128xi64", "--input", "attention_mask=32x128xi64=1")
 
-    def time_ms(launcher: Sequence[object], *options: object) -> float:
-        command = ["bench", checkpoint, *inputs, "--threads", 1, "--runs", 1, *options]
-        return float(kerf_json(command, launcher)["median_ms"])
+    def time_ms(prefix: Sequence[object], *options: object) -> float:
+        command = ["bench", *request, "--threads", 1, "--runs", 1, *options]
+        return float(kerf_json(command, prefix)["median_ms"])
 
     def copies() -> float:
         with ThreadPoolExecutor(RANKS) as pool:
             return statistics.mean(pool.map(time_ms, [["taskset", "-c", core] for core in cores]))
 
-    def staged() -> float:
-        launcher = ["mpirun", "-n", RANKS, "--bind-to", "none"]
-        return time_ms(launcher, "--mesh", f"stage={RANKS}")
-
     os.sched_setaffinity(0, cores)
-    whole, split = interleave({"copies": copies, "staged": staged}, rounds=3).values()
-    print(f"one rank, beside a copy of itself: {whole}\n{RANKS} stages: {split}")
+    contenders = {"copies": copies, "split": lambda: time_ms(launcher, "--mesh", mesh)}
+    whole, split = interleave(contenders, rounds=rounds).values()
+    print(f"one rank, beside a copy of itself: {whole}\n{mesh}: {split}")
     share = whole.median / (RANKS * split.median)
     return verdict(share >= 0.85, f"efficiency {share:.1%}; the bar is 85%")
 
 
+def pipeline(checkpoint: str) -> bool:
+    """As `efficiency`, for two stages."""
+    inputs = ("--input", "input_ids=32x128xi64", "--input", "attention_mask=32x128xi64=1")
+    launcher = ["mpirun", "-n", RANKS, "--bind-to", "none"]
+    return split_efficiency([checkpoint, *inputs], launcher, f"stage={RANKS}", rounds=3)
+
+
 def sequence(checkpoint: str) -> bool:
     """As `efficiency`, for 8,192 tokens on two hosts at 1 Gbit/s."""
-    cores = physical_cores(RANKS)
     ids = ",".join(str(5 + i * i % 31) for i in range(8192))
     inputs = ("--input", f"input_ids=1x8192xi64={ids}", "--input", "attention_mask=1x8192xi64=1")
     hosts = ["tests/tools/cluster", RANKS, "--rate", "1gbit", "--"]
@@ -103,20 +107,7 @@ def sequence(checkpoint: str) -> bool:
             command = ["run", model, *inputs, *mesh, "--expect", want, "--tolerance", tolerance]
             print(f"{model} differs by {kerf_json(command, hosts)['results'][0]['error']:.1e}")
 
-    def time_ms(launcher: Sequence[object], *options: object) -> float:
-        command = ["bench", checkpoint, *inputs, "--threads", 1, "--runs", 1, *options]
-        return float(kerf_json(command, launcher)["median_ms"])
-
-    def copies() -> float:
-        with ThreadPoolExecutor(RANKS) as pool:
-            return statistics.mean(pool.map(time_ms, [["taskset", "-c", core] for core in cores]))
-
-    os.sched_setaffinity(0, cores)
-    contenders = {"copies": copies, "split": lambda: time_ms(hosts, *mesh)}
-    whole, split = interleave(contenders, rounds=2).values()
-    print(f"one rank, beside a copy of itself: {whole}\n{RANKS} hosts: {split}")
-    share = whole.median / (RANKS * split.median)
-    return verdict(share >= 0.85, f"efficiency {share:.1%}; the bar is 85%")
+    return split_efficiency([checkpoint, *inputs], hosts, mesh[1], rounds=2)
 
 
 def compute_ms_of(result: Any) -> float:
