@@ -26,6 +26,7 @@ typedef struct kerf_backend {
   // The device cannot read the host's memory, so constants are copied to it like weights. The host
   // prepares only weights for it, and never an answer that depends on no input.
   bool has_own_memory;
+  bool has_row_matmul;  // So a small product's epilogue may reduce rows.
 } kerf_backend;
 
 #endif

@@ -48,5 +48,8 @@ static void plan(const kerf_target *target, kerf_arena *arena, kerf_schedule *sc
   }
 }
 
-const kerf_backend kerf_cpu_backend = {
-    .keeps = kerf_cpu_keeps, .claim = claim, .plan = plan, .cost = kerf_cpu_cost};
+const kerf_backend kerf_cpu_backend = {.keeps = kerf_cpu_keeps,
+                                       .claim = claim,
+                                       .plan = plan,
+                                       .cost = kerf_cpu_cost,
+                                       .has_row_matmul = true};

@@ -44,7 +44,6 @@ static bool claim_dot(kerf_selector *s, const kerf_op *op) {
   kerf_matmul matmul;
   if (!(is_f32 || is_half) || !kerf_describe_matmul(s, op, KERF_F32_BY_F32, &matmul)) return false;
   if (is_half || s->target->gpu->facts.has_blas) return kerf_select_gemm(s, op, &matmul);
-  matmul.packed = true;  // So that its epilogue takes no reductions.
   kerf_ref left = kerf_place(s, op->operands[0]);
   kerf_open_matmul(s, op, &matmul, left, kerf_place(s, op->operands[1]));
   return true;

@@ -49,7 +49,7 @@ bool kerf_describe_matmul(const kerf_selector *s, const kerf_op *op, kerf_arithm
   return true;
 }
 
-bool kerf_may_reduce_rows(const kerf_matmul *matmul) {
+static bool may_reduce_rows(const kerf_matmul *matmul) {
   return !matmul->packed && matmul->k <= WIDEST_HEAD && matmul->k * matmul->n <= LARGEST_KEYS;
 }
 
@@ -59,7 +59,8 @@ void kerf_open_matmul(kerf_selector *s, const kerf_op *op, const kerf_matmul *ma
   step->matmul = *matmul;
   kerf_add_ref(s, step, left);
   kerf_add_ref(s, step, right);
-  kerf_open_fusion(s, step, op->results[0], matmul->n)->may_reduce = kerf_may_reduce_rows(matmul);
+  kerf_open_fusion(s, step, op->results[0], matmul->n)->may_reduce =
+      s->target->backend->has_row_matmul && may_reduce_rows(matmul);
 }
 
 bool kerf_join_as_values(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul) {

@@ -110,10 +110,8 @@ bool kerf_select_take(kerf_selector *s, const kerf_op *op, const kerf_lookup *lo
 // matmul.c. Returns false unless the dot is a plain matmul. A weight on the right counts as packed.
 bool kerf_describe_matmul(const kerf_selector *s, const kerf_op *op, kerf_arithmetic arithmetic,
                           kerf_matmul *out);
-// Whether the product is small enough that its epilogue may reduce rows.
-bool kerf_may_reduce_rows(const kerf_matmul *matmul);
-// If the dot's left operand comes from such an epilogue, makes the dot that kernel's second
-// product.
+// If the dot's left operand comes from an epilogue that reduces rows, makes the dot that kernel's
+// second product.
 bool kerf_join_as_values(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul);
 // Opens a fusion for the product's epilogue.
 void kerf_open_matmul(kerf_selector *s, const kerf_op *op, const kerf_matmul *matmul, kerf_ref left,

@@ -21,14 +21,14 @@ static void place_instruction(kerf_gpu_passes *passes, int index) {
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
   kerf_vcode code = instruction->code;
   int operands[3], pass = 0;
-  bool per_row = code != KERF_V_TILE && code != KERF_V_STORE_TILE;
+  bool per_row = code != KERF_V_TILE;
   for (int k = operands_of(instruction, operands) - 1; k >= 0; k--) {
     pass = (int)kerf_max(pass, passes->pass[operands[k]]);
     per_row &= passes->per_row[operands[k]];
   }
   if (code == KERF_V_LOAD || code == KERF_V_STORE)
     per_row &= slot_of(passes, index)->column_stride == 0;
-  passes->pass[index] = code == KERF_V_STORE_TILE ? passes->count - 1 : pass + reduces(code);
+  passes->pass[index] = pass + reduces(code);
   passes->per_row[index] = per_row || reduces(code);
   passes->count = (int)kerf_max(passes->count, passes->pass[index] + 1);
 }
@@ -128,8 +128,6 @@ static void append_instruction(const kerf_gpu_passes *passes, int index, kerf_te
   const kerf_vinstruction *instruction = &passes->program->instructions[index];
   if (instruction->code == KERF_V_STORE)
     append_store(passes, index, to);
-  else if (instruction->code == KERF_V_STORE_TILE)
-    kerf_text_printf(to, "tile = %s;\n", name_of(passes, instruction->a));
   else
     kerf_text_printf(
         to, "%s %s = %s;\n",
